@@ -1,0 +1,1 @@
+//! Granum's procedural macros. Use them through the `granum` crate.

@@ -1,0 +1,1 @@
+//! Labelled parallel loops on CPU threads and GPUs.

@@ -1,0 +1,37 @@
+//! Measures Granum beside its peers. `docs/performance.md` has the method and the figures.
+
+mod measure;
+
+use clap::{Parser, Subcommand};
+
+use measure::Figures;
+
+/// Measures Granum beside its peers, in the same run.
+#[derive(Debug, Parser)]
+struct Args {
+    #[command(subcommand)]
+    suite: Suite,
+    /// Print one flat JSON object of named numbers.
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+enum Suite {}
+
+impl Suite {
+    fn run(self) -> anyhow::Result<Figures> {
+        match self {}
+    }
+}
+
+fn main() -> anyhow::Result<()> {
+    let args = Args::parse();
+    let figures = args.suite.run()?;
+    if args.json {
+        println!("{:#}", figures.to_json());
+    } else {
+        print!("{}", figures.to_text());
+    }
+    Ok(())
+}

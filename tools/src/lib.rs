@@ -1,0 +1,1 @@
+//! Granum's built-in tools and the formats that they write.

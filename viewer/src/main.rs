@@ -1,0 +1,3 @@
+//! The `granum` command.
+
+fn main() {}
