@@ -1,0 +1,100 @@
+//! `granum run`: starts a Rust or C++ Kokkos program with tools loaded.
+
+use std::env::{self, consts};
+use std::ffi::OsString;
+use std::io;
+use std::path::{self, PathBuf};
+use std::process::{Command, ExitCode};
+
+/// Kokkos 3.7 and later read the first, and earlier versions only the second.
+const KOKKOS_VARIABLES: [&str; 2] = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"];
+
+/// Run a Rust or C++ Kokkos program with tools loaded
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Built-in tools (timer, trace, memory, tune, log, tracing) and paths of tool libraries,
+    /// separated by commas [default: $GRANUM_TOOLS, or timer,trace]
+    #[arg(long, value_name = "LIST")]
+    tools: Option<String>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+impl Args {
+    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+        let tools = self.tools.or_else(|| setting("GRANUM_TOOLS"));
+        let tools = tools.as_deref().unwrap_or("timer,trace");
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]).env("GRANUM_TOOLS", tools);
+        serve_kokkos(&mut command, tools);
+
+        let error = replace_process(&mut command);
+        eprintln!("granum: cannot run {:?}: {error}", self.command[0]);
+        // A shell's statuses for the same faults.
+        let missing = error.kind() == io::ErrorKind::NotFound;
+        Ok(ExitCode::from(if missing { 127 } else { 126 }))
+    }
+}
+
+/// The value of a variable, unless it is unset or blank.
+fn setting(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|text| !text.trim().is_empty())
+}
+
+/// Names our library to Kokkos, or says why a C++ program will record nothing.
+fn serve_kokkos(command: &mut Command, tools: &str) {
+    if let Some(name) = KOKKOS_VARIABLES.iter().find(|name| setting(name).is_some()) {
+        eprintln!(
+            "granum: {name} is set, so a C++ Kokkos program loads only the library that it names. \
+             To load several, unset it and add the library's path to --tools."
+        );
+        return;
+    }
+    // Exporting the tuning calls changes the tiles that Kokkos picks, hence two libraries.
+    let mut entries = tools.split([',', ';']);
+    let tunes = entries.any(|entry| entry.trim().eq_ignore_ascii_case("tune"));
+    let stem = if tunes { "tuner" } else { "tools" };
+    let file = format!("{}granum_{stem}{}", consts::DLL_PREFIX, consts::DLL_SUFFIX);
+    let Some(library) = find_library(&file) else {
+        eprintln!(
+            "granum: {file} was not found. Rust programs do not need it. For C++ Kokkos, run \
+             `cargo build --release -p granum-{stem}-cdylib` in Granum's source, then copy it \
+             beside `granum` or set GRANUM_LIBRARY_DIR to its folder."
+        );
+        return;
+    };
+    command.envs(KOKKOS_VARIABLES.map(|name| (name, &library)));
+    if tunes && setting("KOKKOS_TUNE_INTERNALS").is_none() {
+        command.env("KOKKOS_TUNE_INTERNALS", "1");
+    }
+}
+
+/// Looks in `GRANUM_LIBRARY_DIR` if that is set, or else beside this program and in `../lib`.
+fn find_library(file: &str) -> Option<PathBuf> {
+    let folders = if let Some(folder) = setting("GRANUM_LIBRARY_DIR") {
+        vec![path::absolute(folder).ok()?]
+    } else {
+        let program = env::current_exe().and_then(|path| path.canonicalize());
+        let bin = program.ok()?.parent()?.to_owned();
+        let lib = bin.with_file_name("lib");
+        vec![bin, lib]
+    };
+    let mut candidates = folders.iter().map(|folder| folder.join(file));
+    candidates.find(|path| path.is_file())
+}
+
+/// Becomes the program, so that its signals, terminal and exit status are its own.
+#[cfg(unix)]
+fn replace_process(command: &mut Command) -> io::Error {
+    std::os::unix::process::CommandExt::exec(command)
+}
+
+/// Waits for the program, and ends with its exit status.
+#[cfg(not(unix))]
+fn replace_process(command: &mut Command) -> io::Error {
+    match command.status() {
+        Ok(status) => std::process::exit(status.code().unwrap_or(1)),
+        Err(error) => error,
+    }
+}

@@ -1,0 +1,5 @@
+//! Runs the `granum` binary as a user does.
+
+#[cfg(unix)]
+mod run;
+mod support;

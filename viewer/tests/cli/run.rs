@@ -1,0 +1,67 @@
+use std::env::consts::DLL_SUFFIX;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+
+use crate::support::{Scratch, stderr, succeed};
+
+const SHOW: &str =
+    r#"echo "$GRANUM_TOOLS|$KOKKOS_TOOLS_LIBS|$KOKKOS_PROFILE_LIBRARY|$KOKKOS_TUNE_INTERNALS""#;
+
+#[test]
+fn names_the_library_to_old_and_new_kokkos_and_the_tuner_only_for_tune() {
+    let scratch = Scratch::new();
+    let [tools, tuner] = ["tools", "tuner"].map(|stem| {
+        let path = scratch.write(&format!("lib/libgranum_{stem}{DLL_SUFFIX}"), "");
+        path.display().to_string()
+    });
+    let show = |options: &[&str]| {
+        let mut command = scratch.granum(&[&["run"], options, &["--", "sh", "-c", SHOW]].concat());
+        succeed(command.env("GRANUM_LIBRARY_DIR", scratch.path("lib")))
+    };
+    assert_eq!(show(&[]), format!("timer,trace|{tools}|{tools}|\n"));
+    assert_eq!(
+        show(&["--tools", "timer; Tune"]),
+        format!("timer; Tune|{tuner}|{tuner}|1\n")
+    );
+}
+
+#[test]
+fn without_the_library_says_how_to_get_it_and_still_runs() {
+    let scratch = Scratch::new();
+    let mut command = scratch.granum(&["run", "sh", "-c", SHOW]);
+    let output = command.env("GRANUM_LIBRARY_DIR", ".").output().unwrap();
+    assert_eq!(output.stdout, b"timer,trace|||\n");
+    assert!(stderr(&output).contains("cargo build --release -p granum-tools-"));
+}
+
+#[test]
+fn keeps_the_users_own_kokkos_tool() {
+    let scratch = Scratch::new();
+    let mut command = scratch.granum(&["run", "--", "sh", "-c", SHOW]);
+    command.env("KOKKOS_TOOLS_LIBS", "mine.so");
+    let output = command.env("GRANUM_TOOLS", "log").output().unwrap();
+    assert_eq!(output.stdout, b"log|mine.so||\n");
+    assert!(stderr(&output).contains("KOKKOS_TOOLS_LIBS is set"));
+}
+
+#[test]
+fn passes_on_the_exit_status() {
+    let scratch = Scratch::new();
+    let code = |args: &[&str]| scratch.granum(args).output().unwrap().status.code();
+    assert_eq!(code(&["run", "--", "sh", "-c", "exit 7"]), Some(7));
+    assert_eq!(code(&["run", "--", "./no-such-program"]), Some(127));
+}
+
+#[test]
+fn a_signal_reaches_the_program_and_its_death_reaches_the_caller() {
+    let scratch = Scratch::new();
+    let mut command = scratch.granum(&["run", "--", "sh", "-c", "echo up; exec sleep 60"]);
+    command.stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut child = command.spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert_eq!(lines.next().unwrap().unwrap(), "up");
+    succeed(Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]));
+    assert_eq!(child.wait().unwrap().signal(), Some(15));
+    assert!(lines.next().is_none(), "the program's output has closed");
+}
