@@ -1,1 +1,5 @@
 //! The contract between Granum and its tools.
+
+mod rank;
+
+pub use rank::Rank;

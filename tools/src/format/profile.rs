@@ -1,0 +1,323 @@
+//! The profile: a process's totals, in `profile*.json`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Memory, Process, Times, is_default};
+
+/// The totals of one process.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    /// Always [`Profile::FORMAT`], and the first key of the file.
+    pub format: String,
+    /// The [`Profile::VERSION`] of the writer.
+    pub version: u32,
+    /// Who wrote it.
+    pub process: Process,
+    /// False while the run goes on, and for good if it was cut short.
+    pub finished: bool,
+    /// The time from the origin to this writing.
+    pub wall_ns: u64,
+    /// The tools that contributed: `timer`, `memory` or both.
+    pub tools: Vec<String>,
+    /// What the runtime and the program declared. See [`keys`](super::keys).
+    pub metadata: BTreeMap<String, String>,
+    /// What went wrong during the run.
+    pub warnings: Vec<String>,
+    /// The tree of regions and kernels. A parent comes before its children.
+    pub nodes: Vec<Node>,
+    /// Waits for a device.
+    pub fences: Vec<Fences>,
+    /// Copies between views.
+    pub copies: Vec<Copies>,
+    /// Sections, which unlike regions may overlap.
+    pub sections: Vec<Section>,
+    /// Marked moments.
+    pub marks: Vec<Mark>,
+    /// Allocations, if the `memory` tool was on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<Memory>,
+}
+
+/// Why some bytes are not a profile that this version can read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// They are not JSON of the right form.
+    #[error("not a valid profile: {0}")]
+    Json(#[from] serde_json::Error),
+    /// They are JSON, but something else.
+    #[error("not a profile: its `format` is not \"{}\"", Profile::FORMAT)]
+    Format,
+    /// Another version of Granum wrote them.
+    #[error(
+        "the profile has format version {0}, and this Granum reads version {ours}; \
+         use the Granum that wrote it",
+        ours = Profile::VERSION
+    )]
+    Version(u32),
+    /// The tree is broken.
+    #[error("not a valid profile: node {0} does not come after its parent")]
+    Parent(usize),
+}
+
+impl Profile {
+    /// The value of [`format`](Self::format).
+    pub const FORMAT: &str = "granum-profile";
+    /// The version of the format that this crate writes and reads.
+    pub const VERSION: u32 = 1;
+
+    /// An empty profile of the current version.
+    pub fn new(process: Process) -> Self {
+        Self {
+            format: Self::FORMAT.to_owned(),
+            version: Self::VERSION,
+            process,
+            ..Self::default()
+        }
+    }
+
+    /// Reads a profile, and checks its version and its tree.
+    pub fn from_json(json: &str) -> Result<Self, ReadError> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Stamp {
+            format: String,
+            version: u32,
+        }
+        let check = |format: &str, version: u32| match (format, version) {
+            (Self::FORMAT, Self::VERSION) => Ok(()),
+            (Self::FORMAT, _) => Err(ReadError::Version(version)),
+            _ => Err(ReadError::Format),
+        };
+        let profile: Self = match serde_json::from_str(json) {
+            Ok(profile) => profile,
+            Err(error) => {
+                // Another version explains a field that does not parse better than the field does.
+                let stamp: Stamp = serde_json::from_str(json)?;
+                check(&stamp.format, stamp.version)?;
+                return Err(error.into());
+            }
+        };
+        check(&profile.format, profile.version)?;
+        let mut nodes = profile.nodes.iter().enumerate();
+        match nodes.find(|(index, node)| node.parent.is_some_and(|parent| parent >= *index)) {
+            Some((index, _)) => Err(ReadError::Parent(index)),
+            None => Ok(profile),
+        }
+    }
+
+    /// The indices of a node's parent, its parent's parent, and so on.
+    pub fn ancestors(&self, node: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.nodes[node].parent, |&above| self.nodes[above].parent)
+    }
+}
+
+/// What a node or a slice is.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// A region, which groups kernels.
+    #[default]
+    Region,
+    /// A `parallel_for`.
+    For,
+    /// A `parallel_reduce`.
+    Reduce,
+    /// A `parallel_scan`.
+    Scan,
+    /// A labelled rayon iterator.
+    Iterator,
+    /// A labelled rayon `join`.
+    Join,
+    /// A labelled rayon `scope`.
+    Scope,
+    /// An application's own wgpu compute pass.
+    ComputePass,
+    /// An application's own wgpu render pass.
+    RenderPass,
+    /// A slice of another program's trace, or a kind that this version does not know.
+    #[serde(other)]
+    Slice,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// All calls of one region or kernel under one parent, on one device.
+///
+/// A call inside a call of the same node is recursive. It is counted and timed in `host`, but
+/// adds nothing to `total_ns`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Node {
+    /// The index in [`Profile::nodes`] of the enclosing region or kernel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<usize>,
+    /// The label.
+    pub label: String,
+    /// What it is.
+    pub kind: Kind,
+    /// Where a kernel ran, such as `cpu` or `gpu`. Empty for a region.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub device: String,
+    /// The calls that have ended, by the host's clock. For queued GPU work, that is the launch.
+    pub host: Times,
+    /// Host time, summed over threads, with the time so far of regions that are still open.
+    pub total_ns: u64,
+    /// The host time during which nothing else was open inside it on the same thread.
+    pub self_ns: u64,
+    /// The part of the run during which it was open. That is `total_ns` unless calls overlap on
+    /// several threads; then it is an upper bound, never above its parent's or the run's.
+    pub wall_ns: u64,
+    /// How many calls had begun and not ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub open: u64,
+    /// The device's own times, for kernels that were queued on one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_device: Option<DeviceTimes>,
+    /// How the work was spread over threads, if that was recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workers: Option<Workers>,
+    /// The bytes that its calls declared that they move.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<Work>,
+    /// The operations that its calls declared that they do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operations: Option<Work>,
+}
+
+/// Times from a device's timestamp queries. Each queued call is counted in exactly one field.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DeviceTimes {
+    /// The calls that were timed.
+    pub times: Times,
+    /// Calls on a device that has no timestamp queries.
+    pub untimed: u64,
+    /// Calls whose timestamps were zero or reversed.
+    pub bad: u64,
+    /// Calls whose timestamps had not come back.
+    pub missing: u64,
+}
+
+impl DeviceTimes {
+    /// Adds the calls of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        self.times.merge(&other.times);
+        self.untimed = self.untimed.saturating_add(other.untimed);
+        self.bad = self.bad.saturating_add(other.bad);
+        self.missing = self.missing.saturating_add(other.missing);
+    }
+}
+
+/// How the calls of a kernel were spread over threads. Each field is a sum over calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Workers {
+    /// The calls that were measured.
+    pub calls: u64,
+    /// The threads that took part.
+    pub shares: u64,
+    /// The time that all of them worked.
+    pub busy_ns: u64,
+    /// The time of the busiest one.
+    pub longest_ns: u64,
+    /// The mean time of one.
+    pub mean_ns: u64,
+}
+
+impl Workers {
+    /// The busiest thread's time over the mean: 1 when the work is even.
+    pub fn imbalance(&self) -> f64 {
+        self.longest_ns.max(1) as f64 / self.mean_ns.max(1) as f64
+    }
+
+    /// Adds the calls of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.shares = self.shares.saturating_add(other.shares);
+        self.busy_ns = self.busy_ns.saturating_add(other.busy_ns);
+        self.longest_ns = self.longest_ns.saturating_add(other.longest_ns);
+        self.mean_ns = self.mean_ns.saturating_add(other.mean_ns);
+    }
+}
+
+/// Declared work, beside the time of just those calls that declared it and were timed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    /// Bytes or operations.
+    pub amount: f64,
+    /// The time that they took: on the device, for queued kernels.
+    pub ns: u64,
+}
+
+impl Work {
+    /// GB/s or GFLOP/s, if any time passed.
+    pub fn giga_per_second(&self) -> Option<f64> {
+        (self.ns > 0).then(|| self.amount / self.ns as f64)
+    }
+
+    /// Adds the calls of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        self.amount += other.amount;
+        self.ns = self.ns.saturating_add(other.ns);
+    }
+}
+
+/// All waits for one reason.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fences {
+    /// Why the program waited.
+    pub reason: String,
+    /// Whether the waits were made for a tool, and so are not the program's own.
+    pub for_tool: bool,
+    /// How long they took.
+    pub times: Times,
+}
+
+/// All copies in one direction.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Copies {
+    /// The source's memory space.
+    pub from: String,
+    /// The destination's memory space.
+    pub to: String,
+    /// The bytes copied in all.
+    pub bytes: u64,
+    /// How long the host spent on them.
+    pub times: Times,
+}
+
+/// All runs, from a start to its stop, of the sections with one name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Section {
+    /// The name.
+    pub label: String,
+    /// How long the runs took.
+    pub times: Times,
+    /// How many had started and not stopped.
+    #[serde(skip_serializing_if = "is_default")]
+    pub open: u64,
+}
+
+/// All marks with one name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    /// The name.
+    pub label: String,
+    /// How many there were.
+    pub count: u64,
+}

@@ -1,0 +1,199 @@
+//! What the tools of one process share: its files, its voice on standard error, its warnings.
+
+mod folder;
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use granum_tools_api::Rank;
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use crate::format::{self, Hardware, Process, text};
+
+pub use folder::RunFolder;
+
+/// The most warnings that a run keeps.
+const WARNING_LIMIT: usize = 100;
+
+/// The output of one process's tools.
+///
+/// Nothing is created until a tool asks for a file. No method fails: the first file that cannot
+/// be written gets one message on standard error.
+#[derive(Debug)]
+pub struct Run {
+    parent: PathBuf,
+    process: Process,
+    /// The run folder, and the ending of this process's file names.
+    place: OnceLock<Option<(RunFolder, String)>>,
+    has_failed: AtomicBool,
+    warnings: Mutex<Vec<String>>,
+}
+
+impl Run {
+    /// The run that the environment describes, which all built-in tools of a process share.
+    pub fn shared() -> Arc<Self> {
+        static SHARED: OnceLock<Arc<Run>> = OnceLock::new();
+        Arc::clone(SHARED.get_or_init(|| Self::new(RunFolder::parent())))
+    }
+
+    /// A run of its own, in a new folder under `parent`.
+    pub fn new(parent: impl Into<PathBuf>) -> Arc<Self> {
+        Arc::new(Self {
+            parent: parent.into(),
+            process: this_process(),
+            place: OnceLock::new(),
+            has_failed: AtomicBool::new(false),
+            warnings: Mutex::default(),
+        })
+    }
+
+    /// The folder that holds the runs.
+    pub fn parent(&self) -> &Path {
+        &self.parent
+    }
+
+    /// This process, as its files describe it.
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+
+    /// The path of this process's file of one `kind`: for `"trace"`, `trace*.json` in the run
+    /// folder. `None` if the folder cannot be made.
+    pub fn file(&self, kind: &str) -> Option<PathBuf> {
+        let (folder, suffix) = self.place.get_or_init(|| self.settle()).as_ref()?;
+        Some(folder.path().join(format!("{kind}{suffix}.json")))
+    }
+
+    /// Replaces this process's [`file`](Self::file) of one `kind` in one step, so that a reader or
+    /// a kill finds the old content or the new. Returns the path if it was written.
+    pub fn save(&self, kind: &str, content: &impl Serialize) -> Option<PathBuf> {
+        let path = self.file(kind)?;
+        let draft = path.with_file_name(format!(".{}.part", path.file_name()?.display()));
+        let write = || {
+            let mut file = BufWriter::with_capacity(1 << 16, File::create(&draft)?);
+            serde_json::to_writer(&mut file, content)?;
+            file.write_all(b"\n")?;
+            drop(file.into_inner()?);
+            fs::rename(&draft, &path)
+        };
+        if let Err(error) = write() {
+            // A draft that stays behind is hidden, and harms nothing.
+            let _ = fs::remove_file(&draft);
+            self.cannot_write(&path, &error);
+            return None;
+        }
+        Some(path)
+    }
+
+    /// Tells the user, the first time only, that results are being lost.
+    pub(crate) fn cannot_write(&self, path: &Path, error: &io::Error) {
+        if !self.has_failed.swap(true, Ordering::Relaxed) {
+            self.warn(format_args!(
+                "cannot write {}: {error}. The program goes on, but its results are not all \
+                 saved; set GRANUM_OUTPUT to a writable folder with free space",
+                path.display()
+            ));
+        }
+    }
+
+    /// Prints one line on standard error, and keeps it for the profile. A repeat is dropped.
+    pub fn warn(&self, message: impl Display) {
+        let message = message.to_string();
+        if self.keep_warning(&message) {
+            to_stderr(&format!("granum: {}\n", text::printable(&message)));
+        }
+    }
+
+    /// Keeps a warning for the profile, and says whether it is new.
+    pub(crate) fn keep_warning(&self, message: &str) -> bool {
+        let mut warnings = self.warnings.lock();
+        let is_new = warnings.len() < WARNING_LIMIT && warnings.iter().all(|old| old != message);
+        if is_new {
+            warnings.push(message.to_owned());
+        }
+        is_new
+    }
+
+    /// The warnings so far.
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().clone()
+    }
+
+    /// Prints a tool's closing `summary` on standard error, as it is.
+    ///
+    /// Of the ranks of a job only the first prints, and `GRANUM_SUMMARY=off` silences that too.
+    pub fn summarise(&self, summary: impl FnOnce() -> String) {
+        let is_first = self.process.rank.is_none_or(|rank| rank.index == 0);
+        if is_first && self.switch("GRANUM_SUMMARY", true) {
+            to_stderr(&summary());
+        }
+    }
+
+    /// Reads a variable that is on or off.
+    pub(crate) fn switch(&self, variable: &str, default: bool) -> bool {
+        let value = std::env::var_os(variable).unwrap_or_default();
+        match value.to_string_lossy().trim().to_lowercase().as_str() {
+            "" => default,
+            "1" | "on" | "true" | "yes" => true,
+            "0" | "off" | "false" | "no" => false,
+            other => {
+                self.warn(format_args!(
+                    "{variable}={other} is ignored; write `on` or `off`"
+                ));
+                default
+            }
+        }
+    }
+
+    fn settle(&self) -> Option<(RunFolder, String)> {
+        let rank = self.process.rank.map(|rank| rank.index);
+        RunFolder::reserve(&self.parent, &self.process.program)
+            .and_then(|folder| folder.claim_suffix(rank).map(|suffix| (folder, suffix)))
+            .inspect_err(|error| self.cannot_write(&self.parent, error))
+            .ok()
+    }
+}
+
+/// Unlike `eprint!`, this does not panic when standard error is closed or full.
+pub(crate) fn to_stderr(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+fn this_process() -> Process {
+    let executable = std::env::current_exe().unwrap_or_default();
+    let program = executable.file_name().unwrap_or("program".as_ref());
+    let origin = std::time::UNIX_EPOCH.elapsed();
+    Process {
+        program: program.to_string_lossy().into_owned(),
+        host: hostname::get()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+        pid: std::process::id(),
+        rank: Rank::from_env().map(|rank| format::Rank {
+            index: rank.index,
+            size: rank.size,
+        }),
+        origin_unix_ns: origin.map_or(0, |since| since.as_nanos() as u64),
+        hardware: Hardware {
+            cpu: cpu_model(),
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            os: std::env::consts::OS.to_owned(),
+            arch: std::env::consts::ARCH.to_owned(),
+        },
+    }
+}
+
+fn cpu_model() -> Option<String> {
+    use std::io::BufRead;
+    let lines = io::BufReader::new(File::open("/proc/cpuinfo").ok()?).lines();
+    lines.map_while(Result::ok).find_map(|line| {
+        let (key, model) = line.split_once(':')?;
+        (key.trim() == "model name").then(|| model.trim().to_owned())
+    })
+}
