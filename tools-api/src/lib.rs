@@ -1,5 +1,35 @@
 //! The contract between Granum and its tools.
+//!
+//! A tool implements [`Tool`], and only the hooks that it needs. A runtime passes its events to
+//! a [`host::Host`], which hands them to every tool.
+//!
+//! ```
+//! use granum_tools_api::{Kernel, Span, Tool};
+//!
+//! struct Slow;
+//!
+//! impl Tool for Slow {
+//!     fn end_kernel(&self, kernel: &Kernel, _id: u64, span: Span) {
+//!         if span.nanos() > 1_000_000 {
+//!             eprintln!("{:?} took {} ns", kernel.label, span.nanos());
+//!         }
+//!     }
+//! }
+//! ```
 
-mod rank;
+mod event;
+pub mod host;
+mod kernel;
+mod label;
+mod path;
+mod time;
+mod tool;
+pub mod tuning;
 
-pub use rank::Rank;
+pub use event::{Allocation, Fence, Place, Region, Section, Thread, Transfer};
+pub use kernel::{Device, DeviceKind, DeviceTime, Extents, Kernel, KernelKind, Share, Work};
+pub use label::Label;
+pub use path::{Path, Role};
+pub use time::{Span, Time};
+pub use tool::{Init, Runtime, Settings, Tool, ToolError, warn};
+pub use tuning::{Choice, Offer, Outcome, Shape, ShapeKind};

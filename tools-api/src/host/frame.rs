@@ -1,0 +1,198 @@
+//! Where each thread is, and how a kernel takes its place along to other threads.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{Host, ToolSet};
+use crate::{Label, Path, Share, Span, Time};
+
+/// A thread's state. It has no destructor, so it still works in an exit handler.
+pub(super) struct Local {
+    pub(super) host: Cell<Option<&'static Host>>,
+    pub(super) path: Cell<Path>,
+    /// The number of regions open on this thread.
+    pub(super) regions: Cell<usize>,
+    /// How many of them were open when the innermost kernel began, and are not its to end.
+    pub(super) floor: Cell<usize>,
+    /// The path of the kernel whose share this thread is timing.
+    sharing: Cell<Path>,
+    serial: Cell<u64>,
+}
+
+thread_local! {
+    pub(super) static LOCAL: Local = const {
+        Local {
+            host: Cell::new(None),
+            path: Cell::new(Path::ROOT),
+            regions: Cell::new(0),
+            floor: Cell::new(0),
+            sharing: Cell::new(Path::ROOT),
+            serial: Cell::new(0),
+        }
+    };
+}
+
+/// The regions and kernels that the calling thread is inside.
+#[inline]
+pub(super) fn current_path() -> Path {
+    LOCAL.with(|local| local.path.get())
+}
+
+/// A number above 0 that is unique in the process. Threads draw them in blocks.
+#[inline]
+pub(super) fn next_serial() -> u64 {
+    const BLOCK: u64 = 1 << 16;
+    static BLOCKS: AtomicU64 = AtomicU64::new(0);
+    LOCAL.with(|local| {
+        let mut last = local.serial.get();
+        if last.is_multiple_of(BLOCK) {
+            last = BLOCKS.fetch_add(BLOCK, Ordering::Relaxed);
+        }
+        local.serial.set(last + 1);
+        last + 1
+    })
+}
+
+/// Where a thread was before it entered a kernel.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Outer {
+    path: Path,
+    floor: usize,
+}
+
+impl Outer {
+    #[inline]
+    pub(super) fn leave_for(path: Path) -> Self {
+        LOCAL.with(|local| Self {
+            path: local.path.replace(path),
+            floor: local.floor.replace(local.regions.get()),
+        })
+    }
+
+    /// Goes back, ending any region that the kernel left open.
+    #[inline]
+    pub(super) fn restore(self, host: &Host) {
+        LOCAL.with(|local| {
+            if local.regions.get() > local.floor.get() {
+                host.end_stray_regions();
+            }
+            local.path.set(self.path);
+            local.floor.set(self.floor);
+        });
+    }
+}
+
+/// A place among regions and kernels, to be taken to the threads that do its work.
+///
+/// Under work stealing, whatever is open on a thread may be unrelated to the job that it runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Carried {
+    pub(super) host: &'static Host,
+    pub(super) inside: Path,
+    pub(super) sharer: Option<Sharer>,
+}
+
+/// A kernel whose shares some tools want.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sharer {
+    pub(super) tools: ToolSet,
+    pub(super) label: Label,
+    pub(super) path: Path,
+    pub(super) launch: u64,
+}
+
+impl Carried {
+    /// Runs `work` in this place, and reports it as this thread's share of the kernel.
+    #[inline]
+    pub fn run<R>(&self, work: impl FnOnce() -> R) -> R {
+        let _inside = self.enter();
+        work()
+    }
+
+    /// As [`run`](Self::run), until the guard is dropped. Guards must be dropped newest first.
+    pub fn enter(&self) -> Inside {
+        LOCAL.with(|local| {
+            let sharing = local.sharing.get();
+            // A share inside one of the same path would count the same time twice.
+            let sharer = self.sharer.filter(|sharer| sharer.path != sharing);
+            local
+                .sharing
+                .set(sharer.map_or(sharing, |sharer| sharer.path));
+            Inside {
+                host: self.host,
+                outer_host: local.host.replace(Some(self.host)),
+                outer: Outer::leave_for(self.inside),
+                outer_sharing: sharing,
+                share: sharer.map(|sharer| (sharer, Time::now())),
+                on_this_thread: PhantomData,
+            }
+        })
+    }
+}
+
+/// Keeps the calling thread in a [`Carried`] place.
+#[derive(Debug)]
+#[must_use = "the thread leaves when this is dropped"]
+pub struct Inside {
+    host: &'static Host,
+    outer_host: Option<&'static Host>,
+    outer: Outer,
+    outer_sharing: Path,
+    share: Option<(Sharer, Time)>,
+    on_this_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        self.outer.restore(self.host);
+        LOCAL.with(|local| {
+            local.host.set(self.outer_host);
+            local.sharing.set(self.outer_sharing);
+        });
+        if let Some((
+            Sharer {
+                tools,
+                label,
+                path,
+                launch,
+            },
+            start,
+        )) = self.share
+        {
+            let share = Share {
+                label,
+                path,
+                launch,
+                span: Span::since(start),
+            };
+            self.host.tell(tools, |_, tool| tool.share(&share));
+        }
+    }
+}
+
+impl Host {
+    /// The host of the [`Carried`] place that the calling thread is in, if any.
+    #[inline]
+    pub fn carried_here() -> Option<&'static Self> {
+        LOCAL.with(|local| local.host.get())
+    }
+
+    /// The place outside all of this host's regions and kernels.
+    pub fn root(&'static self) -> Carried {
+        Carried {
+            host: self,
+            inside: Path::ROOT,
+            sharer: None,
+        }
+    }
+
+    /// The place where the calling thread is.
+    pub fn here(&'static self) -> Carried {
+        Carried {
+            host: self,
+            inside: current_path(),
+            sharer: None,
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Environment variables, as people type them.
+
+use std::env::{self, VarError};
+use std::path::is_separator;
+
+/// The value of a variable without the spaces or quotes around it, unless that leaves nothing.
+/// If it is not Unicode, a message is added to `problems`.
+pub fn read(name: &str, problems: &mut Vec<String>) -> Option<String> {
+    match env::var(name) {
+        Ok(value) => Some(unquote(&value).to_owned()).filter(|value| !value.is_empty()),
+        Err(VarError::NotPresent) => None,
+        Err(VarError::NotUnicode(value)) => {
+            problems.push(format!("{name} is ignored, because {value:?} is not UTF-8"));
+            None
+        }
+    }
+}
+
+/// The entries of a list, which `,` or `;` separate, without empty ones.
+pub fn entries(list: &str) -> impl Iterator<Item = &str> {
+    list.split([',', ';'])
+        .map(unquote)
+        .filter(|entry| !entry.is_empty())
+}
+
+/// Quotes reach a program from `cmd.exe` and from files of variables.
+fn unquote(text: &str) -> &str {
+    let text = text.trim();
+    let inside = |quote: char| {
+        let inside = text.strip_prefix(quote)?.strip_suffix(quote)?;
+        (!inside.contains(quote)).then(|| inside.trim())
+    };
+    inside('"').or_else(|| inside('\'')).unwrap_or(text)
+}
+
+/// One entry of `GRANUM_TOOLS`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ToolEntry {
+    /// The name of a built-in tool, in lower case.
+    Name(String),
+    /// The path or the file name of a shared library.
+    Library(String),
+}
+
+/// The entries of a list of tools, each once.
+///
+/// ```
+/// use granum_tools_api::host::variable::{ToolEntry, tool_list};
+///
+/// let expected = [ToolEntry::Name("timer".into()), ToolEntry::Library("libMy.so.1".into())];
+/// assert_eq!(tool_list(" Timer,, libMy.so.1 ;timer"), expected);
+/// ```
+pub fn tool_list(list: &str) -> Vec<ToolEntry> {
+    let mut tools = Vec::new();
+    for entry in entries(list) {
+        let name = entry.to_lowercase();
+        let has_suffix = name
+            .split('.')
+            .skip(1)
+            .any(|part| matches!(part, "so" | "dylib" | "dll"));
+        let tool = match has_suffix || entry.contains(is_separator) {
+            true => ToolEntry::Library(entry.to_owned()),
+            false => ToolEntry::Name(name),
+        };
+        if !tools.contains(&tool) {
+            tools.push(tool);
+        }
+    }
+    tools
+}

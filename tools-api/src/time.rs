@@ -1,0 +1,93 @@
+//! The clock that all events share.
+
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
+
+/// A moment, in nanoseconds since the process first read this clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(u64);
+
+static EPOCH: LazyLock<(Clock, SystemTime)> = LazyLock::new(|| (Clock::start(), SystemTime::now()));
+
+impl Time {
+    /// Reads the clock.
+    #[inline]
+    pub fn now() -> Self {
+        Self(EPOCH.0.nanos())
+    }
+
+    /// The moment this long after the epoch.
+    #[inline]
+    pub const fn from_nanos(nanos: u64) -> Self {
+        Self(nanos)
+    }
+
+    /// Nanoseconds since the epoch.
+    #[inline]
+    pub const fn nanos(self) -> u64 {
+        self.0
+    }
+
+    /// The same moment by the wall clock, as that stood at the epoch.
+    pub fn wall(self) -> SystemTime {
+        EPOCH.1 + Duration::from_nanos(self.0)
+    }
+}
+
+/// The time from a start to an end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    /// When it began.
+    pub start: Time,
+    /// When it ended.
+    pub end: Time,
+}
+
+impl Span {
+    /// From `start` until now.
+    #[inline]
+    pub fn since(start: Time) -> Self {
+        Self {
+            start,
+            end: Time::now().max(start),
+        }
+    }
+
+    /// The length in nanoseconds.
+    #[inline]
+    pub fn nanos(self) -> u64 {
+        self.end.0.saturating_sub(self.start.0)
+    }
+}
+
+#[cfg(feature = "fast-clock")]
+struct Clock(quanta::Clock, u64);
+
+#[cfg(feature = "fast-clock")]
+impl Clock {
+    fn start() -> Self {
+        let clock = quanta::Clock::new();
+        let start = clock.raw();
+        Self(clock, start)
+    }
+
+    #[inline]
+    fn nanos(&self) -> u64 {
+        self.0.delta_as_nanos(self.1, self.0.raw())
+    }
+}
+
+#[cfg(not(feature = "fast-clock"))]
+struct Clock(std::time::Instant);
+
+#[cfg(not(feature = "fast-clock"))]
+impl Clock {
+    fn start() -> Self {
+        Self(std::time::Instant::now())
+    }
+
+    #[inline]
+    fn nanos(&self) -> u64 {
+        self.0.elapsed().as_nanos() as u64
+    }
+}
