@@ -10,6 +10,7 @@ mod profile;
 pub mod text;
 mod times;
 pub mod trace;
+pub mod tuning;
 
 pub use kernels::{Clock, Kernel, kernel_table};
 pub use memory::{Allocations, Memory, Space};

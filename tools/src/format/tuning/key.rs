@@ -1,0 +1,83 @@
+//! What is tuned, and the values that it is given.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// One tuning problem. A choice applies only where all of this is equal.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Key {
+    /// The label of the kernel or of the application's context.
+    pub label: String,
+    /// A hash of the kernel's source, or of the declarations of the application's variables.
+    pub identity: String,
+    /// `for`, `reduce`, `scan` and so on, or `context` for the application's own variables.
+    pub pattern: String,
+    /// The kind of policy, such as `range`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub policy: String,
+    /// Each extent, rounded to the nearest power of two.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub size: Vec<u64>,
+    /// The inputs of the application's context, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub inputs: BTreeMap<String, String>,
+    /// The back end and the processor.
+    pub device: String,
+    /// The threads that the kernel may use.
+    pub threads: u32,
+}
+
+impl Key {
+    /// Everything but the label and the identity, in a line.
+    pub fn context(&self) -> String {
+        let size: Vec<String> = self.size.iter().map(u64::to_string).collect();
+        let mut parts = vec![self.pattern.clone(), self.policy.clone(), size.join("×")];
+        parts.extend((self.inputs.iter()).map(|(name, value)| format!("{name}={value}")));
+        parts.push(self.device.clone());
+        if self.threads > 1 {
+            parts.push(format!("{} threads", self.threads));
+        }
+        parts.retain(|part| !part.is_empty());
+        parts.join(", ")
+    }
+}
+
+/// The value of one parameter of a shape, or of one of the application's variables.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a number or a string")]
+pub enum Value {
+    /// A whole number.
+    Integer(i64),
+    /// A real number.
+    Real(f64),
+    /// The name of an alternative.
+    Text(String),
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Integer(value) => value.fmt(f),
+            Self::Real(value) => value.fmt(f),
+            Self::Text(value) => value.fmt(f),
+        }
+    }
+}
+
+/// A value for each parameter, by name. It displays as `team_size=4 vector_length=8`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Setting(pub BTreeMap<String, Value>);
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, (name, value)) in self.0.iter().enumerate() {
+            let space = if index == 0 { "" } else { " " };
+            write!(f, "{space}{name}={value}")?;
+        }
+        Ok(())
+    }
+}
