@@ -22,6 +22,7 @@ pub mod host;
 mod kernel;
 mod label;
 mod path;
+pub mod record;
 mod time;
 mod tool;
 pub mod tuning;

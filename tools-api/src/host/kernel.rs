@@ -162,7 +162,6 @@ impl OpenKernel {
     }
 
     /// Records the shape that the kernel runs with, and starts its clock.
-    #[inline]
     pub fn start(&mut self, shape: Shape) {
         self.kernel.shape = shape;
         if self.is_timed() {
@@ -222,7 +221,6 @@ impl OpenKernel {
 }
 
 impl Drop for OpenKernel {
-    #[inline]
     fn drop(&mut self) {
         let host = self.host;
         if let Some(outer) = self.outer {

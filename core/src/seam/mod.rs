@@ -1,0 +1,19 @@
+//! The one place where events pass from patterns and back ends to tools.
+//!
+//! With no tool on, each function here costs one relaxed load.
+
+mod annotate;
+mod devices;
+mod load;
+mod memory;
+mod session;
+mod watch;
+
+pub use annotate::{Region, Section, mark, metadata, region};
+pub(crate) use devices::{DeviceHooks, add_device, fence};
+pub(crate) use granum_tools_api::host::{Carried, Late, Launch};
+pub(crate) use granum_tools_api::tuning::Tunable;
+pub(crate) use memory::{Allocated, Memory, allocate, copy};
+pub use session::{InitError, finish, init, record, with_tools};
+pub(crate) use session::{host, is_on, warn};
+pub(crate) use watch::{Watch, begin};

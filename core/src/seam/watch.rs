@@ -1,0 +1,79 @@
+//! The begin and end of every kernel.
+
+use granum_tools_api::Shape;
+use granum_tools_api::host::OpenKernel;
+
+use super::{Carried, Late, Launch, Tunable, session};
+
+/// A kernel that has begun. Dropping it ends the kernel, in a panic too.
+///
+/// Call [`shape`](Self::shape) or [`start`](Self::start) once, just before the work.
+#[derive(Debug)]
+#[must_use = "the kernel ends when this is dropped"]
+pub(crate) struct Watch(Option<OpenKernel>);
+
+/// Begins a kernel. `launch` runs only if a tool may be on.
+///
+/// This and the end may wait for devices, so hold no lock that [`super::DeviceHooks`] takes.
+#[inline(always)]
+pub(crate) fn begin<'a>(launch: impl FnOnce() -> Launch<'a>) -> Watch {
+    if session::is_on() {
+        begin_watched(&launch())
+    } else {
+        Watch(None)
+    }
+}
+
+#[inline(never)]
+fn begin_watched(launch: &Launch<'_>) -> Watch {
+    Watch(session::host().map(|host| host.begin_kernel(launch)))
+}
+
+impl Watch {
+    /// The shape to run with, which is a tuner's choice or else `default`. Starts the clock.
+    ///
+    /// `tunable` runs only if a tuner is on, and gives `None` if the user fixed the whole shape.
+    #[inline(always)]
+    pub(crate) fn shape<'a>(
+        &mut self,
+        default: Shape,
+        tunable: impl FnOnce() -> Option<Tunable<'a>>,
+    ) -> Shape {
+        let Some(open) = &mut self.0 else {
+            return default;
+        };
+        let shape = match open.has_tuner().then(tunable).flatten() {
+            Some(tunable) => open.tune(default, &tunable),
+            None => default,
+        };
+        open.start(shape);
+        shape
+    }
+
+    /// Starts the clock of a kernel that cannot be tuned.
+    #[inline(always)]
+    pub(crate) fn start(&mut self, shape: Shape) {
+        if let Some(open) = &mut self.0 {
+            open.start(shape);
+        }
+    }
+
+    /// Whether any tool is watching.
+    #[inline(always)]
+    pub(crate) fn is_watched(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// What each thread that works on the kernel, the caller too, runs its blocks inside.
+    #[inline(always)]
+    pub(crate) fn carried(&self) -> Option<Carried> {
+        self.0.as_ref().map(OpenKernel::carried)
+    }
+
+    /// Says that the kernel is only being queued, and returns where to send its time on the
+    /// device, if any tool wants that.
+    #[inline]
+    pub(crate) fn on_device(&mut self) -> Option<Late> {
+        self.0.as_mut()?.on_device()
+    }
+}
