@@ -43,6 +43,8 @@ pub struct Region {
     pub thread: Thread,
     /// When it began.
     pub start: Time,
+    /// Whether it stands for a `tracing` span that the program has entered.
+    pub from_span: bool,
 }
 
 /// A named stopwatch. Sections may overlap, restart, and stop on another thread.

@@ -55,6 +55,10 @@ pub trait Tool: Send + Sync + 'static {
     /// A kernel has run, or panicked; on a GPU, it has been queued.
     fn end_kernel(&self, kernel: &Kernel, id: u64, span: Span) {}
 
+    /// The calling thread takes up a part of a kernel; the span is still empty. Needs
+    /// [`Settings::shares`].
+    fn begin_share(&self, share: &Share) {}
+
     /// The calling thread has done a part of a kernel. Needs [`Settings::shares`].
     fn share(&self, share: &Share) {}
 
@@ -132,7 +136,7 @@ pub struct Settings {
     pub times: bool,
     /// Wait for every device before each kernel and region begins and ends.
     pub fences: bool,
-    /// Call [`Tool::share`].
+    /// Call [`Tool::begin_share`] and [`Tool::share`].
     pub shares: bool,
     /// Call [`Tool::device_time`].
     pub device_times: bool,

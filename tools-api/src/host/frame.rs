@@ -17,6 +17,8 @@ pub(super) struct Local {
     pub(super) floor: Cell<usize>,
     /// The path of the kernel whose share this thread is timing.
     sharing: Cell<Path>,
+    /// The number of [`Inside`] guards in force.
+    entered: Cell<usize>,
     serial: Cell<u64>,
 }
 
@@ -28,7 +30,8 @@ thread_local! {
             regions: Cell::new(0),
             floor: Cell::new(0),
             sharing: Cell::new(Path::ROOT),
-            serial: Cell::new(0),
+            entered: Cell::new(0),
+serial: Cell::new(0),
         }
     };
 }
@@ -102,6 +105,17 @@ pub(super) struct Sharer {
     pub(super) launch: u64,
 }
 
+impl Sharer {
+    fn share(self, span: Span) -> Share {
+        Share {
+            label: self.label,
+            path: self.path,
+            launch: self.launch,
+            span,
+        }
+    }
+}
+
 impl Carried {
     /// Runs `work` in this place, and reports it as this thread's share of the kernel.
     #[inline]
@@ -110,24 +124,40 @@ impl Carried {
         work()
     }
 
-    /// As [`run`](Self::run), until the guard is dropped. Guards must be dropped newest first.
+    /// As [`run`](Self::run), until the guard is dropped. Dropping a guard also ends the effect of
+    /// any newer ones.
     pub fn enter(&self) -> Inside {
         LOCAL.with(|local| {
             let sharing = local.sharing.get();
             // A share inside one of the same path would count the same time twice.
             let sharer = self.sharer.filter(|sharer| sharer.path != sharing);
-            local
-                .sharing
-                .set(sharer.map_or(sharing, |sharer| sharer.path));
+            let share = sharer.map(|sharer| {
+                local.sharing.set(sharer.path);
+                let start = Time::now();
+                let share = sharer.share(Span { start, end: start });
+                self.host
+                    .tell(sharer.tools, |_, tool| tool.begin_share(&share));
+                (sharer, start)
+            });
             Inside {
                 host: self.host,
+                level: local.entered.replace(local.entered.get() + 1),
                 outer_host: local.host.replace(Some(self.host)),
                 outer: Outer::leave_for(self.inside),
                 outer_sharing: sharing,
-                share: sharer.map(|sharer| (sharer, Time::now())),
+                share,
                 on_this_thread: PhantomData,
             }
         })
+    }
+
+    /// The same place, for a thread that only waits there and does no share of the work.
+    #[must_use]
+    pub fn idle(self) -> Self {
+        Self {
+            sharer: None,
+            ..self
+        }
     }
 }
 
@@ -136,6 +166,8 @@ impl Carried {
 #[must_use = "the thread leaves when this is dropped"]
 pub struct Inside {
     host: &'static Host,
+    /// The number of older guards on the thread.
+    level: usize,
     outer_host: Option<&'static Host>,
     outer: Outer,
     outer_sharing: Path,
@@ -145,28 +177,17 @@ pub struct Inside {
 
 impl Drop for Inside {
     fn drop(&mut self) {
-        self.outer.restore(self.host);
         LOCAL.with(|local| {
-            local.host.set(self.outer_host);
-            local.sharing.set(self.outer_sharing);
+            if local.entered.get() > self.level {
+                local.entered.set(self.level);
+                self.outer.restore(self.host);
+                local.host.set(self.outer_host);
+                local.sharing.set(self.outer_sharing);
+            }
         });
-        if let Some((
-            Sharer {
-                tools,
-                label,
-                path,
-                launch,
-            },
-            start,
-        )) = self.share
-        {
-            let share = Share {
-                label,
-                path,
-                launch,
-                span: Span::since(start),
-            };
-            self.host.tell(tools, |_, tool| tool.share(&share));
+        if let Some((sharer, start)) = self.share {
+            let share = sharer.share(Span::since(start));
+            self.host.tell(sharer.tools, |_, tool| tool.share(&share));
         }
     }
 }

@@ -44,6 +44,15 @@ impl Stacks {
 impl Host {
     /// Begins a region on the calling thread.
     pub fn push_region(&'static self, label: &str) -> RegionToken {
+        self.push(label, false)
+    }
+
+    /// Begins a region that stands for a `tracing` span.
+    pub fn push_span(&'static self, label: &str) -> RegionToken {
+        self.push(label, true)
+    }
+
+    fn push(&'static self, label: &str, from_span: bool) -> RegionToken {
         let level = LOCAL.with(|local| local.regions.get()) + 1;
         LOCAL.with(|local| local.regions.set(level));
         let token = RegionToken {
@@ -73,6 +82,7 @@ impl Host {
             recursive: step.is_recursive(),
             thread: Thread::current(),
             start: Time::now(),
+            from_span,
         };
         let ids = self.begin(|tool| tool.begin_region(&region));
         LOCAL.with(|local| local.path.set(step.inside()));
