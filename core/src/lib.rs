@@ -11,6 +11,7 @@ pub use granum_macros::Value;
 pub use granum_tools_api as tool;
 pub use labelled::{Labelled, LabelledExt, Scope, Tuned, join, scope};
 pub use seam::{
-    InitError, Region, Section, finish, init, mark, metadata, record, region, with_tools,
+    Declared, InitError, KernelLabel, Region, Section, finish, init, mark, metadata, record,
+    region, with_tools,
 };
 pub use value::{Extremes, Located, Prefix, Value};

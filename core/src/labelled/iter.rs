@@ -6,7 +6,7 @@ use rayon::iter::{IndexedParallelIterator, ParallelIterator};
 
 use super::plumbing::{CarryingConsumer, CarryingProducer};
 use super::{Tag, Tuned, wait};
-use crate::seam::Carried;
+use crate::seam::{Carried, KernelLabel};
 
 /// Adds [`labelled`](Self::labelled) to every rayon parallel iterator.
 pub trait LabelledExt: ParallelIterator {
@@ -24,7 +24,7 @@ pub trait LabelledExt: ParallelIterator {
     /// assert_eq!(norm, 25.0);
     /// ```
     #[track_caller]
-    fn labelled<L: AsRef<str> + Send>(self, label: L) -> Labelled<Self, L> {
+    fn labelled<L: KernelLabel + Send>(self, label: L) -> Labelled<Self, L> {
         Labelled {
             base: self,
             tag: Tag::new(label),
@@ -59,7 +59,7 @@ impl<I: IndexedParallelIterator, L> Labelled<I, L> {
     }
 }
 
-impl<L: AsRef<str>> Tag<L> {
+impl<L: KernelLabel> Tag<L> {
     #[inline]
     fn iterate<R>(&self, len: Option<usize>, drive: impl FnOnce(Option<&Carried>) -> R) -> R {
         let mut watch = self.begin(KernelKind::Iterator, len);
@@ -69,7 +69,7 @@ impl<L: AsRef<str>> Tag<L> {
     }
 }
 
-impl<I: ParallelIterator, L: AsRef<str> + Send> ParallelIterator for Labelled<I, L> {
+impl<I: ParallelIterator, L: KernelLabel + Send> ParallelIterator for Labelled<I, L> {
     type Item = I::Item;
 
     fn drive_unindexed<C: UnindexedConsumer<I::Item>>(self, consumer: C) -> C::Result {
@@ -86,7 +86,7 @@ impl<I: ParallelIterator, L: AsRef<str> + Send> ParallelIterator for Labelled<I,
     }
 }
 
-impl<I: IndexedParallelIterator, L: AsRef<str> + Send> IndexedParallelIterator for Labelled<I, L> {
+impl<I: IndexedParallelIterator, L: KernelLabel + Send> IndexedParallelIterator for Labelled<I, L> {
     fn len(&self) -> usize {
         self.base.len()
     }

@@ -7,28 +7,26 @@ mod tuned;
 
 use std::panic::Location;
 
-use granum_tools_api::{Device, KernelKind, Work};
+use granum_tools_api::{Device, KernelKind};
 
 pub use iter::{Labelled, LabelledExt};
 pub use tasks::{Scope, join, scope};
 pub use tuned::Tuned;
 
-use crate::seam::{self, Carried, Launch, Watch};
+use crate::seam::{self, Carried, KernelLabel, Launch, Watch};
 
 /// What the user said about a piece of rayon work, and where.
 #[derive(Clone, Debug)]
 struct Tag<L> {
     label: L,
-    work: Work,
     site: &'static Location<'static>,
 }
 
-impl<L: AsRef<str>> Tag<L> {
+impl<L: KernelLabel> Tag<L> {
     #[track_caller]
     fn new(label: L) -> Self {
         Self {
             label,
-            work: Work::NONE,
             site: Location::caller(),
         }
     }
@@ -36,7 +34,7 @@ impl<L: AsRef<str>> Tag<L> {
     /// Begins the kernel. Its clock is not started.
     #[inline]
     fn begin(&self, kind: KernelKind, len: Option<usize>) -> Watch {
-        let label = self.label.as_ref();
+        let label = self.label.text();
         let site = if label.is_empty() && seam::is_on() {
             self.site.to_string()
         } else {
@@ -48,7 +46,7 @@ impl<L: AsRef<str>> Tag<L> {
             kind,
             device: Device::CPU,
             extents: len.as_slice(),
-            work: self.work,
+            work: self.label.work(),
         })
     }
 }

@@ -3,7 +3,7 @@
 use granum_tools_api::{KernelKind, Shape};
 
 use super::{Tag, share};
-use crate::seam::Carried;
+use crate::seam::{Carried, KernelLabel};
 
 /// [`rayon::join`], shown to the tools as one kernel.
 ///
@@ -23,7 +23,7 @@ use crate::seam::Carried;
 /// ```
 #[track_caller]
 pub fn join<A: Send, B: Send>(
-    label: impl AsRef<str>,
+    label: impl KernelLabel,
     a: impl FnOnce() -> A + Send,
     b: impl FnOnce() -> B + Send,
 ) -> (A, B) {
@@ -45,7 +45,7 @@ pub fn join<A: Send, B: Send>(
 /// ```
 #[track_caller]
 pub fn scope<'scope, R: Send>(
-    label: impl AsRef<str>,
+    label: impl KernelLabel,
     body: impl FnOnce(&Scope<'_, 'scope>) -> R + Send,
 ) -> R {
     let mut watch = Tag::new(label).begin(KernelKind::Scope, None);

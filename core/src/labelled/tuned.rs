@@ -9,7 +9,7 @@ use rayon::iter::{IndexedParallelIterator, ParallelIterator};
 
 use super::plumbing::CarryingProducer;
 use super::{Labelled, wait};
-use crate::seam::{Tunable, Watch};
+use crate::seam::{KernelLabel, Tunable, Watch};
 
 /// No chunk is offered that would give each thread more jobs than this.
 const MOST_JOBS_A_THREAD: usize = 256;
@@ -19,7 +19,7 @@ const MOST_JOBS_A_THREAD: usize = 256;
 #[must_use = "iterator adaptors are lazy and do nothing unless consumed"]
 pub struct Tuned<I, L>(pub(super) Labelled<I, L>);
 
-impl<I: IndexedParallelIterator, L: AsRef<str> + Send> ParallelIterator for Tuned<I, L> {
+impl<I: IndexedParallelIterator, L: KernelLabel + Send> ParallelIterator for Tuned<I, L> {
     type Item = I::Item;
 
     fn drive_unindexed<C: UnindexedConsumer<I::Item>>(self, consumer: C) -> C::Result {
@@ -31,7 +31,7 @@ impl<I: IndexedParallelIterator, L: AsRef<str> + Send> ParallelIterator for Tune
     }
 }
 
-impl<I: IndexedParallelIterator, L: AsRef<str> + Send> IndexedParallelIterator for Tuned<I, L> {
+impl<I: IndexedParallelIterator, L: KernelLabel + Send> IndexedParallelIterator for Tuned<I, L> {
     fn len(&self) -> usize {
         self.0.len()
     }

@@ -4,6 +4,7 @@
 
 mod annotate;
 mod devices;
+mod label;
 mod load;
 mod memory;
 mod session;
@@ -13,6 +14,7 @@ pub use annotate::{Region, Section, mark, metadata, region};
 pub(crate) use devices::{DeviceHooks, add_device, fence};
 pub(crate) use granum_tools_api::host::{Carried, Late, Launch};
 pub(crate) use granum_tools_api::tuning::Tunable;
+pub use label::{Declared, KernelLabel};
 pub(crate) use memory::{Allocated, Memory, allocate, copy};
 pub use session::{InitError, finish, init, record, with_tools};
 pub(crate) use session::{host, is_on, warn};

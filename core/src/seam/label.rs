@@ -1,0 +1,74 @@
+//! What a kernel is called, and the work that it declares.
+
+use granum_tools_api::Work;
+
+/// A kernel's label: any string, which may also declare the kernel's work.
+///
+/// The profile gives GB/s and GFLOP/s for kernels that declare their bytes and operations. It
+/// never guesses them.
+///
+/// ```
+/// use granum::{KernelLabel, LabelledExt};
+/// use rayon::prelude::*;
+///
+/// let mut xs = vec![1.0_f64; 1000];
+/// let label = "scale".with_bytes(16 * xs.len()).with_operations(xs.len());
+/// xs.par_iter_mut().labelled(label).for_each(|x| *x *= 2.0);
+/// ```
+pub trait KernelLabel: Sized {
+    /// The label's text.
+    fn text(&self) -> &str;
+
+    /// The declared work of one whole dispatch.
+    fn work(&self) -> Work {
+        Work::NONE
+    }
+
+    /// Declares the bytes that one whole dispatch reads and writes.
+    fn with_bytes(self, bytes: usize) -> Declared<Self> {
+        Declared {
+            work: Work {
+                bytes: bytes as u64,
+                ..self.work()
+            },
+            label: self,
+        }
+    }
+
+    /// Declares the arithmetic operations of one whole dispatch.
+    fn with_operations(self, operations: usize) -> Declared<Self> {
+        Declared {
+            work: Work {
+                operations: operations as u64,
+                ..self.work()
+            },
+            label: self,
+        }
+    }
+}
+
+impl<T: AsRef<str>> KernelLabel for T {
+    #[inline(always)]
+    fn text(&self) -> &str {
+        self.as_ref()
+    }
+}
+
+/// A [`KernelLabel`] that declares its kernel's work.
+#[derive(Clone, Copy, Debug)]
+pub struct Declared<L> {
+    label: L,
+    work: Work,
+}
+
+impl<L: KernelLabel> KernelLabel for Declared<L> {
+    #[inline(always)]
+    fn text(&self) -> &str {
+        self.label.text()
+    }
+
+    #[inline(always)]
+    fn work(&self) -> Work {
+        self.work
+    }
+}
