@@ -72,7 +72,7 @@ pub struct Fence {
 }
 
 /// Some memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     /// The memory space: `Host` for ordinary memory.
     pub space: Label,

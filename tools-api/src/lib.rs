@@ -17,7 +17,12 @@
 //! }
 //! ```
 
+pub mod abi;
 mod event;
+#[doc(hidden)]
+pub mod export;
+#[cfg(feature = "foreign")]
+pub mod foreign;
 pub mod host;
 mod kernel;
 mod label;

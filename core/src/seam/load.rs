@@ -1,29 +1,28 @@
 //! Turns the environment into tools.
 
 use granum_tools_api::Tool;
-use granum_tools_api::host::variable::{self, ToolEntry};
+use granum_tools_api::foreign::{Library, Requested};
+use granum_tools_api::host::variable;
 
 /// The tools that the environment names. Each one that cannot be had adds to `problems`.
 pub(super) fn from_env(problems: &mut Vec<String>) -> Vec<Box<dyn Tool>> {
-    let list = variable::read("GRANUM_TOOLS", problems).unwrap_or_default();
-    let mut entries = variable::tool_list(&list);
-    entries.extend(
-        kokkos_library(problems)
-            .map(ToolEntry::Library)
-            .filter(|entry| !entries.contains(entry)),
-    );
+    let kokkos_library = kokkos_library(problems);
+    // SAFETY: the user who names a library vouches for it, as with any that a program links.
+    let requested = unsafe { Requested::from_env(kokkos_library, problems) };
 
     let mut tools = Vec::new();
-    for entry in &entries {
-        let (text, tool) = match entry {
-            ToolEntry::Name(name) => (name, built_in(name).map(Some)),
-            ToolEntry::Library(path) => (path, library(path)),
-        };
-        match tool {
-            Ok(tool) => tools.extend(tool),
-            Err(why) => problems.push(format!("cannot load the tool {text:?}: {why}")),
+    match requested.built_ins {
+        Some(library) if !cfg!(feature = "tools") => tools.push(library.into_tool()),
+        _ => {
+            for name in &requested.names {
+                match built_in(name) {
+                    Ok(tool) => tools.push(tool),
+                    Err(why) => problems.push(format!("cannot load the tool {name:?}: {why}")),
+                }
+            }
         }
     }
+    tools.extend(requested.libraries.into_iter().map(Library::into_tool));
     tools
 }
 
@@ -54,9 +53,4 @@ fn built_in(_name: &str) -> Result<Box<dyn Tool>, String> {
          path of libgranum_tools"
             .into(),
     )
-}
-
-/// The tool in a shared library, or `None` if it is running already.
-fn library(_path: &str) -> Result<Option<Box<dyn Tool>>, String> {
-    Err("libraries cannot be loaded yet".into())
 }

@@ -169,6 +169,11 @@ impl OpenKernel {
         }
     }
 
+    /// Records a shape that became known only after the start.
+    pub(crate) fn set_shape(&mut self, shape: Shape) {
+        self.kernel.shape = shape;
+    }
+
     #[inline]
     fn is_timed(&self) -> bool {
         self.tools & self.host.wants.times != 0 || self.trial.is_some()

@@ -1,0 +1,180 @@
+//! The calls that come between the start and the finish.
+
+use std::cell::Cell;
+
+use super::open::{self, Open};
+use super::{Text, host};
+use crate::abi::{KernelV1, ShortText, names, text};
+use crate::host::{Launch, OpenSection};
+use crate::{Device, DeviceKind, Extents, KernelKind, Label, Place, Shape, Work};
+
+thread_local! {
+    /// What the extension said of the kernel that this thread begins or ends next.
+    static DESCRIBED: Cell<Option<KernelV1>> = const { Cell::new(None) };
+}
+
+pub unsafe fn describe_kernel(kernel: *const KernelV1) {
+    // SAFETY: the protocol's promise.
+    DESCRIBED.set(unsafe { kernel.as_ref() }.copied());
+}
+
+pub unsafe fn begin_for(label: Text, device: u32, id: *mut u64) {
+    // SAFETY: the protocol's promise.
+    unsafe { answer(id, begin_kernel(KernelKind::For, &text(label), device)) }
+}
+
+pub unsafe fn begin_reduce(label: Text, device: u32, id: *mut u64) {
+    // SAFETY: the protocol's promise.
+    unsafe { answer(id, begin_kernel(KernelKind::Reduce, &text(label), device)) }
+}
+
+pub unsafe fn begin_scan(label: Text, device: u32, id: *mut u64) {
+    // SAFETY: the protocol's promise.
+    unsafe { answer(id, begin_kernel(KernelKind::Scan, &text(label), device)) }
+}
+
+fn begin_kernel(kind: KernelKind, label: &str, device: u32) -> Option<u64> {
+    let host = host()?;
+    let extents: Extents;
+    let mut launch = Launch {
+        label,
+        fallback: "",
+        kind,
+        device: names::device(device),
+        extents: &[],
+        work: Work::NONE,
+    };
+    if let Some(described) = DESCRIBED.take() {
+        extents = described.extents();
+        launch.extents = &extents;
+        launch.kind = described.kind().unwrap_or(kind);
+        launch.work = described.work();
+        launch.device.name = Label::new(&described.device.text()).as_str();
+    }
+    let mut kernel = host.begin_kernel(&launch);
+    kernel.start(Shape::NONE);
+    Some(open::begin(Open::Kernel(kernel)))
+}
+
+pub unsafe fn begin_fence(reason: Text, device: u32, id: *mut u64) {
+    // SAFETY: the protocol's promise.
+    unsafe { answer(id, begin_wait(&text(reason), names::device(device))) }
+}
+
+fn begin_wait(reason: &str, device: Device) -> Option<u64> {
+    let for_tool = reason.ends_with(names::TOOL_FENCE) || reason.ends_with(names::REQUESTED_FENCE);
+    // Kokkos makes several of these for each kernel, and on the CPU they wait for nothing.
+    if for_tool && device.kind != DeviceKind::Gpu {
+        return None;
+    }
+    let fence = host()?.begin_fence(reason, device, for_tool);
+    Some(open::begin(Open::Fence(fence)))
+}
+
+/// Ends a kernel or a fence. The stock sampler mixes up their kinds, so the id alone counts.
+pub fn end(id: u64) {
+    if id != 0 && host().is_some() {
+        open::end(id, |open| {
+            if let (Open::Kernel(kernel), Some(described)) = (open, DESCRIBED.take()) {
+                kernel.set_shape(described.shape());
+            }
+        });
+    }
+}
+
+pub unsafe fn push_region(label: Text) {
+    if let Some(host) = host() {
+        open::push_region();
+        // SAFETY: the protocol's promise.
+        host.push_region(&unsafe { text(label) });
+    }
+}
+
+pub fn pop_region() {
+    if let Some(host) = host() {
+        open::pop_region();
+        host.pop_region();
+    }
+}
+
+pub unsafe fn begin_copy(
+    to_space: ShortText,
+    to_label: Text,
+    to: usize,
+    from_space: ShortText,
+    from_label: Text,
+    from: usize,
+    bytes: u64,
+) {
+    if let Some(host) = host() {
+        // SAFETY: the protocol's promise.
+        let (to, from) = unsafe {
+            (
+                place(&to_space, to_label, to),
+                place(&from_space, from_label, from),
+            )
+        };
+        open::begin(Open::Copy(host.begin_copy(to, from, bytes)));
+    }
+}
+
+pub fn end_copy() {
+    host().inspect(|_| open::end_copy());
+}
+
+pub unsafe fn allocate(space: ShortText, label: Text, address: usize, bytes: u64) {
+    // SAFETY: the protocol's promise.
+    host().inspect(|host| host.allocate(unsafe { place(&space, label, address) }, bytes));
+}
+
+pub unsafe fn deallocate(space: ShortText, label: Text, address: usize, bytes: u64) {
+    // SAFETY: the protocol's promise.
+    host().inspect(|host| host.deallocate(unsafe { place(&space, label, address) }, bytes));
+}
+
+unsafe fn place(space: &ShortText, label: Text, address: usize) -> Place {
+    Place {
+        space: names::space(space),
+        // SAFETY: the protocol's promise.
+        label: Label::new(&unsafe { text(label) }),
+        address: address as u64,
+    }
+}
+
+pub unsafe fn create_section(label: Text, id: *mut u32) {
+    // SAFETY: the protocol's promise.
+    unsafe {
+        let section = host().map(|host| host.create_section(&text(label)));
+        answer(id, section.map(open::add_section));
+    }
+}
+
+pub fn start_section(id: u32) {
+    host().inspect(|_| open::with_section(id, OpenSection::start));
+}
+
+pub fn stop_section(id: u32) {
+    host().inspect(|_| open::with_section(id, OpenSection::stop));
+}
+
+pub fn destroy_section(id: u32) {
+    host().inspect(|_| drop(open::take_section(id)));
+}
+
+pub unsafe fn mark(label: Text) {
+    // SAFETY: the protocol's promise.
+    host().inspect(|host| host.mark(&unsafe { text(label) }));
+}
+
+pub unsafe fn metadata(key: Text, value: Text) {
+    // SAFETY: the protocol's promise.
+    host().inspect(|host| unsafe { host.metadata(&text(key), &text(value)) });
+}
+
+/// Writes an id, or 0 for something that is not followed.
+unsafe fn answer<T: Default>(slot: *mut T, id: Option<T>) {
+    if !slot.is_null() {
+        // SAFETY: the protocol's promise.
+        unsafe { slot.write(id.unwrap_or_default()) }
+    }
+}

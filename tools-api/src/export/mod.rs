@@ -1,0 +1,171 @@
+//! What [`export_tool!`](crate::export_tool) calls. It turns C's calls into a [`Host`]'s.
+//!
+//! # Safety
+//! The unsafe functions here take the arguments of one of the protocol's calls, and need what the
+//! protocol promises of them: that a pointer is null, or valid for the length of the call.
+#![allow(
+    clippy::missing_safety_doc,
+    missing_docs,
+    reason = "only the macro calls these"
+)]
+
+mod events;
+mod macros;
+mod open;
+
+use std::ffi::c_char;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+pub use events::*;
+
+use crate::abi::{self, Actions, ToolSettings};
+use crate::host::{Host, Options, Selection, variable};
+use crate::{Init, Runtime, Tool, warn};
+
+/// A C string.
+pub type Text = *const c_char;
+
+static HOST: OnceLock<&Host> = OnceLock::new();
+
+/// The runtime, if it speaks the extension. It then applies the user's filter itself.
+static ATTACHED: OnceLock<Runtime> = OnceLock::new();
+
+/// The runtimes that have initialised this library and not finalised it. A process may have
+/// Kokkos and several copies of Granum, and the tools start and finish once for them all.
+static USERS: AtomicUsize = AtomicUsize::new(0);
+
+static FENCE: OnceLock<unsafe extern "C" fn(u32)> = OnceLock::new();
+
+/// The host, between the start and the finish.
+#[inline]
+fn host() -> Option<&'static Host> {
+    HOST.get().copied().filter(|host| host.is_live())
+}
+
+/// Keeps a panic from reaching C. The panic hook has reported it.
+#[inline]
+pub fn contain(call: impl FnOnce()) {
+    let _ = panic::catch_unwind(AssertUnwindSafe(call));
+}
+
+pub fn attach(runtime: u32) {
+    if let Some(&runtime) = abi::RUNTIMES.get(runtime as usize) {
+        let _ = ATTACHED.set(runtime);
+    }
+}
+
+pub fn init(tools: fn(Runtime) -> Vec<Box<dyn Tool>>) {
+    USERS.fetch_add(1, Ordering::Relaxed);
+    HOST.get_or_init(|| {
+        let mut problems = Vec::new();
+        let (runtime, selection) = match ATTACHED.get() {
+            Some(&runtime) => (runtime, Selection::default()),
+            None => (Runtime::Kokkos, Selection::from_env(&mut problems)),
+        };
+        let options = Options {
+            init: Init::new(runtime, fence),
+            selection,
+            ..Options::default()
+        };
+        let (host, failures) = Host::start(tools(runtime), options);
+        problems.iter().chain(&failures).for_each(warn);
+        #[cfg(unix)]
+        abandon_in_forks();
+        host
+    });
+}
+
+/// A forked child has none of the tools' threads, and their files are its parent's.
+#[cfg(unix)]
+fn abandon_in_forks() {
+    type Handler = Option<extern "C" fn()>;
+    unsafe extern "C" {
+        safe fn pthread_atfork(before: Handler, parent: Handler, child: Handler) -> i32;
+    }
+    extern "C" fn abandon() {
+        HOST.get().inspect(|host| host.abandon());
+    }
+    pthread_atfork(None, None, Some(abandon));
+}
+
+pub unsafe fn request_settings(count: u32, settings: *mut ToolSettings) {
+    // SAFETY: the protocol's promise.
+    let Some(settings) = unsafe { settings.as_mut() }.filter(|_| count > 0) else {
+        return;
+    };
+    settings.requires_global_fencing = host().is_some_and(|host| {
+        let wanted = host.settings();
+        // No device times come through C, so a queued kernel is timed by waiting for it.
+        let is_timed = wanted.times || wanted.device_times || wanted.tunes;
+        let fences = wanted.fences || is_timed && fences_are_allowed();
+        host.metadata("granum.fences", if fences { "on" } else { "off" });
+        fences
+    });
+}
+
+fn fences_are_allowed() -> bool {
+    let mut problems = Vec::new();
+    let value = variable::read("GRANUM_FENCES", &mut problems).unwrap_or_default();
+    problems.iter().for_each(warn);
+    match value.to_lowercase().as_str() {
+        "off" | "0" | "no" | "false" => false,
+        "on" | "1" | "yes" | "true" | "" => true,
+        _ => {
+            warn(format_args!(
+                "GRANUM_FENCES is {value:?}, so fences stay on; use on or off"
+            ));
+            true
+        }
+    }
+}
+
+pub unsafe fn provide_actions(count: u32, actions: Actions) {
+    if let Some(fence) = actions.fence.filter(|_| count > 0) {
+        let _ = FENCE.set(fence);
+    }
+}
+
+fn fence() {
+    if let Some((fence, _)) = FENCE.get().zip(host()) {
+        // SAFETY: the runtime's function is valid until the finish, which has not come.
+        unsafe { fence(0) }
+    }
+}
+
+pub unsafe fn parse_arguments(count: i32, words: *const Text) {
+    // Kokkos passes them twice.
+    static PARSED: AtomicBool = AtomicBool::new(false);
+    let Some(host) = host().filter(|_| !words.is_null()) else {
+        return;
+    };
+    // SAFETY: the protocol's promise.
+    let word = |i| unsafe { abi::text(*words.offset(i as isize)) }.into_owned();
+    let words: Vec<String> = (0..count).map(word).collect();
+    // Kokkos puts the program's name first, unless the words came from the variable.
+    let variable = std::env::var("KOKKOS_TOOLS_ARGS").unwrap_or_default();
+    let has_program = count > 0 && !variable.split_whitespace().eq(&words);
+    if !PARSED.swap(true, Ordering::Relaxed) {
+        host.arguments(&words[usize::from(has_program)..]);
+    }
+}
+
+pub fn help(_program: Text) {
+    host().inspect(|host| host.help());
+}
+
+pub fn finalize() {
+    if USERS.fetch_sub(1, Ordering::Relaxed) == 1 {
+        at_unload();
+    }
+}
+
+pub extern "C" fn at_unload() {
+    contain(|| {
+        if let Some(host) = host() {
+            open::end_all();
+            host.finish();
+        }
+    });
+}

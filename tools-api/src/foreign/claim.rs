@@ -1,0 +1,54 @@
+//! Lets only one copy of Granum in a process initialise a library.
+//!
+//! Copies share no memory, so they meet at a lock on an empty file that is named after the process
+//! and the library's address. That the library was loaded already proves nothing: profilers are
+//! often preloaded.
+
+use std::fs::{self, File, TryLockError};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::{env, process};
+
+struct Claim {
+    process: u32,
+    path: PathBuf,
+    _lock: File,
+}
+
+static CLAIMS: Mutex<Vec<Claim>> = Mutex::new(Vec::new());
+
+/// Claims the library at `address` until the process exits. Returns false if it is claimed
+/// already. Where no file can be locked, nothing stands in the way.
+pub(super) fn claim(address: usize) -> bool {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> i32;
+    }
+
+    let process = process::id();
+    let path = env::temp_dir().join(format!("granum-{process}-{address:x}.lock"));
+    let Ok(file) = File::create_new(&path).or_else(|_| File::open(&path)) else {
+        return true;
+    };
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        return false;
+    }
+    let mut claims = CLAIMS.lock().unwrap_or_else(PoisonError::into_inner);
+    if claims.is_empty() {
+        atexit(remove_files);
+    }
+    claims.push(Claim {
+        process,
+        path,
+        _lock: file,
+    });
+    true
+}
+
+extern "C" fn remove_files() {
+    // In a forked child, the lock may belong to a thread that is not there.
+    if let Ok(claims) = CLAIMS.try_lock() {
+        for claim in claims.iter().filter(|claim| claim.process == process::id()) {
+            let _ = fs::remove_file(&claim.path);
+        }
+    }
+}
