@@ -160,3 +160,133 @@ impl Nesting {
         self.release(sink);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::thread;
+
+    use super::*;
+    use crate::Path;
+
+    /// Checks the stream as it comes, and writes it down with `(` for a begin and `)` for an end.
+    #[derive(Default)]
+    struct Strict {
+        open: RefCell<Vec<(u64, bool)>>,
+        seen: RefCell<String>,
+    }
+
+    impl Sink for Strict {
+        fn begin(&self, event: &Event) -> u64 {
+            let (mut open, mut seen) = (self.open.borrow_mut(), self.seen.borrow_mut());
+            assert!(!(event.is_kernel() && open.iter().any(|&(_, is_kernel)| is_kernel)));
+            assert!(open.len() < 2 * MAX_DEPTH);
+            let (Event::Kernel(Kernel { label, .. }) | Event::Region(label)) = event else {
+                unreachable!("these tests send no others");
+            };
+            *seen += &format!("{label}(");
+            open.push((seen.len() as u64, event.is_kernel()));
+            seen.len() as u64
+        }
+
+        fn end(&self, event: &Event, id: u64) {
+            assert_eq!(self.open.borrow_mut().pop(), Some((id, event.is_kernel())));
+            self.seen.borrow_mut().push(')');
+        }
+    }
+
+    /// A kernel for a capital letter, and a region for a small one.
+    fn event(name: char) -> Event {
+        let label = Label::new(&name.to_string());
+        if name.is_lowercase() {
+            return Event::Region(label);
+        }
+        Event::Kernel(Kernel {
+            label,
+            path: Path::ROOT,
+            recursive: false,
+            kind: KernelKind::For,
+            device: Device::CPU,
+            extents: Extents::default(),
+            shape: Shape::NONE,
+            work: Work::NONE,
+            launch: 0,
+            deferred: false,
+        })
+    }
+
+    /// Plays steps of a thread and a name to begin, or `)` to end its newest, and then finishes.
+    /// Returns the stream, and the most entries that were ever held.
+    fn play(steps: impl IntoIterator<Item = (usize, char)>) -> (String, usize) {
+        let threads = [(); 4].map(|()| thread::spawn(Thread::current).join().unwrap());
+        let mut stacks = [const { Vec::new() }; 4];
+        let (mut nesting, sink, mut most) = (Nesting::default(), Strict::default(), 0);
+        for (who, name) in steps {
+            if name != ')' {
+                stacks[who].push((name, nesting.begin(event(name), threads[who], &sink)));
+            } else if let Some((name, ticket)) = stacks[who].pop() {
+                nesting.end(event(name), ticket, &sink);
+            }
+            most = most.max(nesting.held.len());
+        }
+        nesting.finish(&sink);
+        assert!(sink.open.borrow().is_empty());
+        (sink.seen.take(), most)
+    }
+
+    fn on_one_thread(steps: &str) -> (String, usize) {
+        play(steps.chars().map(|name| (0, name)))
+    }
+
+    #[test]
+    fn a_nested_kernel_follows_its_parent() {
+        assert_eq!(on_one_thread("rAB)))").0, "r(A()B())");
+    }
+
+    #[test]
+    fn a_thread_works_inside_the_region_of_another() {
+        let steps = [(0, 'r'), (1, 's'), (1, 'A'), (1, ')'), (1, ')'), (0, ')')];
+        assert_eq!(play(steps), ("r(s(A()))".into(), 0));
+    }
+
+    #[test]
+    fn an_early_end_waits_for_what_is_inside() {
+        let steps = [(0, 'r'), (1, 'A'), (0, ')'), (0, 'B'), (1, ')'), (0, ')')];
+        assert_eq!(play(steps).0, "r(A())B()");
+    }
+
+    #[test]
+    fn the_finish_ends_what_is_open_and_delivers_what_is_held() {
+        assert_eq!(on_one_thread("rAB)").0, "r(A())B()");
+    }
+
+    #[test]
+    fn like_events_are_held_in_one_entry() {
+        let (seen, most) = on_one_thread(&format!("A{})", "B)".repeat(10_000)));
+        assert_eq!((seen.matches('B').count(), most), (10_000, 1));
+    }
+
+    #[test]
+    fn deep_and_leapfrogging_regions_stay_shallow() {
+        let deep = on_one_thread(&("r".repeat(2000) + &")".repeat(2000))).0;
+        assert_eq!(deep.matches('r').count(), 2000);
+        let leap = [(1, 's'), (0, ')'), (0, 'r'), (1, ')')];
+        let seen = play([(0, 'r')].into_iter().chain(leap.repeat(2000))).0;
+        assert_eq!(seen.matches('s').count(), 2000);
+    }
+
+    #[test]
+    fn any_interleaving_nests_with_exact_counts() {
+        for seed in 0..100 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut step = || (random.usize(..4), random.choice("ABrs)))))".chars()).unwrap());
+            let steps: Vec<_> = (0..400).map(|_| step()).collect();
+            let closing = (0..4).flat_map(|who| [(who, ')'); 400]);
+            let seen = play(steps.iter().copied().chain(closing)).0;
+            for name in "ABrs".chars() {
+                let begun = steps.iter().filter(|step| step.1 == name).count();
+                assert_eq!(seen.matches(name).count(), begun, "{name} with seed {seed}");
+            }
+        }
+    }
+}
