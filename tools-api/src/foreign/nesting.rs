@@ -279,7 +279,7 @@ mod tests {
     fn any_interleaving_nests_with_exact_counts() {
         for seed in 0..100 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let mut step = || (random.usize(..4), random.choice("ABrs)))))".chars()).unwrap());
+            let mut step = || (random.usize(..4), b"ABrs)))))"[random.usize(..9)] as char);
             let steps: Vec<_> = (0..400).map(|_| step()).collect();
             let closing = (0..4).flat_map(|who| [(who, ')'); 400]);
             let seen = play(steps.iter().copied().chain(closing)).0;
