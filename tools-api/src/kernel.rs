@@ -210,7 +210,29 @@ pub struct DeviceTime {
     /// When the host began to launch it.
     pub launched: Time,
     /// Its run on the device, on the host's clock; or why that is not known.
-    pub span: Result<Span, &'static str>,
+    pub span: Result<Span, NoTime>,
     /// Nanoseconds that the host spent compiling for this launch.
     pub compile_nanos: u64,
+}
+
+/// Why a queued kernel has no time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NoTime {
+    /// The device has no timestamp queries.
+    Unsupported,
+    /// Its timestamps were zero or reversed.
+    Bad,
+    /// Its timestamps did not come back, for this reason.
+    Lost(&'static str),
+}
+
+impl fmt::Display for NoTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Unsupported => "the device has no timestamp queries",
+            Self::Bad => "the driver gave zero or reversed timestamps",
+            Self::Lost(why) => why,
+        })
+    }
 }

@@ -27,15 +27,19 @@ pub mod host;
 mod kernel;
 mod label;
 mod path;
+mod rank;
 pub mod record;
 mod time;
 mod tool;
 pub mod tuning;
 
 pub use event::{Allocation, Fence, Place, Region, Section, Thread, Transfer};
-pub use kernel::{Device, DeviceKind, DeviceTime, Extents, Kernel, KernelKind, Share, Work};
+pub use kernel::{
+    Device, DeviceKind, DeviceTime, Extents, Kernel, KernelKind, NoTime, Share, Work,
+};
 pub use label::Label;
 pub use path::{Path, Role};
+pub use rank::Rank;
 pub use time::{Span, Time};
 pub use tool::{Init, Runtime, Settings, Tool, ToolError, warn};
 pub use tuning::{Choice, Offer, Outcome, Shape, ShapeKind};

@@ -1,6 +1,41 @@
 //! Granum's built-in tools and the formats that they write.
+//!
+//! A program gets these by naming them in `GRANUM_TOOLS`, and need not depend on this crate. They
+//! implement the same [`Tool`] trait as anyone else's tools, and write to a [`Run`].
 
+mod copies;
 pub mod format;
+mod lanes;
+mod ledger;
+mod log;
+mod memory;
 mod run;
+mod timer;
+mod trace;
 
+use granum_tools_api::Tool;
+
+pub use log::Log;
+pub use memory::MemoryTracker;
 pub use run::{Run, RunFolder};
+pub use timer::Timer;
+pub use trace::Trace;
+
+/// The names that [`by_name`] knows.
+pub const NAMES: &[&str] = &["timer", "trace", "memory", "log"];
+
+/// The built-in tool with this name, in lower case. It writes to [`Run::shared`].
+///
+/// ```
+/// assert!(granum_tools::NAMES.iter().all(|name| granum_tools::by_name(name).is_some()));
+/// assert!(granum_tools::by_name("timmer").is_none());
+/// ```
+pub fn by_name(name: &str) -> Option<Box<dyn Tool>> {
+    Some(match name {
+        "timer" => Box::new(Timer::new(Run::shared())),
+        "trace" => Box::new(Trace::new(Run::shared())),
+        "memory" => Box::new(MemoryTracker::new(Run::shared())),
+        "log" => Box::new(Log::new(Run::shared())),
+        _ => return None,
+    })
+}

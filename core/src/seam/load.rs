@@ -47,6 +47,17 @@ fn kokkos_library(problems: &mut Vec<String>) -> Option<String> {
     (!first.is_empty()).then(|| first.to_owned())
 }
 
+#[cfg(feature = "tools")]
+fn built_in(name: &str) -> Result<Box<dyn Tool>, String> {
+    granum_tools::by_name(name).ok_or_else(|| {
+        format!(
+            "the built-in tools are {}; for a library, give its path",
+            granum_tools::NAMES.join(", ")
+        )
+    })
+}
+
+#[cfg(not(feature = "tools"))]
 fn built_in(_name: &str) -> Result<Box<dyn Tool>, String> {
     Err(
         "this program was built without the `tools` feature of granum; turn that on, or give the \

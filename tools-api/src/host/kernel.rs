@@ -7,8 +7,8 @@ use super::{Host, Ids, ToolSet};
 use crate::path::Step;
 use crate::tuning::Tunable;
 use crate::{
-    Device, DeviceKind, DeviceTime, Extents, Kernel, KernelKind, Offer, Outcome, Path, Role, Shape,
-    Span, Time, Work,
+    Device, DeviceKind, DeviceTime, Extents, Kernel, KernelKind, NoTime, Offer, Outcome, Path,
+    Role, Shape, Span, Time, Work,
 };
 
 /// A kernel that is about to run.
@@ -213,7 +213,7 @@ impl OpenKernel {
         let time = DeviceTime {
             kernel: self.kernel,
             launched: self.start.unwrap_or_else(Time::now),
-            span: Err("its time was never read back"),
+            span: Err(NoTime::Lost("its time was never read back")),
             compile_nanos: 0,
         };
         Some(Late {
@@ -273,7 +273,7 @@ impl Late {
     }
 
     /// The kernel's time cannot be known.
-    pub fn missing(mut self, why: &'static str) {
+    pub fn missing(mut self, why: NoTime) {
         self.time.span = Err(why);
     }
 }

@@ -1,7 +1,10 @@
 //! What the tools of one process share: its files, its voice on standard error, its warnings.
 
+mod background;
 mod folder;
+mod profile;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -9,13 +12,16 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use granum_tools_api::Rank;
+use granum_tools_api::host::variable;
+use granum_tools_api::{Init, Rank, Runtime, Settings, Time, ToolError};
 use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::format::{self, Hardware, Process, text};
 
+pub(crate) use background::{Background, Turn};
 pub use folder::RunFolder;
+pub(crate) use profile::Part;
 
 /// The most warnings that a run keeps.
 const WARNING_LIMIT: usize = 100;
@@ -32,6 +38,11 @@ pub struct Run {
     place: OnceLock<Option<(RunFolder, String)>>,
     has_failed: AtomicBool,
     warnings: Mutex<Vec<String>>,
+    metadata: Mutex<BTreeMap<String, String>>,
+    /// The tools that have started.
+    tools: Mutex<BTreeSet<&'static str>>,
+    parts: Mutex<Vec<Arc<dyn Part>>>,
+    profile_writer: Mutex<Option<Background>>,
 }
 
 impl Run {
@@ -49,6 +60,10 @@ impl Run {
             place: OnceLock::new(),
             has_failed: AtomicBool::new(false),
             warnings: Mutex::default(),
+            metadata: Mutex::default(),
+            tools: Mutex::default(),
+            parts: Mutex::default(),
+            profile_writer: Mutex::default(),
         })
     }
 
@@ -73,20 +88,15 @@ impl Run {
     /// a kill finds the old content or the new. Returns the path if it was written.
     pub fn save(&self, kind: &str, content: &impl Serialize) -> Option<PathBuf> {
         let path = self.file(kind)?;
-        let draft = path.with_file_name(format!(".{}.part", path.file_name()?.display()));
-        let write = || {
-            let mut file = BufWriter::with_capacity(1 << 16, File::create(&draft)?);
+        let written = replace(&path, |file| {
+            let mut file = BufWriter::with_capacity(1 << 16, file);
             serde_json::to_writer(&mut file, content)?;
             file.write_all(b"\n")?;
-            drop(file.into_inner()?);
-            fs::rename(&draft, &path)
-        };
-        if let Err(error) = write() {
-            // A draft that stays behind is hidden, and harms nothing.
-            let _ = fs::remove_file(&draft);
-            self.cannot_write(&path, &error);
-            return None;
-        }
+            file.flush()
+        });
+        written
+            .inspect_err(|error| self.cannot_write(&path, error))
+            .ok()?;
         Some(path)
     }
 
@@ -134,16 +144,55 @@ impl Run {
         }
     }
 
+    /// Keeps a fact for the profile.
+    pub(crate) fn keep_metadata(&self, key: &str, value: &str) {
+        self.metadata
+            .lock()
+            .insert(key.to_owned(), value.to_owned());
+    }
+
+    /// Admits a tool that writes to this run. A second of one name would overwrite the first.
+    pub(crate) fn admit(&self, tool: &'static str) -> Result<(), ToolError> {
+        if self.tools.lock().insert(tool) {
+            Ok(())
+        } else {
+            Err("it is recording this run already; name it once".into())
+        }
+    }
+
+    /// What a tool that times kernels needs from the runtime.
+    pub(crate) fn timing_settings(&self, init: &Init) -> Settings {
+        let mut settings = Settings::default();
+        settings.device_times = true;
+        settings.shares = self.switch("GRANUM_WORKERS", false);
+        if init.runtime == Runtime::Kokkos {
+            // Kokkos has no device times to give, so only a fence shows when a kernel has ended.
+            settings.fences = self.switch("GRANUM_FENCES", true);
+            self.keep_metadata(
+                format::keys::FENCES,
+                if settings.fences { "on" } else { "off" },
+            );
+        }
+        settings
+    }
+
+    /// The facts kept so far.
+    pub(crate) fn metadata(&self) -> BTreeMap<String, String> {
+        self.metadata.lock().clone()
+    }
+
     /// Reads a variable that is on or off.
-    pub(crate) fn switch(&self, variable: &str, default: bool) -> bool {
-        let value = std::env::var_os(variable).unwrap_or_default();
-        match value.to_string_lossy().trim().to_lowercase().as_str() {
-            "" => default,
-            "1" | "on" | "true" | "yes" => true,
-            "0" | "off" | "false" | "no" => false,
-            other => {
+    fn switch(&self, name: &str, default: bool) -> bool {
+        let mut problems = Vec::new();
+        let value = variable::read(name, &mut problems).map(|value| value.to_lowercase());
+        problems.iter().for_each(|problem| self.warn(problem));
+        match value.as_deref() {
+            None => default,
+            Some("1" | "on" | "true" | "yes") => true,
+            Some("0" | "off" | "false" | "no") => false,
+            Some(other) => {
                 self.warn(format_args!(
-                    "{variable}={other} is ignored; write `on` or `off`"
+                    "{name}={other} is ignored; write `on` or `off`"
                 ));
                 default
             }
@@ -159,15 +208,41 @@ impl Run {
     }
 }
 
-/// Unlike `eprint!`, this does not panic when standard error is closed or full.
+/// Writes a hidden draft and gives it the name `path`, which so never names a half-written file.
+pub(crate) fn replace(
+    path: &Path,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<File> {
+    let name = path.file_name().unwrap_or_default().display();
+    let draft = path.with_file_name(format!(".{name}.part"));
+    let mut file = File::create(&draft)?;
+    if let Err(error) = write(&mut file).and_then(|()| fs::rename(&draft, path)) {
+        // A draft that stays behind is hidden, and harms nothing.
+        let _ = fs::remove_file(&draft);
+        return Err(error);
+    }
+    Ok(file)
+}
+
+/// Unlike `eprint!`, this cannot panic. On Unix it also takes no lock: the program may hold that
+/// of standard error while it waits for one of our threads.
 pub(crate) fn to_stderr(text: &str) {
-    let _ = io::stderr().write_all(text.as_bytes());
+    #[cfg(unix)]
+    // SAFETY: descriptor 2 is only written to, as `io::stderr` does, and is never closed.
+    let mut stderr = std::mem::ManuallyDrop::new(unsafe {
+        <File as std::os::fd::FromRawFd>::from_raw_fd(libc::STDERR_FILENO)
+    });
+    #[cfg(not(unix))]
+    let mut stderr = io::stderr();
+    let _ = stderr.write_all(text.as_bytes());
 }
 
 fn this_process() -> Process {
     let executable = std::env::current_exe().unwrap_or_default();
     let program = executable.file_name().unwrap_or("program".as_ref());
-    let origin = std::time::UNIX_EPOCH.elapsed();
+    let origin = Time::from_nanos(0)
+        .wall()
+        .duration_since(std::time::UNIX_EPOCH);
     Process {
         program: program.to_string_lossy().into_owned(),
         host: hostname::get()

@@ -1,0 +1,60 @@
+//! Totals of copies by direction, which both `timer` and `memory` keep.
+
+use std::collections::BTreeMap;
+
+use granum_tools_api::{Span, Transfer};
+use parking_lot::Mutex;
+
+use crate::format::text::{self, Table};
+use crate::format::{Copies, Times};
+
+/// The bytes and times of copies, by the spaces of their source and destination.
+#[derive(Debug, Default)]
+pub(crate) struct CopyTotals(Mutex<BTreeMap<[&'static str; 2], (u64, Times)>>);
+
+impl CopyTotals {
+    pub(crate) fn add(&self, copy: &Transfer, span: Span) {
+        let mut totals = self.0.lock();
+        let direction = [copy.from.space.as_str(), copy.to.space.as_str()];
+        let (bytes, times) = totals.entry(direction).or_default();
+        *bytes = bytes.saturating_add(copy.bytes);
+        times.record(span.nanos());
+    }
+
+    pub(crate) fn rows(&self) -> Vec<Copies> {
+        let row = |([from, to], (bytes, times)): (&[&str; 2], &(u64, Times))| Copies {
+            from: (*from).to_owned(),
+            to: (*to).to_owned(),
+            bytes: *bytes,
+            times: times.clone(),
+        };
+        self.0.lock().iter().map(row).collect()
+    }
+}
+
+/// The copies' part of the summary at exit.
+pub(crate) fn copy_table(rows: &[Copies]) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    let mut table = Table::new(&["copies from", "to"], &["calls", "bytes", "total", "GB/s"]);
+    for Copies {
+        from,
+        to,
+        bytes,
+        times,
+    } in rows
+    {
+        let rate = format!("{:.2}", *bytes as f64 / times.sum_ns.max(1) as f64);
+        let total = text::duration(times.sum_ns as f64);
+        table.row([
+            from,
+            to,
+            &text::count(times.count),
+            &text::bytes(*bytes),
+            &total,
+            &rate,
+        ]);
+    }
+    format!("{table}\n")
+}

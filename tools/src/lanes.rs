@@ -1,0 +1,88 @@
+//! State for each thread that outlives the thread.
+//!
+//! Thread-locals with destructors are gone when an exit handler runs, so a tool keeps each
+//! thread's state in a [`Lanes`] table and the thread keeps only its [`Slot`]. A slot is reused
+//! once its thread has ended, so memory follows the threads alive at once, not all that ever were.
+
+use std::cell::Cell;
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+/// A thread's place in every [`Lanes`] table.
+///
+/// Two threads have the same slot only if one is already running its thread-local destructors,
+/// or if more threads are alive than there are slots. So a lane needs a lock, but seldom waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Slot(pub(crate) u16);
+
+/// The slots of threads that have ended, and the next new one.
+static FREE: Mutex<(Vec<Slot>, u16)> = Mutex::new((Vec::new(), 0));
+
+/// Frees its thread's slot.
+struct Lease;
+
+thread_local! {
+    static SLOT: Cell<Option<Slot>> = const { Cell::new(None) };
+    static LEASE: Lease = const { Lease };
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        FREE.lock().0.extend(SLOT.get());
+    }
+}
+
+impl Slot {
+    #[inline]
+    pub(crate) fn current() -> Self {
+        SLOT.get().unwrap_or_else(Self::lease)
+    }
+
+    #[cold]
+    fn lease() -> Self {
+        let (freed, next) = &mut *FREE.lock();
+        let slot = freed
+            .pop()
+            .unwrap_or_else(|| Self(std::mem::replace(next, next.wrapping_add(1))));
+        SLOT.set(Some(slot));
+        // The first use registers the destructor. If it is too late for that, the slot stays taken.
+        let _ = LEASE.try_with(|_| ());
+        slot
+    }
+}
+
+/// Keeps neighbouring lanes off each other's cache lines.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+struct Padded<T>(T);
+
+type Page<T> = Box<[Padded<T>; PAGE_LEN]>;
+
+const PAGE_LEN: usize = 64;
+const PAGES: usize = (u16::MAX as usize + 1) / PAGE_LEN;
+
+/// One `T` for each [`Slot`], made in pages as threads arrive.
+#[derive(Debug)]
+pub(crate) struct Lanes<T>(Box<[OnceLock<Page<T>>; PAGES]>);
+
+impl<T> Default for Lanes<T> {
+    fn default() -> Self {
+        Self(Box::new([const { OnceLock::new() }; PAGES]))
+    }
+}
+
+impl<T: Default> Lanes<T> {
+    #[inline]
+    pub(crate) fn get(&self, slot: Slot) -> &T {
+        let slot = usize::from(slot.0);
+        let page = self.0[slot / PAGE_LEN]
+            .get_or_init(|| Box::new(std::array::from_fn(|_| Padded::default())));
+        &page[slot % PAGE_LEN].0
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
+        let pages = self.0.iter().filter_map(OnceLock::get);
+        pages.flat_map(|page| page.iter().map(|lane| &lane.0))
+    }
+}

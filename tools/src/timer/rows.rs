@@ -1,0 +1,137 @@
+//! One thread's totals for each path.
+
+use std::collections::HashMap;
+use std::num::NonZeroU32;
+
+use granum_tools_api::{self as api, DeviceKind, Label, Path, Span, Time};
+
+use crate::format::{DeviceTimes, Times, Work, Workers};
+
+/// What one thread has timed.
+#[derive(Debug, Default)]
+pub(super) struct Lane {
+    /// The time that ended calls have covered on this thread, each moment counted once. How far
+    /// it grows during a call is the time of that call's children, so no stack is needed.
+    pub(super) covered_ns: u64,
+    pub(super) rows: Vec<Row>,
+    /// For each path's index, its newest row, counted from 1.
+    newest: Vec<Option<NonZeroU32>>,
+    /// Waits, by their reason and by whether they were made for a tool.
+    pub(super) fences: HashMap<(Label, bool), Times>,
+}
+
+impl Lane {
+    /// The row of a kernel on a device, or of a region on none.
+    #[inline]
+    pub(super) fn row(&mut self, path: Path, device: Option<DeviceKind>) -> &mut Row {
+        let mut candidate = self.newest.get(path.index()).copied().flatten();
+        while let Some(number) = candidate {
+            let index = number.get() as usize - 1;
+            if self.rows[index].device == device {
+                return &mut self.rows[index];
+            }
+            candidate = self.rows[index].older;
+        }
+        self.add_row(path, device)
+    }
+
+    #[cold]
+    fn add_row(&mut self, path: Path, device: Option<DeviceKind>) -> &mut Row {
+        if self.newest.len() <= path.index() {
+            self.newest.resize(path.index() + 1, None);
+        }
+        let number = NonZeroU32::new(self.rows.len() as u32 + 1);
+        self.rows.push_mut(Row {
+            path,
+            device,
+            older: std::mem::replace(&mut self.newest[path.index()], number),
+            times: Times::default(),
+            total_ns: 0,
+            self_ns: 0,
+            first_ns: u64::MAX,
+            last_ns: 0,
+            open: 0,
+            extra: None,
+        })
+    }
+}
+
+/// The calls of one path on one device.
+#[derive(Debug)]
+pub(super) struct Row {
+    pub(super) path: Path,
+    pub(super) device: Option<DeviceKind>,
+    /// The row of the same path on another device.
+    older: Option<NonZeroU32>,
+    pub(super) times: Times,
+    pub(super) total_ns: u64,
+    pub(super) self_ns: u64,
+    /// The earliest start and the latest end.
+    pub(super) first_ns: u64,
+    pub(super) last_ns: u64,
+    pub(super) open: u64,
+    pub(super) extra: Option<Box<Extra>>,
+}
+
+/// What most rows do without.
+#[derive(Debug, Default)]
+pub(super) struct Extra {
+    /// How many regions are open and not recursive, and the wrapping sum of their starts.
+    pub(super) running: u64,
+    pub(super) running_starts_ns: u64,
+    /// The calls that were queued on a device, and what is known of their times there.
+    pub(super) queued: u64,
+    pub(super) on_device: DeviceTimes,
+    pub(super) workers: Workers,
+    pub(super) bytes: Work,
+    pub(super) operations: Work,
+}
+
+impl Row {
+    /// Ends a call, during which `inner_ns` went to other calls on the thread.
+    #[inline]
+    pub(super) fn end(&mut self, span: Span, inner_ns: u64, recursive: bool) {
+        let ns = span.nanos();
+        self.open -= 1;
+        self.times.record(ns);
+        self.total_ns += if recursive { 0 } else { ns };
+        self.self_ns += ns.saturating_sub(inner_ns);
+        self.first_ns = self.first_ns.min(span.start.nanos());
+        self.last_ns = self.last_ns.max(span.end.nanos());
+    }
+
+    /// Notes a region's start, so that a profile written meanwhile has its time so far.
+    pub(super) fn start_running(&mut self, start: Time) {
+        self.first_ns = self.first_ns.min(start.nanos());
+        let extra = self.extra();
+        extra.running += 1;
+        extra.running_starts_ns = extra.running_starts_ns.wrapping_add(start.nanos());
+    }
+
+    pub(super) fn stop_running(&mut self, start: Time) {
+        let extra = self.extra();
+        extra.running -= 1;
+        extra.running_starts_ns = extra.running_starts_ns.wrapping_sub(start.nanos());
+    }
+
+    pub(super) fn extra(&mut self) -> &mut Extra {
+        self.extra.get_or_insert_default()
+    }
+
+    /// Adds the work that a call declared, if any, with the time that it took.
+    #[inline]
+    pub(super) fn add_work(&mut self, work: api::Work, ns: u64) {
+        if work.bytes > 0 {
+            self.extra().bytes.merge(&Work {
+                amount: work.bytes as f64,
+                ns,
+            });
+        }
+        if work.operations > 0 {
+            self.extra().operations.merge(&Work {
+                amount: work.operations as f64,
+                ns,
+            });
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! Bounded buffers of fixed-size records, between the program's threads and the writer.
+//!
+//! A thread appends to its own buffer, and the writer swaps that for an empty one. Each record
+//! points to a [`Subject`] in the same buffer, which holds all that repeats from call to call.
+//! So a buffer stands alone, and the writer turns each subject into text once.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use granum_tools_api::{Device, DeviceKind, Extents, KernelKind, Label, Path, Shape, Span, Work};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::lanes::{Lanes, Slot};
+
+/// The most records in a buffer, and the most subjects. A thread that finds it full waits.
+const RECORD_LIMIT: usize = 1 << 15;
+const SUBJECT_LIMIT: usize = 1 << 12;
+
+/// The writer is woken when a buffer is this part of full.
+const WAKE_AT_ONE_IN: usize = 4;
+
+/// One event.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Record {
+    /// An index into [`Batch::subjects`].
+    pub(super) subject: u32,
+    /// The system's id of the thread.
+    pub(super) thread: u32,
+    /// When it happened. A moment is an empty span.
+    pub(super) span: Span,
+    /// A launch's or a section's number, or a count of bytes.
+    pub(super) number: u64,
+}
+
+/// What an event is about.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Subject {
+    /// A kernel on the host, or the launch of a queued one.
+    Kernel(Call),
+    /// A queued kernel's run.
+    Run {
+        label: Label,
+        path: Path,
+        kind: KernelKind,
+        device: Device,
+    },
+    Share {
+        label: Label,
+        path: Path,
+    },
+    Region {
+        label: Label,
+        path: Path,
+        recursive: bool,
+    },
+    Fence {
+        reason: Label,
+        for_tool: bool,
+    },
+    /// The spaces and the labels, each with the source first.
+    Copy {
+        spaces: [Label; 2],
+        labels: [Label; 2],
+        bytes: u64,
+    },
+    Section {
+        label: Label,
+        starts: bool,
+    },
+    Mark(Label),
+    /// The bytes held in a space.
+    Level(Label),
+    ThreadName(String),
+    Metadata {
+        key: String,
+        value: String,
+    },
+    Warning(String),
+}
+
+/// All that calls of a kernel are likely to have in common.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Call {
+    pub(super) label: Label,
+    pub(super) path: Path,
+    pub(super) kind: KernelKind,
+    pub(super) device: DeviceKind,
+    pub(super) extents: Extents,
+    pub(super) shape: Shape,
+    pub(super) work: Work,
+    pub(super) recursive: bool,
+    pub(super) deferred: bool,
+}
+
+/// The content of a buffer.
+#[derive(Debug, Default)]
+pub(super) struct Batch {
+    pub(super) subjects: Vec<Subject>,
+    pub(super) records: Vec<Record>,
+}
+
+impl Batch {
+    fn is_full(&self) -> bool {
+        self.records.len() >= RECORD_LIMIT || self.subjects.len() >= SUBJECT_LIMIT
+    }
+}
+
+/// A buffer, and what its thread remembers.
+#[derive(Debug)]
+pub(super) struct Buffer {
+    batch: Batch,
+    /// Where each [`Subject::hint`] was last found. An entry may be stale, and is checked.
+    recent: [u16; 256],
+    /// Whether the writer has been woken for this batch.
+    has_woken: bool,
+    /// The thread whose name was last written from here.
+    pub(super) named: u32,
+}
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Self {
+            batch: Batch::default(),
+            recent: [0; 256],
+            has_woken: false,
+            named: 0,
+        }
+    }
+}
+
+impl Subject {
+    /// A cheap number that equal subjects share, and neighbours in a program seldom do.
+    #[inline]
+    fn hint(&self) -> usize {
+        match self {
+            Self::Kernel(Call {
+                path, recursive, ..
+            })
+            | Self::Region {
+                path, recursive, ..
+            } => path.index() + 64 * usize::from(*recursive),
+            Self::Run { path, .. } | Self::Share { path, .. } => path.index() + 128,
+            Self::Fence { reason: label, .. }
+            | Self::Copy {
+                labels: [_, label], ..
+            }
+            | Self::Mark(label)
+            | Self::Level(label) => !label.index(),
+            Self::Section { label, starts } => !label.index() ^ (64 * usize::from(*starts)),
+            Self::ThreadName(_) | Self::Metadata { .. } | Self::Warning(_) => 0,
+        }
+    }
+}
+
+impl Buffer {
+    #[inline]
+    pub(super) fn push(&mut self, subject: Subject, thread: u32, span: Span, number: u64) {
+        let Batch { subjects, records } = &mut self.batch;
+        let recent = &mut self.recent[subject.hint() % 256];
+        if subjects.get(usize::from(*recent)) != Some(&subject) {
+            *recent = subjects.len() as u16;
+            subjects.push(subject);
+        }
+        records.push(Record {
+            subject: u32::from(*recent),
+            thread,
+            span,
+            number,
+        });
+    }
+}
+
+#[derive(Debug, Default)]
+struct Lane {
+    buffer: Mutex<Buffer>,
+    emptied: Condvar,
+}
+
+/// All the buffers of a trace.
+#[derive(Debug, Default)]
+pub(super) struct Queue {
+    threads: Lanes<Lane>,
+    /// For events whose order matters although any thread may report them.
+    process: Lane,
+    is_closed: AtomicBool,
+}
+
+impl Queue {
+    /// A buffer with room for a few records: a thread's, or with no slot the process's.
+    ///
+    /// This calls `wake` when the writer has work, and waits for the writer if it is far behind.
+    #[inline]
+    pub(super) fn buffer(&self, slot: Option<Slot>, wake: impl Fn()) -> MutexGuard<'_, Buffer> {
+        let lane = slot.map_or(&self.process, |slot| self.threads.get(slot));
+        let mut buffer = lane.buffer.lock();
+        let Batch { subjects, records } = &buffer.batch;
+        if records.len() >= RECORD_LIMIT / WAKE_AT_ONE_IN
+            || subjects.len() >= SUBJECT_LIMIT / WAKE_AT_ONE_IN
+        {
+            self.make_room(lane, &mut buffer, &wake);
+        }
+        buffer
+    }
+
+    #[cold]
+    fn make_room(&self, lane: &Lane, buffer: &mut MutexGuard<'_, Buffer>, wake: &dyn Fn()) {
+        if !std::mem::replace(&mut buffer.has_woken, true) {
+            wake();
+        }
+        while buffer.batch.is_full() {
+            if self.is_closed.load(Ordering::Acquire) {
+                buffer.batch.subjects.clear();
+                buffer.batch.records.clear();
+            } else {
+                wake();
+                lane.emptied.wait(buffer);
+            }
+        }
+    }
+
+    /// Hands `write` what each buffer holds, swapping it for `spare`.
+    pub(super) fn drain<E>(
+        &self,
+        spare: &mut Batch,
+        mut write: impl FnMut(&Batch) -> Result<(), E>,
+    ) -> Result<(), E> {
+        for lane in self.lanes() {
+            let mut buffer = lane.buffer.lock();
+            if buffer.batch.records.is_empty() {
+                continue;
+            }
+            std::mem::swap(&mut buffer.batch, spare);
+            buffer.has_woken = false;
+            drop(buffer);
+            lane.emptied.notify_all();
+            write(spare)?;
+            spare.subjects.clear();
+            spare.records.clear();
+        }
+        Ok(())
+    }
+
+    /// Says that the writer has gone. From now on a full buffer is emptied, and nobody waits.
+    pub(super) fn close(&self) {
+        self.is_closed.store(true, Ordering::Release);
+        for lane in self.lanes() {
+            // A thread that holds the lock has seen the flag, or waits by the time that we have it.
+            drop(lane.buffer.lock());
+            lane.emptied.notify_all();
+        }
+    }
+
+    fn lanes(&self) -> impl Iterator<Item = &Lane> {
+        self.threads.iter().chain([&self.process])
+    }
+}
