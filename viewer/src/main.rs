@@ -1,7 +1,18 @@
 //! `granum`: runs a program under Granum's tools, and reports, compares, views and exports the
 //! results.
 
+mod chrome;
 mod commands;
+mod diff;
+mod export;
+mod load;
+mod names;
+mod page;
+mod report;
+mod source;
+mod timeline;
+mod totals;
+mod tree;
 
 use std::io;
 use std::process::ExitCode;
@@ -13,6 +24,10 @@ use clap::Parser;
 #[command(name = "granum", version)]
 enum Command {
     Run(commands::run::Args),
+    Report(commands::report::Args),
+    Diff(commands::diff::Args),
+    View(commands::view::Args),
+    Export(commands::export::Args),
 }
 
 /// The exit status for bad input, as clap's is for bad arguments. A failed `diff` has 1.
@@ -21,12 +36,16 @@ const TROUBLE: u8 = 2;
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => args.execute(),
+        Command::Report(args) => args.execute(),
+        Command::Diff(args) => args.execute(),
+        Command::View(args) => args.execute(),
+        Command::Export(args) => args.execute(),
     };
     outcome.unwrap_or_else(|error| {
         if reader_has_left(&error) {
             return ExitCode::SUCCESS;
         }
-        eprintln!("granum: {error:#}");
+        commands::tell(format_args!("{error:#}"));
         ExitCode::from(TROUBLE)
     })
 }

@@ -62,6 +62,11 @@ impl Selection {
         Self::new(&filter, every.unwrap_or(NonZeroU64::MIN))
     }
 
+    /// Whether `label` passes the filter.
+    pub fn passes(&self, label: &str) -> bool {
+        self.0.as_ref().is_none_or(|rules| rules.passes(label))
+    }
+
     /// What a reader of the results must know.
     pub(super) fn metadata(&self) -> Vec<(&'static str, String)> {
         let Some(rules) = &self.0 else {

@@ -1,3 +1,97 @@
 //! One module a subcommand: its arguments, and what it does with them.
 
+pub(crate) mod diff;
+pub(crate) mod export;
+pub(crate) mod report;
 pub(crate) mod run;
+pub(crate) mod view;
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use granum_tools::RunFolder;
+use granum_tools::format::text::printable;
+
+use crate::chrome::Unit;
+use crate::source::Source;
+
+/// The run that a command reads.
+#[derive(Debug, clap::Args)]
+struct Input {
+    /// A profile, a trace (plain or gzipped), a run folder, or a folder of runs, of which the
+    /// newest is read [default: $GRANUM_OUTPUT, or granum-out]
+    path: Option<PathBuf>,
+    #[command(flatten)]
+    foreign: Foreign,
+}
+
+#[derive(Debug, clap::Args)]
+struct Foreign {
+    /// The unit of the times in another program's trace; kokkos-tools writes ns
+    #[arg(long, value_enum, default_value_t, value_name = "UNIT")]
+    time_unit: Unit,
+}
+
+impl Input {
+    fn source(&self) -> anyhow::Result<Source> {
+        let parent = RunFolder::parent();
+        let here = std::env::current_dir().unwrap_or_default();
+        let default = parent.strip_prefix(here).ok().filter(|path| *path != "");
+        Source::find(self.path.as_deref().or(default).unwrap_or(&parent))
+    }
+}
+
+/// Prints one line on standard error.
+pub(crate) fn tell(message: impl Display) {
+    eprintln!("granum: {}", printable(&message.to_string()));
+}
+
+/// Writes to standard output.
+fn print(write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    write(&mut out)?;
+    Ok(out.flush()?)
+}
+
+fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// Refuses an output that would replace a file of `source`, or be read as one of them later.
+fn protect(source: &Source, output: &Path) -> anyhow::Result<()> {
+    ensure!(
+        !source.would_absorb(output),
+        "{} would count as one of the run's own files; choose another name or folder",
+        output.display()
+    );
+    Ok(())
+}
+
+/// Writes a file in one step, so that a failure leaves an earlier one as it was.
+fn save(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let fill = |file: &std::fs::File| {
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        write(&mut out)?;
+        anyhow::Ok(out.flush()?)
+    };
+    let attempt = || {
+        // A link, a pipe or a device such as /dev/stdout is written through, not replaced.
+        if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+            return fill(&std::fs::File::create(path)?);
+        }
+        let folder = Path::new(".").join(path).with_file_name("");
+        // Unlike the default, this gives the file the permissions of any other.
+        let draft =
+            tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))?;
+        fill(draft.as_file())?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}

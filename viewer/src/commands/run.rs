@@ -2,9 +2,15 @@
 
 use std::env::{self, consts};
 use std::ffi::OsString;
-use std::io;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::{fs, io};
+
+use granum_tools::RunFolder;
+use granum_tools_api::Rank;
+use granum_tools_api::host::variable;
+
+use super::tell;
 
 /// Kokkos 3.7 and later read the first, and earlier versions only the second.
 const KOKKOS_VARIABLES: [&str; 2] = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"];
@@ -29,8 +35,23 @@ impl Args {
         command.args(&self.command[1..]).env("GRANUM_TOOLS", tools);
         serve_kokkos(&mut command, tools);
 
+        // Every process that the program starts then writes to one folder. If there can be none,
+        // the tools say so when they first need it.
+        let program = Path::new(&self.command[0]);
+        let name = program.file_name().unwrap_or_default().to_string_lossy();
+        let folder = RunFolder::reserve(&RunFolder::parent(), &name).ok();
+        command.envs(
+            folder
+                .iter()
+                .map(|folder| (RunFolder::VARIABLE, folder.path())),
+        );
+
         let error = replace_process(&mut command);
-        eprintln!("granum: cannot run {:?}: {error}", self.command[0]);
+        tell(format_args!("cannot run {}: {error}", program.display()));
+        if let Some(folder) = folder {
+            // This removes only an empty folder, and one that stays harms nothing.
+            let _ = fs::remove_dir(folder.path());
+        }
         // A shell's statuses for the same faults.
         let missing = error.kind() == io::ErrorKind::NotFound;
         Ok(ExitCode::from(if missing { 127 } else { 126 }))
@@ -45,28 +66,34 @@ fn setting(name: &str) -> Option<String> {
 /// Names our library to Kokkos, or says why a C++ program will record nothing.
 fn serve_kokkos(command: &mut Command, tools: &str) {
     if let Some(name) = KOKKOS_VARIABLES.iter().find(|name| setting(name).is_some()) {
-        eprintln!(
-            "granum: {name} is set, so a C++ Kokkos program loads only the library that it names. \
+        advise(format!(
+            "{name} is set, so a C++ Kokkos program loads only the library that it names. \
              To load several, unset it and add the library's path to --tools."
-        );
+        ));
         return;
     }
     // Exporting the tuning calls changes the tiles that Kokkos picks, hence two libraries.
-    let mut entries = tools.split([',', ';']);
-    let tunes = entries.any(|entry| entry.trim().eq_ignore_ascii_case("tune"));
+    let tunes = variable::entries(tools).any(|entry| entry.eq_ignore_ascii_case("tune"));
     let stem = if tunes { "tuner" } else { "tools" };
     let file = format!("{}granum_{stem}{}", consts::DLL_PREFIX, consts::DLL_SUFFIX);
     let Some(library) = find_library(&file) else {
-        eprintln!(
-            "granum: {file} was not found. Rust programs do not need it. For C++ Kokkos, run \
-             `cargo build --release -p granum-{stem}-cdylib` in Granum's source, then copy it \
+        advise(format!(
+            "{file} was not found. Rust programs do not need it. For C++ Kokkos, run \
+             `cargo build --release -p granum-{stem}-library` in Granum's source, then copy it \
              beside `granum` or set GRANUM_LIBRARY_DIR to its folder."
-        );
+        ));
         return;
     };
     command.envs(KOKKOS_VARIABLES.map(|name| (name, &library)));
     if tunes && setting("KOKKOS_TUNE_INTERNALS").is_none() {
         command.env("KOKKOS_TUNE_INTERNALS", "1");
+    }
+}
+
+/// Tells the user once for a whole job, not once a rank.
+fn advise(message: String) {
+    if Rank::from_env().is_none_or(|rank| rank.index == 0) {
+        tell(message);
     }
 }
 

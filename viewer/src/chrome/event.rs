@@ -1,0 +1,192 @@
+//! One event, as borrowed JSON text. Writers quote numbers and omit fields, so each field is
+//! interpreted only when it is asked for.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+/// The furthest from zero that a time may be, in ns: 146 years, so that no difference overflows.
+pub(super) const FURTHEST: i64 = i64::MAX / 2;
+
+/// The unit of a trace's times. The format says microseconds, and some writers differ.
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+pub(crate) enum Unit {
+    Ns = 0,
+    #[default]
+    Us = 3,
+    Ms = 6,
+    S = 9,
+}
+
+/// What an event stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Complete,
+    Begin,
+    End,
+    AsyncBegin,
+    AsyncEnd,
+    Instant,
+    Counter,
+    Metadata,
+    Flow,
+    /// Samples, object snapshots and the like, which no report shows.
+    Other,
+    Missing,
+}
+
+type Field<'a> = Option<&'a RawValue>;
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Event<'a> {
+    #[serde(borrow)]
+    name: Field<'a>,
+    #[serde(borrow)]
+    cat: Field<'a>,
+    #[serde(borrow)]
+    ph: Field<'a>,
+    #[serde(borrow)]
+    ts: Field<'a>,
+    #[serde(borrow)]
+    dur: Field<'a>,
+    #[serde(borrow)]
+    pid: Field<'a>,
+    #[serde(borrow)]
+    tid: Field<'a>,
+    #[serde(borrow, alias = "id2")]
+    id: Field<'a>,
+    #[serde(borrow)]
+    args: Field<'a>,
+}
+
+impl<'a> Event<'a> {
+    pub(super) fn has_phase(&self) -> bool {
+        self.ph.is_some()
+    }
+
+    pub(crate) fn phase(&self) -> Phase {
+        match bare(self.ph) {
+            "X" => Phase::Complete,
+            "B" => Phase::Begin,
+            "E" => Phase::End,
+            "b" | "S" => Phase::AsyncBegin,
+            "e" | "F" => Phase::AsyncEnd,
+            "i" | "I" | "n" | "R" => Phase::Instant,
+            "C" => Phase::Counter,
+            "M" => Phase::Metadata,
+            "s" | "t" | "f" => Phase::Flow,
+            "" => Phase::Missing,
+            _ => Phase::Other,
+        }
+    }
+
+    /// The name, which is empty if there is none.
+    pub(crate) fn name(&self) -> Cow<'a, str> {
+        unescaped(self.name)
+    }
+
+    pub(crate) fn category(&self) -> Cow<'a, str> {
+        unescaped(self.cat)
+    }
+
+    pub(crate) fn pid(&self) -> &'a str {
+        bare(self.pid)
+    }
+
+    pub(crate) fn tid(&self) -> &'a str {
+        bare(self.tid)
+    }
+
+    /// What ties the two ends of an async slice together.
+    pub(crate) fn id(&self) -> &'a str {
+        bare(self.id)
+    }
+
+    /// The arguments as JSON text, which is empty if there are none.
+    pub(crate) fn args(&self) -> &'a str {
+        self.args.map_or("", RawValue::get)
+    }
+
+    /// The start and the end in ns, if the event has every field that its phase needs.
+    pub(crate) fn span(&self, unit: Unit) -> Option<(i64, i64)> {
+        let start = nanoseconds(bare(self.ts), unit)?;
+        let end = match self.phase() {
+            Phase::Missing => return None,
+            Phase::End | Phase::AsyncEnd | Phase::Flow | Phase::Other => start,
+            _ if self.name.is_none() => return None,
+            Phase::Complete => start + nanoseconds(bare(self.dur), unit)?,
+            _ => start,
+        };
+        (start..=FURTHEST).contains(&end).then_some((start, end))
+    }
+}
+
+impl Phase {
+    /// Whether this is a begin or an end.
+    pub(crate) fn is_edge(self) -> bool {
+        matches!(
+            self,
+            Self::Begin | Self::End | Self::AsyncBegin | Self::AsyncEnd
+        )
+    }
+}
+
+/// The field's text, without any quotes around it.
+fn bare(field: Field<'_>) -> &str {
+    let text = field.map_or("", RawValue::get);
+    let inside = text
+        .strip_prefix('"')
+        .and_then(|text| text.strip_suffix('"'));
+    inside.unwrap_or(text)
+}
+
+fn unescaped(field: Field<'_>) -> Cow<'_, str> {
+    let escaped = field.filter(|field| field.get().contains('\\'));
+    let decoded = escaped.and_then(|field| serde_json::from_str(field.get()).ok());
+    decoded.map_or(Cow::Borrowed(bare(field)), Cow::Owned)
+}
+
+/// Reads a decimal number of `unit`s. An `f64` would round microseconds since 1970 to 250 ns.
+fn nanoseconds(text: &str, unit: Unit) -> Option<i64> {
+    let scale = 10_i64.pow(unit as u32);
+    let exact = || {
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
+        let fraction_scale = 10_i64.checked_pow(u32::try_from(fraction.len()).ok()?)?;
+        let fraction = i64::from(fraction.parse::<u32>().ok()?) * scale;
+        let whole = i64::try_from(whole.parse::<u64>().ok()?).ok()?;
+        (whole.checked_mul(scale)?).checked_add((fraction + fraction_scale / 2) / fraction_scale)
+    };
+    let rounded = || {
+        let number = text.parse::<f64>().ok().filter(|x| x.is_finite())?;
+        Some((number * scale as f64).round() as i64)
+    };
+    let ns = exact().or_else(rounded)?;
+    (-FURTHEST..=FURTHEST).contains(&ns).then_some(ns)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_read_to_the_nanosecond() {
+        let cases = [
+            ("12", Some(12_000)),
+            ("0.05", Some(50)),
+            ("1798761600123456.789", Some(1_798_761_600_123_456_789)),
+            ("0.0996", Some(100)),
+            ("0.30000000000000004", Some(300)),
+            ("-1.5", Some(-1_500)),
+            ("2.5e3", Some(2_500_000)),
+            ("1e300", None),
+            ("NaN", None),
+            ("", None),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(nanoseconds(text, Unit::Us), expected, "{text}");
+        }
+        assert_eq!(nanoseconds("12", Unit::Ns), Some(12));
+        assert_eq!(nanoseconds("1.5", Unit::S), Some(1_500_000_000));
+    }
+}

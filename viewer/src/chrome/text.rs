@@ -1,0 +1,174 @@
+//! A sliding window of JSON text, from which `serde_json` parses one value at a time.
+
+use std::fmt;
+use std::io::{self, BufRead};
+
+use serde::Deserialize;
+
+/// The most text that one value may take, so that a file with no end fills no memory.
+const LONGEST_VALUE: usize = 128 << 20;
+
+/// A place in a file, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Position {
+    pub(super) line: usize,
+    pub(super) column: usize,
+}
+
+impl Position {
+    fn after(self, text: &[u8]) -> Self {
+        let lines = memchr::memchr_iter(b'\n', text).count();
+        Self {
+            line: self.line + lines,
+            column: match memchr::memrchr(b'\n', text) {
+                Some(newline) => text.len() - newline,
+                None => self.column + text.len(),
+            },
+        }
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}, column {}", self.line, self.column)
+    }
+}
+
+/// Why the text could not be read as a trace.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("not a Chrome trace: {cause} at {at}")]
+    Malformed { cause: String, at: Position },
+    #[error("the trace has format version {0}; use the Granum that wrote it")]
+    Version(u32),
+}
+
+/// The part of a stream that has been read and not yet parsed.
+pub(super) struct Text<R> {
+    source: R,
+    decoder: encoding_rs::Decoder,
+    window: String,
+    cursor: usize,
+    window_start: Position,
+    ended: bool,
+}
+
+impl<R: BufRead> Text<R> {
+    pub(super) fn new(source: R) -> Self {
+        Self {
+            source,
+            decoder: encoding_rs::UTF_8.new_decoder(),
+            window: String::new(),
+            cursor: 0,
+            window_start: Position { line: 1, column: 1 },
+            ended: false,
+        }
+    }
+
+    /// The position of the cursor. It costs a scan of the window.
+    pub(super) fn position(&self) -> Position {
+        (self.window_start).after(&self.window.as_bytes()[..self.cursor])
+    }
+
+    pub(super) fn fault(&self, cause: impl Into<String>) -> Error {
+        Error::Malformed {
+            cause: cause.into(),
+            at: self.position(),
+        }
+    }
+
+    /// Skips white space and commas, and gives the next byte without taking it.
+    ///
+    /// Writers put commas before, after and between their events, so none is insisted on.
+    pub(super) fn peek(&mut self) -> io::Result<Option<u8>> {
+        loop {
+            match self.window.as_bytes().get(self.cursor) {
+                Some(b' ' | b'\t' | b'\r' | b'\n' | b',') => self.cursor += 1,
+                Some(&byte) => return Ok(Some(byte)),
+                None if self.ended => return Ok(None),
+                None => self.slide()?,
+            }
+        }
+    }
+
+    /// Takes the next byte if it is this ASCII `mark`.
+    pub(super) fn eat(&mut self, mark: u8) -> io::Result<bool> {
+        let found = self.peek()? == Some(mark);
+        self.cursor += usize::from(found);
+        Ok(found)
+    }
+
+    /// Calls `attempt` on ever more text until it returns a value and the length of its text.
+    /// Gives `None` if the stream ends inside the value.
+    pub(super) fn take<T>(
+        &mut self,
+        mut attempt: impl FnMut(&str) -> serde_json::Result<(T, usize)>,
+    ) -> Result<Option<T>, Error> {
+        loop {
+            let rest = &self.window[self.cursor..];
+            match attempt(rest) {
+                Ok((value, length)) => {
+                    self.cursor += length;
+                    return Ok(Some(value));
+                }
+                Err(error) if !error.is_eof() => return Err(self.locate(&error)),
+                Err(_) if self.ended => {
+                    self.cursor = self.window.len();
+                    return Ok(None);
+                }
+                Err(_) if rest.len() > LONGEST_VALUE => {
+                    let limit = LONGEST_VALUE >> 20;
+                    return Err(self.fault(format!("a value longer than {limit} MiB")));
+                }
+                Err(_) => self.slide()?,
+            }
+        }
+    }
+
+    /// Restates an error, whose position counts from the cursor, for the whole file.
+    fn locate(&self, error: &serde_json::Error) -> Error {
+        let mut at = self.position();
+        if error.line() > 1 {
+            at.line += error.line() - 1;
+            at.column = 1;
+        }
+        at.column += error.column().saturating_sub(1);
+        let message = error.to_string();
+        let (cause, _) = message.rsplit_once(" at line ").unwrap_or((&message, ""));
+        let cause = cause.to_owned();
+        Error::Malformed { cause, at }
+    }
+
+    /// Drops what was parsed and at least doubles the rest, so that retries take linear time.
+    fn slide(&mut self) -> io::Result<()> {
+        self.window_start = self.position();
+        self.window.drain(..self.cursor);
+        self.cursor = 0;
+        let wanted = 2 * self.window.len();
+        while !self.ended && self.window.len() <= wanted {
+            let bytes = match self.source.fill_buf() {
+                // A gzip stream that was cut off holds a trace that was cut off.
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => &[],
+                bytes => bytes?,
+            };
+            self.ended = bytes.is_empty();
+            let room = self.decoder.max_utf8_buffer_length(bytes.len());
+            self.window.reserve(room.unwrap_or(bytes.len()));
+            let (_, read, _) = (self.decoder).decode_to_string(bytes, &mut self.window, self.ended);
+            self.source.consume(read);
+        }
+        Ok(())
+    }
+}
+
+/// The value with which `text` begins, and its length.
+pub(super) fn first_value<'a, T: Deserialize<'a>>(text: &'a str) -> serde_json::Result<(T, usize)> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    // Blank text has no first value, and `from_str` says so with the right error.
+    let value = values
+        .next()
+        .unwrap_or_else(|| serde_json::from_str(text))?;
+    Ok((value, values.byte_offset()))
+}

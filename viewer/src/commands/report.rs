@@ -1,0 +1,52 @@
+//! `granum report`: prints where the time went.
+
+use std::process::ExitCode;
+
+use super::{Input, print, tell, write_json};
+use crate::load::load;
+use crate::report::Layout;
+
+/// Print where the time of a run went
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    input: Input,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// List kernels under their regions (JSON always has both lists)
+    #[arg(long)]
+    tree: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Csv,
+}
+
+impl Args {
+    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+        let source = self.input.source()?;
+        let report = load(&source, self.input.foreign.time_unit, None)?;
+        let layout = if self.tree {
+            Layout::Tree
+        } else {
+            Layout::Flat
+        };
+        print(|out| {
+            Ok(match self.format {
+                Format::Text => report.write_text(layout, out),
+                Format::Json => write_json(out, &report),
+                Format::Csv => {
+                    // These have no place among the rows.
+                    tell(format_args!("read {}", report.source));
+                    report.warnings.iter().for_each(tell);
+                    report.write_csv(layout, out)
+                }
+            }?)
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,114 @@
+//! Reads the files of a run into a report, and into a timeline if one is wanted.
+
+use std::io::BufRead;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use granum_tools::format::Profile;
+use granum_tools::format::tuning::Trials;
+
+use crate::chrome::{Stream, Trace, Unit};
+use crate::report::{Merger, Report};
+use crate::source::{self, Files, Source};
+use crate::timeline::Timeline;
+use crate::totals::Totals;
+
+/// Merges the processes of a run. A file that cannot be read is a warning, unless none can.
+pub(crate) fn load(
+    source: &Source,
+    unit: Unit,
+    timeline: Option<&mut Timeline>,
+) -> anyhow::Result<Report> {
+    let mut loader = Loader {
+        unit,
+        timeline,
+        merger: Merger::default(),
+        errors: Vec::new(),
+        has_read: false,
+    };
+    for files in &source.processes {
+        loader.process(files);
+    }
+    if !loader.has_read && !loader.errors.is_empty() {
+        return Err(loader.errors.remove(0));
+    }
+    let skipped = loader
+        .errors
+        .iter()
+        .map(|error| format!("left out {error:#}"));
+    Ok(loader.merger.finish(&source.path, skipped.collect()))
+}
+
+struct Loader<'a> {
+    unit: Unit,
+    timeline: Option<&'a mut Timeline>,
+    merger: Merger,
+    errors: Vec<anyhow::Error>,
+    has_read: bool,
+}
+
+impl Loader<'_> {
+    fn process(&mut self, files: &Files) {
+        let profile = self.read(files.profile.as_deref(), |_, path| {
+            Ok(Profile::from_json(&source::read_text(path)?)?)
+        });
+        let has_times = |profile: &Profile| profile.tools.iter().any(|tool| tool == "timer");
+        let needs_trace = self.timeline.is_some() || !profile.as_ref().is_some_and(has_times);
+        let traced = self.read(
+            files.trace.as_deref().filter(|_| needs_trace),
+            |this, path| {
+                replay(
+                    source::open_trace(path)?,
+                    this.unit,
+                    this.timeline.as_deref_mut(),
+                )
+            },
+        );
+        let profile = match (profile, traced) {
+            (Some(profile), Some(traced)) if !has_times(&profile) => Some(Profile {
+                memory: profile.memory,
+                ..traced
+            }),
+            (profile, traced) => profile.or(traced),
+        };
+        let trials = self.read(files.trials.as_deref(), |_, path| {
+            let trials: Trials = serde_json::from_str(&source::read_text(path)?)?;
+            let version = trials.version;
+            ensure!(
+                version == Trials::VERSION,
+                "it has format version {version}; use the Granum that wrote it"
+            );
+            Ok(trials)
+        });
+        self.merger.add(profile, trials);
+    }
+
+    fn read<T>(
+        &mut self,
+        path: Option<&Path>,
+        read: impl FnOnce(&mut Self, &Path) -> anyhow::Result<T>,
+    ) -> Option<T> {
+        let path = path?;
+        let content = read(self, path).with_context(|| path.display().to_string());
+        self.has_read |= content.is_ok();
+        content.map_err(|error| self.errors.push(error)).ok()
+    }
+}
+
+/// The totals of a trace, whose slices also go to `timeline`.
+pub(crate) fn replay(
+    stream: Stream<impl BufRead>,
+    unit: Unit,
+    timeline: Option<&mut Timeline>,
+) -> anyhow::Result<Profile> {
+    let (trace, slices) = Trace::read(stream, unit)?;
+    let mut totals = Totals::new(&trace);
+    let mut layout = timeline.map(|timeline| timeline.lay_out(&trace));
+    let faults = slices.nest(&trace.tracks, |slice, depth| {
+        totals.add(slice, depth);
+        if let Some(layout) = &mut layout {
+            layout.add(slice, depth);
+        }
+    })?;
+    Ok(totals.finish(faults))
+}

@@ -1,0 +1,230 @@
+//! Short, distinct names for C++ kernels that have no label, and so go by their type's name.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+
+/// A name with template arguments is taken for a type's from this length.
+const LONG: usize = 60;
+/// Longer labels are left as they are.
+const TOO_LONG: usize = 16 << 10;
+
+/// How much of a name to keep, in the order in which it is tried: the depth of template
+/// arguments, and whether functions keep their parameters.
+const LEVELS: [(usize, bool); 7] = [
+    (0, false),
+    (1, false),
+    (2, false),
+    (0, true),
+    (3, false),
+    (2, true),
+    (usize::MAX, true),
+];
+
+/// The name to show for each label that is a C++ type's name.
+#[derive(Debug, Default)]
+pub(crate) struct Names(HashMap<String, String>);
+
+impl Names {
+    /// Gives each label the shortest name that no other has.
+    pub(crate) fn new<'a>(labels: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut types = Vec::new();
+        let mut taken = HashSet::new();
+        for label in labels.into_iter().unique() {
+            match type_name(label) {
+                Some(full) => types.push((label, full)),
+                None => _ = taken.insert(label.to_owned()),
+            }
+        }
+        let mut names = HashMap::new();
+        for (depth, parameters) in LEVELS {
+            let short = types
+                .iter()
+                .map(|(_, full)| abridge(full, depth, parameters));
+            let short: Vec<String> = short.collect();
+            let uses = short.iter().counts();
+            for ((label, _), name) in types.iter().zip(&short) {
+                let is_free = uses[name] == 1 && !name.is_empty() && !taken.contains(name);
+                if is_free && !names.contains_key(*label) {
+                    taken.insert(name.clone());
+                    names.insert((*label).to_owned(), name.clone());
+                }
+            }
+        }
+        Self(names)
+    }
+
+    pub(crate) fn of<'a>(&'a self, label: &'a str) -> &'a str {
+        self.0.get(label).map_or(label, String::as_str)
+    }
+}
+
+/// The readable name of the functor, if `label` is one that Kokkos made from a type.
+fn type_name(label: &str) -> Option<String> {
+    if label.len() > TOO_LONG {
+        return None;
+    }
+    // Kokkos appends `/` and the policy's work tag.
+    let demangled: Option<Vec<String>> = label.split('/').map(demangle).collect();
+    let is_readable_type = label.contains("<lambda(")
+        || label.contains("(lambda at ")
+        || (label.len() > LONG && label.contains('<') && label.contains("::"));
+    let name = match demangled {
+        Some(parts) => parts.join("/"),
+        None if is_readable_type => label.to_owned(),
+        None => return None,
+    };
+    Some(spell_lambdas(&unwrap_reduction(&name)))
+}
+
+/// Demangles what `typeid` gives for a class, and nothing else: `f` is a label, not `float`.
+fn demangle(text: &str) -> Option<String> {
+    let is_class = text.starts_with(|first: char| matches!(first, 'N' | 'Z' | '1'..='9'));
+    let text = Some(text).filter(|text| is_class && text.len() > 4)?;
+    cpp_demangle::Symbol::new(text).ok()?.demangle().ok()
+}
+
+/// Takes the user's functor out of the wrapper by which Kokkos 4 names a reduction.
+fn unwrap_reduction(name: &str) -> String {
+    let bare = name.trim_start_matches("Kokkos::Impl::");
+    let unwrapped = bare
+        .strip_prefix("CombinedFunctorReducer<")
+        .and_then(|inside| {
+            let functor = &inside[..find_outside_brackets(inside, ',')?];
+            let tag = &inside[find_outside_brackets(inside, '>')? + 1..];
+            Some(format!("{functor}{tag}"))
+        });
+    unwrapped.unwrap_or_else(|| name.to_owned())
+}
+
+fn find_outside_brackets(text: &str, wanted: char) -> Option<usize> {
+    let mut depth = 0_usize;
+    text.find(|c: char| {
+        let found = c == wanted && depth == 0;
+        match c {
+            '<' | '(' | '{' => depth += 1,
+            '>' | ')' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        found
+    })
+}
+
+/// Rewrites `{lambda(int)#2}`, GCC's `<lambda(int)>` and Clang's `(lambda at src/a.cpp:1:2)`
+/// without their outer brackets, so that abridging keeps what tells them apart.
+fn spell_lambdas(name: &str) -> String {
+    let mut name = name.replace("(anonymous namespace)::", "");
+    for (opening, close) in [("{lambda(", '}'), ("<lambda(", '>'), ("(lambda at ", ')')] {
+        let starts: Vec<usize> = name.match_indices(opening).map(|(at, _)| at).collect();
+        for start in starts.into_iter().rev() {
+            if let Some(length) = find_outside_brackets(&name[start + 1..], close) {
+                let inside = &name[start + 1..][..length];
+                let spelt = match inside.rsplit_once('/') {
+                    Some((_, file)) if close == ')' => format!("lambda at {file}"),
+                    _ => inside.to_owned(),
+                };
+                name.replace_range(start..start + length + 2, &spelt);
+            }
+        }
+    }
+    name
+}
+
+/// Drops template arguments deeper than `keep`, and perhaps the parameters of functions.
+fn abridge(name: &str, keep: usize, parameters: bool) -> String {
+    let (mut angles, mut rounds) = (0_usize, 0_usize);
+    let kept = name.chars().filter(|&c| {
+        angles += usize::from(c == '<');
+        rounds += usize::from(c == '(');
+        let is_kept = angles <= keep && (parameters || rounds == 0);
+        angles = angles.saturating_sub(usize::from(c == '>'));
+        rounds = rounds.saturating_sub(usize::from(c == ')'));
+        is_kept
+    });
+    let short = kept.collect::<String>().replace(" >", ">");
+    if keep == usize::MAX {
+        short
+    } else {
+        short.replace("Kokkos::", "")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(cases: &[(&str, &str)]) {
+        let names = Names::new(cases.iter().map(|&(label, _)| label));
+        for (label, expected) in cases {
+            assert_eq!(names.of(label), *expected);
+        }
+    }
+
+    #[test]
+    fn mangled_lambdas_stay_distinct() {
+        check(&[
+            ("Z4mainEUliE_", "main::lambda#1"),
+            ("Z4mainEUliE0_", "main::lambda#2"),
+            (
+                "ZN3app5solveIN6Kokkos4ViewIPdJEEEEEvT_iEUliE_",
+                "app::solve<View<double*>>::lambda#1",
+            ),
+            (
+                "ZN3app5solveIN6Kokkos4ViewIPfJEEEEEvT_iEUliE_",
+                "app::solve<View<float*>>::lambda#1",
+            ),
+            (
+                "ZN3app5solveIN6Kokkos4ViewIPdJEEEEEvT_iEUliRdE1_",
+                "app::solve::lambda#3",
+            ),
+            ("N3app6SmoothIN6Kokkos4ViewIPdJEEELi3EEE", "app::Smooth"),
+            (
+                "N3app6SmoothIN6Kokkos4ViewIPdJEEELi3EEE/4TagA",
+                "app::Smooth/TagA",
+            ),
+        ]);
+    }
+
+    #[test]
+    fn readable_type_names_are_shortened() {
+        let reduction = "CombinedFunctorReducer<app::dot<Kokkos::View<double*> >(Kokkos::View<\
+            double*>, int)::<lambda(int, double&)>, FunctorAnalysis<FunctorPatternInterface::\
+            REDUCE, Kokkos::RangePolicy<Kokkos::OpenMP>, double>::Reducer, void>";
+        check(&[
+            (reduction, "app::dot::lambda"),
+            (
+                "main(int, char**)::<lambda(int)>",
+                "main(int, char**)::lambda(int)",
+            ),
+            (
+                "main(int, char**)::<lambda(long)>",
+                "main(int, char**)::lambda(long)",
+            ),
+            (
+                "(lambda at /src/app/solve.cpp:12:5)",
+                "lambda at solve.cpp:12:5",
+            ),
+        ]);
+    }
+
+    #[test]
+    fn labels_that_people_chose_are_kept() {
+        let labels = [
+            "f",
+            "2dx",
+            "Norm",
+            "Zero",
+            "3d/fft",
+            "heat::step",
+            "axpy<f32>",
+            "a < b",
+            "",
+        ];
+        check(&labels.map(|label| (label, label)));
+    }
+
+    #[test]
+    fn a_name_never_takes_another_kernels_label() {
+        check(&[("4Fill", "4Fill"), ("Fill", "Fill")]);
+    }
+}

@@ -1,0 +1,78 @@
+//! What a reader must know before trusting a report's figures.
+
+use granum_tools::format::{Clock, keys};
+use itertools::Itertools;
+
+use super::Report;
+
+pub(super) fn caveats(report: &Report) -> Vec<String> {
+    let mut caveats = Vec::new();
+    if let Some(ranks) = report
+        .ranks
+        .as_ref()
+        .filter(|ranks| !ranks.missing.is_empty())
+    {
+        let (gaps, expected) = (listed(ranks.missing.iter().map(span)), ranks.expected);
+        caveats.push(format!(
+            "missing rank {gaps}: the job had {expected}, and the figures leave these out"
+        ));
+    }
+    if !report.finished {
+        let unfinished = report.processes.iter().filter(|process| !process.finished);
+        let ranks = listed(unfinished.filter_map(|process| process.rank));
+        let which = if ranks.is_empty() {
+            ranks
+        } else {
+            format!(" on rank {ranks}")
+        };
+        caveats.push(format!(
+            "the run was cut short or is still going{which}: its last second may be missing"
+        ));
+        let open = report
+            .tree
+            .iter()
+            .filter(|row| row.open > 0)
+            .map(|row| &row.name);
+        caveats.extend(
+            Some(listed(open))
+                .filter(|open| !open.is_empty())
+                .map(|open| format!("still open: {open}")),
+        );
+    }
+    if let Some(filter) = report.metadata.get(keys::FILTER) {
+        caveats.push(format!("only kernels that match `{filter}` were recorded"));
+    }
+    if let Some(rate) = report.metadata.get(keys::SAMPLE) {
+        caveats.push(format!(
+            "only one call in {rate} was recorded, so counts and totals are partial"
+        ));
+    }
+    let untimed = report
+        .kernels
+        .iter()
+        .filter(|row| row.clock == Clock::Launch);
+    let untimed = listed(untimed.map(|row| &row.name));
+    if !untimed.is_empty() {
+        caveats.push(format!(
+            "the device gave no times, so only the launch is timed, for {untimed}"
+        ));
+    }
+    caveats
+}
+
+fn span(&[first, last]: &[u64; 2]) -> String {
+    if first == last {
+        first.to_string()
+    } else {
+        format!("{first} to {last}")
+    }
+}
+
+/// The first few of `items`, and how many more there are.
+fn listed(mut items: impl Iterator<Item = impl std::fmt::Display>) -> String {
+    let first = items.by_ref().take(8).join(", ");
+    match items.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}

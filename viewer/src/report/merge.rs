@@ -1,0 +1,269 @@
+//! Merges the profiles of a run's processes, one at a time.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use granum_tools::format::tuning::{Key, Trials, Tuned};
+use granum_tools::format::{Copies, Fences, Kernel, Kind, Mark, Node, Profile, Section};
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::caveats::caveats;
+use super::{MemorySpace, ProcessTotals, Ranks, Report, Row, Spread, Tuning, findings, ratio, sum};
+use crate::names::Names;
+use crate::tree::Tree;
+
+/// A kernel's or region's calls in all processes so far.
+#[derive(Debug, Default)]
+struct Merged {
+    kernel: Option<Kernel>,
+    by_rank: BTreeMap<u32, u64>,
+}
+
+impl Merged {
+    fn add(&mut self, kernel: Kernel, rank: Option<u32>) {
+        add_to_rank(&mut self.by_rank, rank, kernel.total_ns());
+        match &mut self.kernel {
+            Some(earlier) => earlier.merge(&kernel),
+            None => self.kernel = Some(kernel),
+        }
+    }
+
+    fn total_ns(&self) -> u64 {
+        self.kernel.as_ref().map_or(0, Kernel::total_ns)
+    }
+}
+
+fn add_to_rank(by_rank: &mut BTreeMap<u32, u64>, rank: Option<u32>, ns: u64) {
+    if let Some(total) = rank.map(|rank| by_rank.entry(rank).or_default()) {
+        *total = total.saturating_add(ns);
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Merger {
+    report: Report,
+    flat: IndexMap<(String, Kind, String), Merged>,
+    tree: Tree,
+    /// By the index of a node in `tree`.
+    nodes: Vec<Merged>,
+    kernel_ns_by_rank: BTreeMap<u32, u64>,
+    job_size: u32,
+    fences: IndexMap<(String, bool), Fences>,
+    copies: IndexMap<(String, String), Copies>,
+    sections: IndexMap<String, Section>,
+    marks: IndexMap<String, Mark>,
+    memory: Option<IndexMap<String, MemorySpace>>,
+    tuned: Option<BTreeMap<Key, Tuned>>,
+}
+
+impl Merger {
+    /// Adds what one process recorded.
+    pub(crate) fn add(&mut self, profile: Option<Profile>, trials: Option<Trials>) {
+        if let Some(trials) = trials {
+            let all = self.tuned.get_or_insert_default();
+            for tuned in trials.kernels {
+                all.entry(tuned.key.clone()).or_insert(tuned);
+            }
+        }
+        let Some(mut profile) = profile else { return };
+        let rank = profile.process.rank.map(|rank| rank.index);
+        self.add_times(&profile, rank);
+        self.add_process(&mut profile, rank);
+        self.add_beside_tree(profile, rank);
+    }
+
+    fn add_times(&mut self, profile: &Profile, rank: Option<u32>) {
+        for kernel in profile.kernels().into_iter().chain(profile.regions()) {
+            let key = (kernel.label.clone(), kernel.kind, kernel.device.clone());
+            self.flat.entry(key).or_default().add(kernel, rank);
+        }
+        let places = self.tree.graft(&profile.nodes);
+        self.nodes
+            .resize_with(self.tree.nodes.len(), Merged::default);
+        for (node, place) in profile.nodes.iter().zip(places) {
+            self.nodes[place].add(node.into(), rank);
+        }
+    }
+
+    fn add_process(&mut self, profile: &mut Profile, rank: Option<u32>) {
+        let (report, process) = (&mut self.report, &profile.process);
+        if report.processes.is_empty() {
+            report.program.clone_from(&process.program);
+            report.hardware.clone_from(&process.hardware);
+        }
+        profile.metadata.append(&mut report.metadata);
+        report.metadata.append(&mut profile.metadata);
+        report.warnings.append(&mut profile.warnings);
+        let kernel_ns = outermost_kernel_ns(&profile.nodes).min(profile.wall_ns);
+        add_to_rank(&mut self.kernel_ns_by_rank, rank, kernel_ns);
+        self.job_size = self
+            .job_size
+            .max(process.rank.and_then(|rank| rank.size).unwrap_or(0));
+        report.processes.push(ProcessTotals {
+            rank,
+            host: process.host.clone(),
+            pid: process.pid,
+            finished: profile.finished,
+            wall_ns: profile.wall_ns,
+            kernel_ns,
+        });
+    }
+
+    fn add_beside_tree(&mut self, profile: Profile, rank: Option<u32>) {
+        for new in profile.fences {
+            let entry = self.fences.entry((new.reason.clone(), new.for_tool));
+            entry
+                .and_modify(|old| old.times.merge(&new.times))
+                .or_insert(new);
+        }
+        for new in profile.copies {
+            let entry = self.copies.entry((new.from.clone(), new.to.clone()));
+            let entry = entry.and_modify(|old| old.bytes = sum([old.bytes, new.bytes]));
+            entry
+                .and_modify(|old| old.times.merge(&new.times))
+                .or_insert(new);
+        }
+        for new in profile.sections {
+            let entry = self.sections.entry(new.label.clone());
+            let entry = entry.and_modify(|old| old.open = sum([old.open, new.open]));
+            entry
+                .and_modify(|old| old.times.merge(&new.times))
+                .or_insert(new);
+        }
+        for new in profile.marks {
+            let entry = self.marks.entry(new.label.clone());
+            entry
+                .and_modify(|old| old.count = sum([old.count, new.count]))
+                .or_insert(new);
+        }
+        let Some(memory) = profile.memory else { return };
+        let spaces = self.memory.get_or_insert_default();
+        for space in memory.spaces {
+            if (spaces.get(&space.name)).is_none_or(|old| old.space.peak_bytes < space.peak_bytes) {
+                spaces.insert(space.name.clone(), MemorySpace { rank, space });
+            }
+        }
+    }
+
+    /// The report of the run in `source`, with `warnings` about the reading of it.
+    pub(crate) fn finish(mut self, source: &Path, warnings: Vec<String>) -> Report {
+        let ranks = self.ranks(source.is_file());
+        let tuned_labels = self
+            .tuned
+            .iter()
+            .flat_map(BTreeMap::keys)
+            .map(|key| &*key.label);
+        let names = Names::new(
+            self.flat
+                .keys()
+                .map(|(label, ..)| &**label)
+                .chain(tuned_labels),
+        );
+        let process_ns = self.report.process_ns();
+        let row = |merged: Merged| {
+            let kernel = merged.kernel?;
+            let name = names.of(&kernel.label).to_owned();
+            let spread = |ranks: &Ranks| Spread::new(&merged.by_rank, ranks.present);
+            Some(Row {
+                ranks: ranks.as_ref().and_then(spread),
+                ..Row::new(kernel, &name, process_ns)
+            })
+        };
+        self.flat
+            .sort_by_key(|_, merged| Reverse(merged.total_ns()));
+        let flat = self.flat.into_values().filter_map(row);
+        let (regions, kernels) = flat.partition(|row| row.kind == Kind::Region);
+        let outline = self.tree.outline(|node| self.nodes[node].total_ns());
+        let tree = outline.into_iter().filter_map(|(node, depth)| {
+            let row = row(std::mem::take(&mut self.nodes[node]))?;
+            let depth = Some(depth);
+            Some(Row { depth, ..row })
+        });
+
+        let processes = &self.report.processes;
+        let kernel_ns = sum(processes.iter().map(|process| process.kernel_ns));
+        let tunings = |all: BTreeMap<_, _>| all.values().map(|one| tuning(one, &names)).collect();
+        let mut report = Report {
+            format: "granum-report",
+            version: 1,
+            source: source.display().to_string(),
+            finished: processes.iter().all(|process| process.finished),
+            wall_ns: (processes.iter().map(|process| process.wall_ns).max()).unwrap_or(0),
+            kernel_share: ratio(kernel_ns, process_ns),
+            kernels,
+            regions,
+            tree: tree.collect(),
+            ranks,
+            fences: self.fences.into_values().collect(),
+            copies: self.copies.into_values().collect(),
+            sections: self.sections.into_values().collect(),
+            marks: self.marks.into_values().collect(),
+            memory: self.memory.map(|spaces| spaces.into_values().collect()),
+            tuning: self.tuned.map(tunings),
+            ..self.report
+        };
+        report.processes.sort_by_key(|process| process.rank);
+        let all = [
+            warnings,
+            caveats(&report),
+            std::mem::take(&mut report.warnings),
+        ];
+        report.warnings = all.into_iter().flatten().unique().collect();
+        report.findings = findings::find(&report);
+        report
+    }
+
+    /// The ranks of the job. Where one rank's file was asked for, the others are not missing.
+    fn ranks(&self, is_one_file: bool) -> Option<Ranks> {
+        let present = &self.kernel_ns_by_rank;
+        let highest = *present.keys().next_back().filter(|_| !is_one_file)?;
+        let expected = (u64::from(highest) + 1).max(self.job_size.into());
+        let (mut missing, mut next) = (Vec::new(), 0);
+        for rank in present.keys().map(|&rank| rank.into()).chain([expected]) {
+            if rank > next {
+                missing.push([next, rank - 1]);
+            }
+            next = rank + 1;
+        }
+        Some(Ranks {
+            present: present.len(),
+            expected,
+            missing,
+            kernel_time: Spread::new(present, present.len()).filter(|_| expected > 1)?,
+        })
+    }
+}
+
+/// The time in kernels that lie in no other kernel.
+fn outermost_kernel_ns(nodes: &[Node]) -> u64 {
+    let mut in_kernel = vec![false; nodes.len()];
+    let outermost = nodes.iter().enumerate().filter(|&(index, node)| {
+        let is_inside = node.parent.is_some_and(|parent| in_kernel[parent]);
+        in_kernel[index] = is_inside || node.kind != Kind::Region;
+        !is_inside && node.kind != Kind::Region
+    });
+    sum(outermost.map(|(_, node)| match &node.on_device {
+        Some(device) if !device.times.is_empty() => device.times.sum_ns,
+        _ => node.wall_ns,
+    }))
+}
+
+fn tuning(tuned: &Tuned, names: &Names) -> Tuning {
+    let trials = tuned.trials.iter();
+    Tuning {
+        label: tuned.key.label.clone(),
+        name: names.of(&tuned.key.label).to_owned(),
+        context: tuned.key.context(),
+        outcome: tuned.outcome.to_string(),
+        judge: tuned.judge,
+        default: tuned.default.to_string(),
+        choice: tuned.choice.to_string(),
+        gain: tuned.gain,
+        candidates: tuned.candidates,
+        trials: trials
+            .map(|trial| (trial.setting.to_string(), trial.figure))
+            .collect(),
+    }
+}

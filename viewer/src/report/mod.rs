@@ -1,0 +1,135 @@
+//! What is known of a run, over all its processes. As JSON, it is what `report` prints and what
+//! the page shows.
+
+mod caveats;
+mod csv;
+mod findings;
+mod folded;
+mod merge;
+mod row;
+mod text;
+
+use std::collections::BTreeMap;
+
+use granum_tools::format::tuning::Judge;
+use granum_tools::format::{Copies, Fences, Hardware, Mark, Section, Space};
+use serde::Serialize;
+
+pub(crate) use findings::Finding;
+pub(crate) use merge::Merger;
+pub(crate) use row::{Row, Spread};
+
+/// One row a label, or one row for each place in the tree of regions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Layout {
+    Flat,
+    Tree,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Report {
+    format: &'static str,
+    version: u32,
+    /// The file or run folder that was read.
+    pub(crate) source: String,
+    /// Empty for another program's trace.
+    pub(crate) program: String,
+    pub(crate) finished: bool,
+    /// The longest wall time of a process.
+    pub(crate) wall_ns: u64,
+    /// The part of the wall time that was spent in kernels, over all processes.
+    pub(crate) kernel_share: f64,
+    pub(crate) hardware: Hardware,
+    pub(crate) metadata: BTreeMap<String, String>,
+    pub(crate) processes: Vec<ProcessTotals>,
+    pub(crate) ranks: Option<Ranks>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) findings: Vec<Finding>,
+    /// Longest first.
+    pub(crate) kernels: Vec<Row>,
+    pub(crate) regions: Vec<Row>,
+    /// Each row follows its parent, and has a `depth`.
+    pub(crate) tree: Vec<Row>,
+    pub(crate) fences: Vec<Fences>,
+    pub(crate) copies: Vec<Copies>,
+    pub(crate) sections: Vec<Section>,
+    pub(crate) marks: Vec<Mark>,
+    /// `None` if the `memory` tool was off.
+    pub(crate) memory: Option<Vec<MemorySpace>>,
+    /// `None` if the `tune` tool was off.
+    pub(crate) tuning: Option<Vec<Tuning>>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct ProcessTotals {
+    pub(crate) rank: Option<u32>,
+    pub(crate) host: String,
+    pub(crate) pid: u32,
+    pub(crate) finished: bool,
+    pub(crate) wall_ns: u64,
+    /// The time in outermost kernels, by the device's clock where it timed them.
+    pub(crate) kernel_ns: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Ranks {
+    /// How many left results.
+    pub(crate) present: usize,
+    /// How many the job had.
+    pub(crate) expected: u64,
+    /// The first and last rank of each gap.
+    pub(crate) missing: Vec<[u64; 2]>,
+    pub(crate) kernel_time: Spread,
+}
+
+/// A memory space of the process that held the most in it.
+#[derive(Debug, Serialize)]
+pub(crate) struct MemorySpace {
+    pub(crate) rank: Option<u32>,
+    #[serde(flatten)]
+    pub(crate) space: Space,
+}
+
+/// What the tuner did for one kernel, in the first process that tuned it.
+#[derive(Debug, Serialize)]
+pub(crate) struct Tuning {
+    pub(crate) label: String,
+    pub(crate) name: String,
+    pub(crate) context: String,
+    pub(crate) outcome: String,
+    pub(crate) judge: Judge,
+    pub(crate) default: String,
+    pub(crate) choice: String,
+    pub(crate) gain: Option<f64>,
+    pub(crate) candidates: usize,
+    /// Each setting that ran, with its figure.
+    pub(crate) trials: Vec<(String, f64)>,
+}
+
+impl Report {
+    /// The wall times of all processes, added up: what a total is a share of.
+    fn process_ns(&self) -> u64 {
+        sum(self.processes.iter().map(|process| process.wall_ns))
+    }
+
+    fn rows(&self, layout: Layout) -> Vec<&Row> {
+        match layout {
+            Layout::Flat => self.kernels.iter().chain(&self.regions).collect(),
+            Layout::Tree => self.tree.iter().collect(),
+        }
+    }
+}
+
+/// A sum that no number in a file can overflow.
+pub(crate) fn sum(values: impl IntoIterator<Item = u64>) -> u64 {
+    values.into_iter().fold(0, u64::saturating_add)
+}
+
+/// `part / whole`, or 0 if there is no whole.
+fn ratio(part: u64, whole: u64) -> f64 {
+    if whole == 0 {
+        0.0
+    } else {
+        part as f64 / whole as f64
+    }
+}

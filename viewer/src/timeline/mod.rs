@@ -1,0 +1,195 @@
+//! Lays the slices of all processes out in rows, within a budget, for the page to draw.
+
+mod row;
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use crate::chrome::{Counter, Lane, Role, Slice, Trace};
+use row::Row;
+
+/// The most slices and merged blocks that a page holds: about 20 MB of it.
+const BUDGET: usize = 2_000_000;
+/// The most rows that one track has.
+const ROWS: usize = 256;
+
+/// The tracks of all processes, on the wall clock.
+#[derive(Debug, Default)]
+pub(crate) struct Timeline {
+    /// The blocks that were left after the last merge.
+    settled: usize,
+    /// Slices shorter than this many ns are merged with their neighbours.
+    resolution: u64,
+    /// How many blocks the rows hold.
+    blocks: usize,
+    slices: u64,
+    /// Slices for which their track had no row left.
+    hidden: u64,
+    span: Option<(i64, i64)>,
+    sites: Vec<Site>,
+    tracks: Vec<Track>,
+    counters: Vec<Counter>,
+    traces: usize,
+}
+
+/// What some slices are: a label, a role and arguments as JSON text.
+#[derive(Debug, Serialize)]
+struct Site(String, Role, String);
+
+#[derive(Debug)]
+struct Track {
+    /// The trace, the process within it, and the place within that.
+    order: (usize, usize, Lane, i64),
+    process: String,
+    name: String,
+    rows: Vec<Row>,
+}
+
+impl Timeline {
+    /// Makes room for the slices of `trace`.
+    pub(crate) fn lay_out<'a>(&'a mut self, trace: &'a Trace) -> Layout<'a> {
+        let origin = trace.origin();
+        let (start, end) = (trace.start + origin, trace.end + origin);
+        let (first, last) = self.span.unwrap_or((start, end));
+        self.span = Some((first.min(start), last.max(end)));
+        self.traces += 1;
+        let first_site = self.sites.len() as u32;
+        self.sites.extend(trace.sites.iter().map(|site| {
+            let label = trace.sites.label(site.label).to_owned();
+            Site(label, site.role, site.detail.clone())
+        }));
+        self.counters.extend(trace.counters.iter().map(|counter| {
+            let points = counter
+                .points
+                .iter()
+                .map(|&(time, value)| (time + origin, value));
+            Counter {
+                pid: trace.process_name(&counter.pid),
+                name: counter.name.clone(),
+                quantity: counter.quantity.clone(),
+                points: points.collect(),
+            }
+        }));
+        Layout {
+            timeline: self,
+            trace,
+            origin,
+            first_site,
+            track: None,
+            processes: HashMap::new(),
+        }
+    }
+
+    /// Merges ever longer slices, until the rows are well within the budget again.
+    #[cold]
+    fn coarsen(&mut self) {
+        let span = self.span.map_or(0, |(start, end)| end.abs_diff(start));
+        while self.blocks > BUDGET * 3 / 4 && self.resolution < span {
+            self.resolution = self.resolution.saturating_mul(2).max(1 + span / (1 << 30));
+            let rows = self.tracks.iter_mut().flat_map(|track| &mut track.rows);
+            self.blocks = rows.map(|row| row.coarsen(self.resolution)).sum();
+        }
+        self.settled = self.blocks;
+    }
+
+    /// What the page reads, with times counted from the earliest start. `None` if it is empty.
+    pub(crate) fn into_data(mut self) -> Option<serde_json::Value> {
+        let is_empty = self.tracks.is_empty() && self.counters.is_empty();
+        let (start, end) = self.span.filter(|_| !is_empty)?;
+        self.tracks.sort_by_key(|track| track.order);
+        let tracks = self.tracks.iter().map(|track| {
+            let rows: Vec<String> = track.rows.iter().map(|row| row.encode(start)).collect();
+            serde_json::json!({ "process": track.process, "name": track.name, "rows": rows })
+        });
+        let counters = self.counters.iter().map(|counter| {
+            let points = counter
+                .points
+                .iter()
+                .map(|(time, value)| (time.abs_diff(start), value));
+            serde_json::json!({
+                "process": counter.pid,
+                "name": counter.name,
+                "quantity": counter.quantity,
+                "points": points.collect::<Vec<_>>(),
+            })
+        });
+        Some(serde_json::json!({
+            "span_ns": end.abs_diff(start),
+            "resolution_ns": self.resolution,
+            "slices": self.slices,
+            "hidden": self.hidden,
+            "sites": self.sites,
+            "tracks": tracks.collect::<Vec<_>>(),
+            "counters": counters.collect::<Vec<_>>(),
+        }))
+    }
+
+    /// The label of every slice.
+    pub(crate) fn labels(&self) -> impl Iterator<Item = &str> {
+        self.sites.iter().map(|site| &*site.0)
+    }
+}
+
+/// Takes the slices of one trace, track by track.
+pub(crate) struct Layout<'a> {
+    timeline: &'a mut Timeline,
+    trace: &'a Trace,
+    origin: i64,
+    first_site: u32,
+    /// The trace's id for the timeline's last track.
+    track: Option<u32>,
+    /// The place of each process, by `pid`.
+    processes: HashMap<&'a str, usize>,
+}
+
+impl Layout<'_> {
+    /// Puts a slice in the first row, from `depth` down, that has room for it.
+    pub(crate) fn add(&mut self, slice: Slice, depth: usize) {
+        if self.track.replace(slice.track) != Some(slice.track) {
+            self.begin_track(slice.track);
+        }
+        let timeline = &mut *self.timeline;
+        let (start, end) = (slice.start + self.origin, slice.end + self.origin);
+        let rows = &mut timeline.tracks.last_mut().expect("a track was begun").rows;
+        let free = (depth..rows.len()).find(|&row| rows[row].end() <= start);
+        timeline.slices += 1;
+        if free.is_none() && rows.len() == ROWS {
+            timeline.hidden += 1;
+            return;
+        }
+        let row = free.unwrap_or_else(|| {
+            rows.push(Row::default());
+            rows.len() - 1
+        });
+        let site = self.first_site + slice.site;
+        timeline.blocks += usize::from(rows[row].push(start, end, site, timeline.resolution));
+        // More rows than the budget cannot be merged away, so do not try again at every slice.
+        if timeline.blocks > BUDGET.max(timeline.settled * 4 / 3) {
+            timeline.coarsen();
+        }
+    }
+
+    fn begin_track(&mut self, id: u32) {
+        let track = &self.trace.tracks[id];
+        let thread = self
+            .trace
+            .notes
+            .threads
+            .get(&[track.pid.clone(), track.tid.clone()]);
+        let (name, place) = thread.cloned().unwrap_or_default();
+        let next = self.processes.len();
+        let process = *self.processes.entry(&track.pid).or_insert(next);
+        self.timeline.tracks.push(Track {
+            order: (self.timeline.traces, process, track.lane, place),
+            process: self.trace.process_name(&track.pid),
+            name: match track.lane {
+                Lane::Thread => name.unwrap_or_else(|| format!("thread {}", track.tid)),
+                Lane::Async if track.tid.is_empty() => "async".to_owned(),
+                Lane::Async => track.tid.clone(),
+                Lane::Marks => "marks".to_owned(),
+            },
+            rows: Vec::new(),
+        });
+    }
+}
