@@ -39,6 +39,14 @@ pub struct Region {
     on_this_thread: PhantomData<*const ()>,
 }
 
+#[cfg(feature = "tracing")]
+impl Region {
+    /// Begins a region that stands for a `tracing` span.
+    pub(crate) fn for_span(name: &str) -> Self {
+        Self { open: session::host().map(|host| (host, host.push_span(name))), on_this_thread: PhantomData }
+    }
+}
+
 impl Drop for Region {
     #[inline]
     fn drop(&mut self) {
