@@ -4,6 +4,8 @@ mod labelled;
 mod seam;
 #[doc(hidden)]
 pub mod shader;
+#[cfg(feature = "tracing")]
+pub mod tracing;
 mod value;
 
 #[cfg(feature = "macros")]

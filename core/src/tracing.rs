@@ -48,7 +48,12 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for RegionLayer {
             return;
         }
         // The tool `tracing` makes these from kernels and regions, which the tools have seen.
-        let is_ours = |target| matches!(target, "granum::kernel" | "granum::region" | "granum::share");
+        let is_ours = |target| {
+            matches!(
+                target,
+                "granum::kernel" | "granum::region" | "granum::share"
+            )
+        };
         if let Some(span) = context.metadata(id).filter(|span| !is_ours(span.target())) {
             let entry = (id.clone(), Region::for_span(span.name()));
             // A thread that is ending has lost its stack, and the region then ends at once.
@@ -82,14 +87,25 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for RegionLayer {
 /// ```
 pub fn chrome(path: impl AsRef<Path>) -> io::Result<FlushGuard> {
     let path = path.as_ref();
-    let taken = || io::Error::other("the program has a `tracing` subscriber already; add a tracing-chrome layer to that one");
+    let taken = || {
+        io::Error::other(
+            "the program has a `tracing` subscriber already; add a tracing-chrome layer to that one",
+        )
+    };
     if !dispatcher::get_default(|current| current.is::<tracing_core::subscriber::NoSubscriber>()) {
         return Err(taken());
     }
     let file = File::create(path).map_err(|error| {
-        io::Error::new(error.kind(), format!("cannot create {}: {error}", path.display()))
+        io::Error::new(
+            error.kind(),
+            format!("cannot create {}: {error}", path.display()),
+        )
     })?;
-    let (layer, guard) = ChromeLayerBuilder::new().writer(file).include_args(true).build();
-    dispatcher::set_global_default(tracing_subscriber::registry().with(layer).into()).map_err(|_| taken())?;
+    let (layer, guard) = ChromeLayerBuilder::new()
+        .writer(file)
+        .include_args(true)
+        .build();
+    dispatcher::set_global_default(tracing_subscriber::registry().with(layer).into())
+        .map_err(|_| taken())?;
     Ok(guard)
 }

@@ -43,7 +43,10 @@ pub struct Region {
 impl Region {
     /// Begins a region that stands for a `tracing` span.
     pub(crate) fn for_span(name: &str) -> Self {
-        Self { open: session::host().map(|host| (host, host.push_span(name))), on_this_thread: PhantomData }
+        Self {
+            open: session::host().map(|host| (host, host.push_span(name))),
+            on_this_thread: PhantomData,
+        }
     }
 }
 

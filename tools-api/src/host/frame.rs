@@ -15,6 +15,8 @@ pub(super) struct Local {
     pub(super) regions: Cell<usize>,
     /// How many of them were open when the innermost kernel began, and are not its to end.
     pub(super) floor: Cell<usize>,
+    /// The region that ended last, to name in a warning.
+    pub(super) last_ended: Cell<Option<Label>>,
     /// The path of the kernel whose share this thread is timing.
     sharing: Cell<Path>,
     /// The number of [`Inside`] guards in force.
@@ -29,7 +31,8 @@ thread_local! {
             path: Cell::new(Path::ROOT),
             regions: Cell::new(0),
             floor: Cell::new(0),
-            sharing: Cell::new(Path::ROOT),
+            last_ended: Cell::new(None),
+sharing: Cell::new(Path::ROOT),
             entered: Cell::new(0),
 serial: Cell::new(0),
         }

@@ -101,12 +101,12 @@ impl Host {
             self.fence_for(ToolSet::MAX);
             self.end_newest_region();
         } else if self.is_live() {
-            let place = match frame::current_path() {
-                path if path == Path::ROOT => String::new(),
-                path => format!(" inside {:?}", path.label()),
-            };
+            let last = LOCAL.with(|local| local.last_ended.get());
+            let place = last
+                .map(|label| format!(", after {label:?}"))
+                .unwrap_or_default();
             self.warn(format_args!(
-                "a region was ended{place} when none was open there; remove the extra pop"
+                "a region was ended when none was open{place}; remove the extra pop"
             ));
         }
     }
@@ -164,7 +164,10 @@ impl Host {
             .rposition(|open| open.region.thread == thread)?;
         let open = stack.remove(newest);
         drop(stack);
-        LOCAL.with(|local| local.path.set(open.outer));
+        LOCAL.with(|local| {
+            local.path.set(open.outer);
+            local.last_ended.set(Some(open.region.label));
+        });
         self.tell_ended(&open);
         Some(open.region)
     }

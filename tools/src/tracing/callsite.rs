@@ -44,19 +44,28 @@ impl Callsite for Site {
     fn set_interest(&self, _interest: Interest) {}
 
     fn metadata(&self) -> &Metadata<'_> {
-        self.0.get().expect("a site is filled in before it is registered")
+        self.0
+            .get()
+            .expect("a site is filled in before it is registered")
     }
 }
 
 /// The description of the spans for one label.
 pub(super) fn metadata(label: Label, subject: Subject) -> &'static Metadata<'static> {
-    static SITES: LazyLock<RwLock<HashMap<(Label, Subject), &Site>>> = LazyLock::new(RwLock::default);
+    static SITES: LazyLock<RwLock<HashMap<(Label, Subject), &Site>>> =
+        LazyLock::new(RwLock::default);
 
-    if let Some(known) = SITES.read().get(&(label, subject)).and_then(|site| site.0.get()) {
+    if let Some(known) = SITES
+        .read()
+        .get(&(label, subject))
+        .and_then(|site| site.0.get())
+    {
         return known;
     }
     let mut sites = SITES.write();
-    let site: &Site = sites.entry((label, subject)).or_insert_with(|| Box::leak(Box::new(Site(OnceLock::new()))));
+    let site: &Site = sites
+        .entry((label, subject))
+        .or_insert_with(|| Box::leak(Box::new(Site(OnceLock::new()))));
     drop(sites);
 
     let mut is_new = false;
@@ -67,7 +76,16 @@ pub(super) fn metadata(label: Label, subject: Subject) -> &'static Metadata<'sta
             Subject::Kernel | Subject::Region => label.as_str(),
         };
         let fields = FieldSet::new(subject.fields(), identify_callsite!(site));
-        Metadata::new(name, subject.target(), Level::INFO, None, None, None, fields, Kind::SPAN)
+        Metadata::new(
+            name,
+            subject.target(),
+            Level::INFO,
+            None,
+            None,
+            None,
+            fields,
+            Kind::SPAN,
+        )
     });
     if is_new {
         callsite::register(site);

@@ -6,7 +6,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use granum_tools_api::{Kernel, KernelKind, Region, Settings, Shape, Share, Span, Thread, Tool, warn};
+use granum_tools_api::{
+    Kernel, KernelKind, Region, Settings, Shape, Share, Span, Thread, Tool, warn,
+};
 use parking_lot::RwLock;
 use tracing_core::field::{self, Value};
 use tracing_core::span::{Attributes, Id, Record};
@@ -68,7 +70,11 @@ impl OpenSpan {
             Some(parent) => Attributes::child_of(parent, metadata, &values),
             None => Attributes::new(metadata, &values),
         });
-        Some(Self { dispatch, id, metadata })
+        Some(Self {
+            dispatch,
+            id,
+            metadata,
+        })
     }
 
     fn record(&self, values: &[Option<&dyn Value>]) {
@@ -105,7 +111,10 @@ fn leave(owner: Owner) {
 
 /// A pass may outlive its caller or end on another thread, so no thread stays in its span.
 fn is_pass(kernel: &Kernel) -> bool {
-    matches!(kernel.kind, KernelKind::ComputePass | KernelKind::RenderPass)
+    matches!(
+        kernel.kind,
+        KernelKind::ComputePass | KernelKind::RenderPass
+    )
 }
 
 impl Tracing {
@@ -113,7 +122,11 @@ impl Tracing {
     fn subscriber(&self) -> Option<Dispatch> {
         let dispatch = is_thread_whole().then(|| dispatcher::get_default(Dispatch::clone))?;
         let is_missing = dispatch.is::<NoSubscriber>();
-        let seen = if is_missing { &self.lacked_subscriber } else { &self.had_subscriber };
+        let seen = if is_missing {
+            &self.lacked_subscriber
+        } else {
+            &self.had_subscriber
+        };
         if !seen.load(Ordering::Relaxed) {
             seen.store(true, Ordering::Relaxed);
         }
@@ -137,20 +150,29 @@ impl Tool for Tracing {
             let (kind, extents) = (kernel.kind.as_str(), field::debug(kernel.extents));
             let extents = (!kernel.extents.is_empty()).then_some(&extents as &dyn Value);
             let metadata = callsite::metadata(kernel.label, Subject::Kernel);
-            OpenSpan::new(dispatch, metadata, None, &[Some(&kind), Some(&kernel.device.name), extents, None])
+            OpenSpan::new(
+                dispatch,
+                metadata,
+                None,
+                &[Some(&kind), Some(&kernel.device.name), extents, None],
+            )
         });
         if let Some(span) = span {
             if !is_pass(kernel) {
                 span.enter();
             }
-            self.kernels.write().insert(kernel.launch, (span, Thread::current()));
+            self.kernels
+                .write()
+                .insert(kernel.launch, (span, Thread::current()));
         }
         0
     }
 
     fn end_kernel(&self, kernel: &Kernel, _id: u64, _span: Span) {
         let open = self.kernels.write().remove(&kernel.launch);
-        let Some((span, _)) = open.filter(|_| is_thread_whole()) else { return };
+        let Some((span, _)) = open.filter(|_| is_thread_whole()) else {
+            return;
+        };
         if kernel.shape != Shape::NONE {
             span.record(&[None, None, None, Some(&field::display(kernel.shape))]);
         }
@@ -168,18 +190,30 @@ impl Tool for Tracing {
                 let metadata = callsite::metadata(share.label, Subject::Share);
                 OpenSpan::new(kernel.dispatch, metadata, Some(kernel.id), &[])
             });
-            enter(Owner::Share { launch: share.launch }, span);
+            enter(
+                Owner::Share {
+                    launch: share.launch,
+                },
+                span,
+            );
         }
     }
 
     fn share(&self, share: &Share) {
-        leave(Owner::Share { launch: share.launch });
+        leave(Owner::Share {
+            launch: share.launch,
+        });
     }
 
     fn begin_region(&self, region: &Region) -> u64 {
         if !region.from_span && is_thread_whole() {
             let span = self.subscriber().and_then(|dispatch| {
-                OpenSpan::new(dispatch, callsite::metadata(region.label, Subject::Region), None, &[])
+                OpenSpan::new(
+                    dispatch,
+                    callsite::metadata(region.label, Subject::Region),
+                    None,
+                    &[],
+                )
             });
             enter(Owner::Region, span);
         }
@@ -193,7 +227,9 @@ impl Tool for Tracing {
     }
 
     fn finish(&self) {
-        if self.lacked_subscriber.load(Ordering::Relaxed) && !self.had_subscriber.load(Ordering::Relaxed) {
+        if self.lacked_subscriber.load(Ordering::Relaxed)
+            && !self.had_subscriber.load(Ordering::Relaxed)
+        {
             warn(
                 "the tool \"tracing\" recorded nothing, because it found no subscriber; set one \
                  before the first kernel, with `granum::tracing::chrome` for instance, or use \

@@ -1,5 +1,6 @@
 //! Measures Granum beside its peers. `docs/performance.md` has the method and the figures.
 
+mod dropin;
 mod measure;
 
 use clap::{Parser, Subcommand};
@@ -17,11 +18,16 @@ struct Args {
 }
 
 #[derive(Debug, Subcommand)]
-enum Suite {}
+enum Suite {
+    /// What `.labelled` adds to a rayon loop.
+    Dropin,
+}
 
 impl Suite {
     fn run(self) -> anyhow::Result<Figures> {
-        match self {}
+        match self {
+            Self::Dropin => dropin::run(),
+        }
     }
 }
 

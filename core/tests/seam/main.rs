@@ -1,0 +1,12 @@
+//! The hook seam, as programs and tools see it.
+
+mod annotations;
+mod iterators;
+#[cfg(feature = "tools")]
+mod loading;
+mod process;
+mod support;
+mod tasks;
+mod tools;
+#[cfg(all(feature = "tools", feature = "tracing"))]
+mod tracing;
