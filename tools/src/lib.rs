@@ -12,6 +12,7 @@ mod memory;
 mod run;
 mod timer;
 mod trace;
+mod tracing;
 
 use granum_tools_api::Tool;
 
@@ -20,9 +21,10 @@ pub use memory::MemoryTracker;
 pub use run::{Run, RunFolder};
 pub use timer::Timer;
 pub use trace::Trace;
+pub use tracing::Tracing;
 
 /// The names that [`by_name`] knows.
-pub const NAMES: &[&str] = &["timer", "trace", "memory", "log"];
+pub const NAMES: &[&str] = &["timer", "trace", "memory", "log", "tracing"];
 
 /// The built-in tool with this name, in lower case. It writes to [`Run::shared`].
 ///
@@ -36,6 +38,7 @@ pub fn by_name(name: &str) -> Option<Box<dyn Tool>> {
         "trace" => Box::new(Trace::new(Run::shared())),
         "memory" => Box::new(MemoryTracker::new(Run::shared())),
         "log" => Box::new(Log::new(Run::shared())),
+        "tracing" => Box::new(Tracing::default()),
         _ => return None,
     })
 }

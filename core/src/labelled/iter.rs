@@ -27,7 +27,7 @@ pub trait LabelledExt: ParallelIterator {
     fn labelled<L: KernelLabel + Send>(self, label: L) -> Labelled<Self, L> {
         Labelled {
             base: self,
-            tag: Tag::new(label),
+            tag: Tag::new(label).made_here(),
         }
     }
 }

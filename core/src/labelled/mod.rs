@@ -7,7 +7,7 @@ mod tuned;
 
 use std::panic::Location;
 
-use granum_tools_api::{Device, KernelKind};
+use granum_tools_api::{Device, KernelKind, Thread};
 
 pub use iter::{Labelled, LabelledExt};
 pub use tasks::{Scope, join, scope};
@@ -20,6 +20,8 @@ use crate::seam::{self, Carried, KernelLabel, Launch, Watch};
 struct Tag<L> {
     label: L,
     site: &'static Location<'static>,
+    /// Where an iterator was made, if tools were on.
+    origin: Option<(Thread, Carried)>,
 }
 
 impl<L: KernelLabel> Tag<L> {
@@ -28,12 +30,26 @@ impl<L: KernelLabel> Tag<L> {
         Self {
             label,
             site: Location::caller(),
+            origin: None,
         }
+    }
+
+    /// Remembers the calling thread's place. `chain` and `ThreadPool::install` drive an iterator
+    /// on some worker, which knows nothing of it.
+    #[inline]
+    fn made_here(self) -> Self {
+        let origin = seam::host().map(|host| (Thread::current(), host.here()));
+        Self { origin, ..self }
     }
 
     /// Begins the kernel. Its clock is not started.
     #[inline]
     fn begin(&self, kind: KernelKind, len: Option<usize>) -> Watch {
+        let was_moved = |&(maker, _): &(Thread, _)| maker != Thread::current() && is_worker();
+        let _origin = self
+            .origin
+            .filter(was_moved)
+            .map(|(_, place)| place.enter());
         let label = self.label.text();
         let site = if label.is_empty() && seam::is_on() {
             self.site.to_string()
@@ -64,6 +80,10 @@ fn share<R>(carried: Option<Carried>, work: impl FnOnce() -> R) -> R {
 /// worker steals unrelated jobs as it waits, so only other threads wait inside the kernel.
 #[inline]
 fn wait<R>(carried: Option<Carried>, drive: impl FnOnce() -> R) -> R {
-    let carried = carried.filter(|_| rayon::current_thread_index().is_none());
+    let carried = carried.filter(|_| !is_worker());
     share(carried.map(Carried::idle), drive)
+}
+
+fn is_worker() -> bool {
+    rayon::current_thread_index().is_some()
 }

@@ -136,6 +136,20 @@ fn workers_have_the_kernel_and_its_region_as_parents() {
 }
 
 #[test]
+fn an_iterator_that_a_worker_drives_belongs_where_it_was_made() {
+    let events = record(|| {
+        let _region = region("r");
+        numbers()
+            .labelled("a")
+            .chain(numbers().labelled("b"))
+            .for_each(drop);
+        let moved = numbers().labelled("c");
+        pool(2).install(|| moved.for_each(drop));
+    });
+    assert_eq!(calls(&events), ["r/a 1", "r/b 1", "r/c 1"]);
+}
+
+#[test]
 fn two_labels_in_one_chain_nest_and_leave_the_thread_where_it_was() {
     let events = record(|| {
         // One item is not split, so the calling thread runs the leaf.
