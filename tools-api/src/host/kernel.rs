@@ -1,5 +1,7 @@
 //! A kernel's events, from its begin to the report to its tuner.
 
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::thread;
 
 use super::frame::{self, Carried, Outer, Sharer};
@@ -36,16 +38,86 @@ pub struct Launch<'a> {
 /// must end on that thread, newest first. Any other kernel may wait for other threads or outlive
 /// its caller, and is the parent only of what runs in its [`carried`](Self::carried) place.
 #[derive(Debug)]
-pub struct OpenKernel {
+pub struct OpenKernel(ManuallyDrop<Box<State>>);
+
+/// An open kernel's data. It is filled in where it lies and used again for the next kernel, since
+/// moving it costs more than all the rest of a dispatch.
+#[derive(Debug)]
+struct State {
     host: &'static Host,
     kernel: Kernel,
     /// The tools that see this kernel.
     tools: ToolSet,
-    ids: Ids,
     inside: Path,
     outer: Option<Outer>,
     start: Option<Time>,
     trial: Option<Trial>,
+    next_spare: Option<Box<State>>,
+    /// The length of the list of spares from here on.
+    spares: usize,
+    ids: Ids,
+}
+
+thread_local! {
+    /// A list of states that no kernel is using. An exit handler finds it gone, and allocates.
+    static SPARE: Cell<Option<Box<State>>> = const { Cell::new(None) };
+}
+
+impl State {
+    /// The most spare states that a thread keeps.
+    const MOST_SPARE: usize = 16;
+
+    /// A state with any contents.
+    #[inline]
+    fn take(host: &'static Host) -> Box<Self> {
+        let spare = SPARE.try_with(|spare| {
+            let mut state = spare.take()?;
+            spare.set(state.next_spare.take());
+            Some(state)
+        });
+        spare.ok().flatten().unwrap_or_else(|| Self::blank(host))
+    }
+
+    #[inline]
+    fn give_back(mut self: Box<Self>) {
+        let _ = SPARE.try_with(|spare| {
+            self.next_spare = spare.take();
+            self.spares = self.next_spare.as_ref().map_or(1, |next| next.spares + 1);
+            spare.set(if self.spares > Self::MOST_SPARE {
+                self.next_spare
+            } else {
+                Some(self)
+            });
+        });
+    }
+
+    #[cold]
+    fn blank(host: &'static Host) -> Box<Self> {
+        let kernel = Kernel {
+            label: Path::ROOT.label(),
+            path: Path::ROOT,
+            recursive: false,
+            kind: KernelKind::For,
+            device: Device::SERIAL,
+            extents: Extents::default(),
+            shape: Shape::NONE,
+            work: Work::NONE,
+            launch: 0,
+            deferred: false,
+        };
+        Box::new(Self {
+            host,
+            kernel,
+            tools: 0,
+            inside: Path::ROOT,
+            outer: None,
+            start: None,
+            trial: None,
+            next_spare: None,
+            spares: 0,
+            ids: Ids::default(),
+        })
+    }
 }
 
 /// A tuner's request to hear how a dispatch went.
@@ -76,38 +148,31 @@ impl Host {
             false => (self.wants.tunes, here),
         };
         self.fence_for(tools);
-        let mut open = OpenKernel {
-            host: self,
-            kernel: Kernel {
-                label: step.label,
-                path: step.path,
-                recursive: step.is_recursive(),
-                kind: launch.kind,
-                device: launch.device,
-                extents: Extents::new(launch.extents),
-                shape: Shape::NONE,
-                work: launch.work,
-                launch: frame::next_serial(),
-                deferred: false,
-            },
-            tools,
-            ids: Ids::default(),
-            inside,
-            outer: None,
-            start: None,
-            trial: None,
+        let mut state = State::take(self);
+        (state.host, state.tools, state.inside) = (self, tools, inside);
+        (state.start, state.trial) = (None, None);
+        state.kernel = Kernel {
+            label: step.label,
+            path: step.path,
+            recursive: step.is_recursive(),
+            kind: launch.kind,
+            device: launch.device,
+            extents: Extents::new(launch.extents),
+            shape: Shape::NONE,
+            work: launch.work,
+            launch: frame::next_serial(),
+            deferred: false,
         };
         self.tell(tools, |index, tool| {
-            open.ids[index] = tool.begin_kernel(&open.kernel)
+            state.ids[index] = tool.begin_kernel(&state.kernel)
         });
         let is_pattern = matches!(
             launch.kind,
             KernelKind::For | KernelKind::Reduce | KernelKind::Scan
         );
-        if is_pattern && launch.device.kind != DeviceKind::Gpu {
-            open.outer = Some(Outer::leave_for(inside));
-        }
-        open
+        let is_parent = is_pattern && launch.device.kind != DeviceKind::Gpu;
+        state.outer = is_parent.then(|| Outer::leave_for(inside));
+        OpenKernel(ManuallyDrop::new(state))
     }
 }
 
@@ -115,20 +180,20 @@ impl OpenKernel {
     /// The kernel as the tools see it.
     #[inline]
     pub fn kernel(&self) -> &Kernel {
-        &self.kernel
+        &self.0.kernel
     }
 
     /// Whether any tool tunes.
     #[inline]
     pub fn has_tuner(&self) -> bool {
-        self.host.wants.tunes != 0
+        self.0.host.wants.tunes != 0
     }
 
     /// The shape that the first willing tuner chooses if that is legal, or else `default`.
     pub fn tune(&mut self, default: Shape, tunable: &Tunable<'_>) -> Shape {
-        let host = self.host;
+        let host = self.0.host;
         let offer = Offer {
-            kernel: &self.kernel,
+            kernel: &self.0.kernel,
             default,
             tunable,
         };
@@ -146,14 +211,14 @@ impl OpenKernel {
             ticket,
         });
         if offer.is_legal(&choice.shape) {
-            self.trial = trial;
+            self.0.trial = trial;
             return choice.shape;
         }
         host.warn(format_args!(
             "the tool {:?} chose {} for {:?}, which cannot run with it; using {default}",
             host.tools[index].name(),
             choice.shape,
-            self.kernel.label,
+            self.0.kernel.label,
         ));
         if let Some(trial) = trial {
             trial.report(host, Outcome::Illegal);
@@ -162,21 +227,22 @@ impl OpenKernel {
     }
 
     /// Records the shape that the kernel runs with, and starts its clock.
+    #[inline]
     pub fn start(&mut self, shape: Shape) {
-        self.kernel.shape = shape;
+        self.0.kernel.shape = shape;
         if self.is_timed() {
-            self.start = Some(Time::now());
+            self.0.start = Some(Time::now());
         }
     }
 
     /// Records a shape that became known only after the start.
     pub(crate) fn set_shape(&mut self, shape: Shape) {
-        self.kernel.shape = shape;
+        self.0.kernel.shape = shape;
     }
 
     #[inline]
     fn is_timed(&self) -> bool {
-        self.tools & self.host.wants.times != 0 || self.trial.is_some()
+        self.0.tools & self.0.host.wants.times != 0 || self.0.trial.is_some()
     }
 
     /// The kernel's place, for the threads that do its work.
@@ -187,8 +253,8 @@ impl OpenKernel {
             path,
             launch,
             ..
-        } = self.kernel;
-        let tools = self.tools & self.host.wants.shares;
+        } = self.0.kernel;
+        let tools = self.0.tools & self.0.host.wants.shares;
         let sharer = (tools != 0).then_some(Sharer {
             tools,
             label,
@@ -196,8 +262,8 @@ impl OpenKernel {
             launch,
         });
         Carried {
-            host: self.host,
-            inside: self.inside,
+            host: self.0.host,
+            inside: self.0.inside,
             sharer,
         }
     }
@@ -205,21 +271,21 @@ impl OpenKernel {
     /// Says that the kernel is only being queued. Returns where to send its time on the device,
     /// if any tool wants that. Call it after [`start`](Self::start).
     pub fn on_device(&mut self) -> Option<Late> {
-        let tools = self.tools & self.host.wants.device_times;
-        if tools == 0 && self.trial.is_none() {
+        let tools = self.0.tools & self.0.host.wants.device_times;
+        if tools == 0 && self.0.trial.is_none() {
             return None;
         }
-        self.kernel.deferred = true;
+        self.0.kernel.deferred = true;
         let time = DeviceTime {
-            kernel: self.kernel,
-            launched: self.start.unwrap_or_else(Time::now),
+            kernel: self.0.kernel,
+            launched: self.0.start.unwrap_or_else(Time::now),
             span: Err(NoTime::Lost("its time was never read back")),
             compile_nanos: 0,
         };
         Some(Late {
-            host: self.host,
+            host: self.0.host,
             tools,
-            trial: self.trial.take(),
+            trial: self.0.trial.take(),
             time,
         })
     }
@@ -227,22 +293,22 @@ impl OpenKernel {
 
 impl Drop for OpenKernel {
     fn drop(&mut self) {
-        let host = self.host;
-        if let Some(outer) = self.outer {
+        let host = self.0.host;
+        if let Some(outer) = self.0.outer {
             outer.restore(host);
         }
-        host.fence_for(self.tools);
-        let span = match self.start {
+        host.fence_for(self.0.tools);
+        let span = match self.0.start {
             Some(start) => Span::since(start),
             // The kernel failed before it could start.
             None if self.is_timed() => Span::since(Time::now()),
             None => Span::default(),
         };
-        host.tell(self.tools, |index, tool| {
-            tool.end_kernel(&self.kernel, self.ids[index], span)
+        host.tell(self.0.tools, |index, tool| {
+            tool.end_kernel(&self.0.kernel, self.0.ids[index], span)
         });
-        if let Some(trial) = self.trial {
-            let ran_here = self.start.is_some() && self.kernel.device.kind != DeviceKind::Gpu;
+        if let Some(trial) = self.0.trial {
+            let ran_here = self.0.start.is_some() && self.0.kernel.device.kind != DeviceKind::Gpu;
             let outcome = match ran_here && !thread::panicking() {
                 true => Outcome::Timed {
                     nanos: span.nanos(),
@@ -252,6 +318,8 @@ impl Drop for OpenKernel {
             };
             trial.report(host, outcome);
         }
+        // SAFETY: the field is not used again.
+        unsafe { ManuallyDrop::take(&mut self.0) }.give_back();
     }
 }
 
