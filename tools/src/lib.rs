@@ -7,6 +7,8 @@ mod copies;
 pub mod format;
 mod lanes;
 mod ledger;
+#[doc(hidden)]
+pub mod library;
 mod log;
 mod memory;
 mod run;

@@ -1,0 +1,7 @@
+//! The C boundary, in both directions, with real shared libraries.
+#![cfg(target_os = "linux")]
+
+mod exported;
+mod kokkos;
+mod layout;
+mod support;

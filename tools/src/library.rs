@@ -1,0 +1,55 @@
+//! What `libgranum_tools` and `libgranum_tuner` share. The C symbols are made in their own crates.
+
+use std::ffi::CStr;
+
+pub use granum_tools_api::export_tool;
+use granum_tools_api::foreign::{Library, Requested};
+use granum_tools_api::{Runtime, Tool, warn};
+
+/// Exports the tools of `GRANUM_TOOLS` and those in `always`, with every profiling hook and `hooks`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_built_ins {
+    (always: $always:literal, hooks: [$($hook:ident),*]) => {
+        $crate::library::export_tool!(
+            |runtime| $crate::library::tools(runtime, $always),
+            [
+                init, arguments, help, end_kernel, end_region, end_fence, end_copy, allocate,
+                deallocate, stop_section, mark, metadata, $($hook),*
+            ]
+        );
+
+        /// Tells Granum that it may run its own built-in tools instead, with these added.
+        #[unsafe(no_mangle)]
+        extern "C" fn granum_v1_built_ins() -> *const ::std::ffi::c_char {
+            $always.as_ptr()
+        }
+    };
+}
+
+/// The tools that such a library runs in `runtime`. Each problem is reported.
+pub fn tools(runtime: Runtime, always: &CStr) -> Vec<Box<dyn Tool>> {
+    let mut problems = Vec::new();
+    // SAFETY: the user who names a library vouches for it, as with any that a program links.
+    let mut requested =
+        unsafe { Requested::for_built_ins(&always.to_string_lossy(), &mut problems) };
+    if runtime == Runtime::Granum {
+        // It has loaded these itself, and reported those that it could not.
+        requested.libraries.clear();
+        problems.clear();
+    }
+    let mut tools = Vec::new();
+    for name in &requested.names {
+        match crate::by_name(name) {
+            Some(tool) => tools.push(tool),
+            None => problems.push(format!(
+                "cannot load the tool {name:?}: the built-in tools are {}; for a library, give its \
+                 path",
+                crate::NAMES.join(", ")
+            )),
+        }
+    }
+    tools.extend(requested.libraries.into_iter().map(Library::into_tool));
+    problems.iter().for_each(warn);
+    tools
+}
