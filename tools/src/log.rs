@@ -21,6 +21,8 @@ pub struct Log {
 }
 
 thread_local! {
+    /// Where this thread last was, for the events that do not say.
+    static PLACE: Cell<Path> = const { Cell::new(Path::ROOT) };
     /// The kernel that this thread's panic came from.
     static PANICKED: Cell<Option<Label>> = const { Cell::new(None) };
 }
@@ -36,6 +38,7 @@ impl Log {
 
     /// Prints an event that happened inside `place`, indented by its depth.
     fn print(&self, place: Path, event: fmt::Arguments<'_>) {
+        PLACE.set(place);
         let seconds = Time::now().nanos() as f64 / 1e9;
         let mut line = format!("granum: {seconds:11.6} s ");
         if let Some(rank) = self.run.process().rank {
@@ -68,8 +71,8 @@ impl Tool for Log {
         "log"
     }
 
-    fn init(&mut self, init: &Init) -> Result<(), ToolError> {
-        self.settings = self.run.timing_settings(init);
+    fn init(&mut self, _init: &Init) -> Result<(), ToolError> {
+        self.settings = self.run.timing_settings();
         self.settings.shares = false;
         Ok(())
     }
@@ -95,6 +98,7 @@ impl Tool for Log {
             outside(kernel.path),
             format_args!("begin {kind} {label:?} on {device}{over}"),
         );
+        PLACE.set(kernel.path);
         0
     }
 
@@ -124,7 +128,7 @@ impl Tool for Log {
             .span
             .map_or_else(|why| format!("no time: {why}"), length);
         self.print(
-            Path::ROOT,
+            PLACE.get(),
             format_args!("device time of {label:?}, {result}"),
         );
     }
@@ -134,6 +138,7 @@ impl Tool for Log {
             outside(region.path),
             format_args!("begin region {:?}", region.label),
         );
+        PLACE.set(region.path);
         0
     }
 
@@ -206,23 +211,23 @@ impl Tool for Log {
 
     fn start_section(&self, section: &Section, _id: u64) {
         self.print(
-            Path::ROOT,
+            PLACE.get(),
             format_args!("start section {:?}", section.label),
         );
     }
 
     fn stop_section(&self, section: &Section, _id: u64, span: Span) {
         self.print(
-            Path::ROOT,
+            PLACE.get(),
             format_args!("stop section {:?}, {}", section.label, length(span)),
         );
     }
 
     fn mark(&self, label: Label, _time: Time) {
-        self.print(Path::ROOT, format_args!("mark {label:?}"));
+        self.print(PLACE.get(), format_args!("mark {label:?}"));
     }
 
     fn metadata(&self, key: &str, value: &str) {
-        self.print(Path::ROOT, format_args!("metadata {key:?} = {value:?}"));
+        self.print(PLACE.get(), format_args!("metadata {key:?} = {value:?}"));
     }
 }

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use granum_tools_api::host::variable;
-use granum_tools_api::{Init, Rank, Runtime, Settings, Time, ToolError};
+use granum_tools_api::{Rank, Settings, Time, ToolError};
 use parking_lot::Mutex;
 use serde::Serialize;
 
@@ -33,6 +33,8 @@ const WARNING_LIMIT: usize = 100;
 #[derive(Debug)]
 pub struct Run {
     parent: PathBuf,
+    /// Whether summaries go to standard error.
+    prints: bool,
     process: Process,
     /// The run folder, and the ending of this process's file names.
     place: OnceLock<Option<(RunFolder, String)>>,
@@ -49,13 +51,18 @@ impl Run {
     /// The run that the environment describes, which all built-in tools of a process share.
     pub fn shared() -> Arc<Self> {
         static SHARED: OnceLock<Arc<Run>> = OnceLock::new();
-        Arc::clone(SHARED.get_or_init(|| Self::new(RunFolder::parent())))
+        Arc::clone(SHARED.get_or_init(|| Self::create(RunFolder::parent(), true)))
     }
 
-    /// A run of its own, in a new folder under `parent`.
+    /// A run of its own, in a new folder under `parent`. Its tools print no summary.
     pub fn new(parent: impl Into<PathBuf>) -> Arc<Self> {
+        Self::create(parent.into(), false)
+    }
+
+    fn create(parent: PathBuf, prints: bool) -> Arc<Self> {
         Arc::new(Self {
-            parent: parent.into(),
+            parent,
+            prints,
             process: this_process(),
             place: OnceLock::new(),
             has_failed: AtomicBool::new(false),
@@ -139,7 +146,7 @@ impl Run {
     /// Of the ranks of a job only the first prints, and `GRANUM_SUMMARY=off` silences that too.
     pub fn summarise(&self, summary: impl FnOnce() -> String) {
         let is_first = self.process.rank.is_none_or(|rank| rank.index == 0);
-        if is_first && self.switch("GRANUM_SUMMARY", true) {
+        if self.prints && is_first && self.switch("GRANUM_SUMMARY", true) {
             to_stderr(&summary());
         }
     }
@@ -161,24 +168,11 @@ impl Run {
     }
 
     /// What a tool that times kernels needs from the runtime.
-    pub(crate) fn timing_settings(&self, init: &Init) -> Settings {
+    pub(crate) fn timing_settings(&self) -> Settings {
         let mut settings = Settings::default();
         settings.device_times = true;
         settings.shares = self.switch("GRANUM_WORKERS", false);
-        if init.runtime == Runtime::Kokkos {
-            // Kokkos has no device times to give, so only a fence shows when a kernel has ended.
-            settings.fences = self.switch("GRANUM_FENCES", true);
-            self.keep_metadata(
-                format::keys::FENCES,
-                if settings.fences { "on" } else { "off" },
-            );
-        }
         settings
-    }
-
-    /// The facts kept so far.
-    pub(crate) fn metadata(&self) -> BTreeMap<String, String> {
-        self.metadata.lock().clone()
     }
 
     /// Reads a variable that is on or off.

@@ -55,7 +55,7 @@ impl Run {
         profile.finished = turn == Turn::Last;
         parts.iter().for_each(|part| part.fill(&mut profile));
         profile.wall_ns = Time::now().nanos();
-        profile.metadata = self.metadata();
+        profile.metadata = self.metadata.lock().clone();
         profile.warnings = self.warnings();
         let saved = self.save("profile", &profile);
         if profile.finished {

@@ -102,9 +102,9 @@ impl Tool for Timer {
         "timer"
     }
 
-    fn init(&mut self, init: &Init) -> Result<(), ToolError> {
+    fn init(&mut self, _init: &Init) -> Result<(), ToolError> {
         self.run.admit("timer")?;
-        self.settings = self.run.timing_settings(init);
+        self.settings = self.run.timing_settings();
         self.run.contribute(self.totals.clone())
     }
 

@@ -100,12 +100,9 @@ impl Tool for Trace {
         "trace"
     }
 
-    fn init(&mut self, init: &Init) -> Result<(), ToolError> {
+    fn init(&mut self, _init: &Init) -> Result<(), ToolError> {
         self.run.admit("trace")?;
-        self.settings = self.run.timing_settings(init);
-        for (key, value) in self.run.metadata() {
-            self.metadata(&key, &value);
-        }
+        self.settings = self.run.timing_settings();
         let mut writer = Writer::new(Arc::clone(&self.run), Arc::clone(&self.queue));
         self.writer = Some(Background::start("granum trace", move |turn| {
             writer.take_turn(turn)

@@ -1,0 +1,15 @@
+//! What the built-in tools record, write and print.
+#![cfg(feature = "tools")]
+
+mod device;
+mod endings;
+mod folders;
+mod formats;
+mod labels;
+mod log;
+mod memory;
+mod scale;
+mod support;
+mod timer;
+mod trace;
+mod unwritable;

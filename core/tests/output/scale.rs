@@ -1,0 +1,93 @@
+//! Memory follows what a run has to remember, and not how long it runs.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::io::{BufRead, BufReader};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{env, fs, thread};
+
+use crate::support::*;
+
+static LIVE: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: every call is passed to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        PEAK.fetch_max(
+            LIVE.fetch_add(layout.size(), Relaxed) + layout.size(),
+            Relaxed,
+        );
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+/// Calls `step` as often as `COUNT` says, finishes the tools, and prints the most bytes held.
+fn repeat(step: impl Fn(u64)) {
+    (0..env::var("COUNT").unwrap().parse().unwrap()).for_each(step);
+    granum::finish();
+    eprintln!("{}", PEAK.load(Relaxed));
+}
+
+/// The most bytes held by a program that makes `count` calls, all of which must be recorded.
+fn peak_bytes(count: u64, program: impl FnOnce()) -> u64 {
+    let results = Results::new();
+    let mut command = results.command("timer,trace,memory", program);
+    let stderr = stderr_of(command.env("COUNT", count.to_string()));
+    assert_eq!(
+        results
+            .profile()
+            .nodes
+            .iter()
+            .map(|node| node.host.count)
+            .sum::<u64>(),
+        count
+    );
+    let trace = BufReader::new(fs::File::open(&results.files("trace")[0]).unwrap());
+    let slices = trace
+        .lines()
+        .filter(|line| line.as_ref().unwrap().starts_with(r#"{"ph":"X""#));
+    assert_eq!(slices.count() as u64, count);
+    stderr.lines().last().unwrap().parse().unwrap()
+}
+
+/// `GRANUM_TEST_CALLS=10000000` makes this a long run.
+#[test]
+fn many_tiny_calls_need_no_more_than_the_buffers() {
+    // Kept as bare records of 32 bytes, even the quick run's calls would pass the limit.
+    let calls = size("GRANUM_TEST_CALLS", 300_000);
+    let peak = peak_bytes(calls, || repeat(|_| kernel("tiny", || ())));
+    assert!(peak < 6 << 20, "{peak} bytes");
+}
+
+/// `GRANUM_TEST_LABELS=1000000` makes this a long run.
+#[test]
+fn each_label_takes_a_bounded_amount() {
+    let labels = size("GRANUM_TEST_LABELS", 20_000);
+    let peak = peak_bytes(labels, || {
+        repeat(|label| kernel(&format!("label {label}"), || ()))
+    });
+    assert!(peak < (4 << 20) + labels * 3000, "{peak} bytes");
+}
+
+#[test]
+fn threads_that_come_and_go_leave_nothing_behind() {
+    let [few, many] = [200, 3000].map(|threads| {
+        peak_bytes(threads, || {
+            repeat(|_| thread::spawn(|| kernel("brief", || ())).join().unwrap())
+        })
+    });
+    // A lane kept for each thread would take more than this, while fuller buffers take less.
+    assert!(many < few + (2 << 20), "{few} and {many} bytes");
+}
