@@ -6,6 +6,7 @@ mod seam;
 pub mod shader;
 #[cfg(feature = "tracing")]
 pub mod tracing;
+pub mod tuning;
 mod value;
 
 #[cfg(feature = "macros")]

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use crate::tuning::{Answer, Request};
 use crate::{
     Allocation, Choice, DeviceTime, Fence, Kernel, Label, Offer, Outcome, Region, Section, Share,
     Span, Time, Transfer,
@@ -123,7 +124,13 @@ pub trait Tool: Send + Sync + 'static {
         None
     }
 
-    /// How a [`Choice`] with a ticket turned out. Called once for each, on any thread.
+    /// Picks the application's own variables, or leaves them to the next tool.
+    /// Needs [`Settings::tunes`].
+    fn choose_values(&self, request: &Request<'_>) -> Option<Answer> {
+        None
+    }
+
+    /// How a [`Choice`] or an [`Answer`] with a ticket turned out. Called once for each, on any thread.
     fn report(&self, ticket: u64, outcome: Outcome) {}
 }
 

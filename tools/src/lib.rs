@@ -15,6 +15,7 @@ mod run;
 mod timer;
 mod trace;
 mod tracing;
+pub mod tune;
 
 use granum_tools_api::Tool;
 
@@ -26,7 +27,7 @@ pub use trace::Trace;
 pub use tracing::Tracing;
 
 /// The names that [`by_name`] knows.
-pub const NAMES: &[&str] = &["timer", "trace", "memory", "log", "tracing"];
+pub const NAMES: &[&str] = &["timer", "trace", "memory", "tune", "log", "tracing"];
 
 /// The built-in tool with this name, in lower case. It writes to [`Run::shared`].
 ///
@@ -39,6 +40,7 @@ pub fn by_name(name: &str) -> Option<Box<dyn Tool>> {
         "timer" => Box::new(Timer::new(Run::shared())),
         "trace" => Box::new(Trace::new(Run::shared())),
         "memory" => Box::new(MemoryTracker::new(Run::shared())),
+        "tune" => Box::new(tune::Tune::new(Run::shared())),
         "log" => Box::new(Log::new(Run::shared())),
         "tracing" => Box::new(Tracing::default()),
         _ => return None,

@@ -4,6 +4,7 @@
 //! path, reads the clock once for all tools, and contains their panics. Granum's seam uses one,
 //! and so does a tool library inside a C++ program.
 
+mod context;
 mod events;
 mod frame;
 mod kernel;
@@ -17,6 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, iter};
 
+pub use context::OpenContext;
 pub use events::{OpenCopy, OpenFence, OpenSection};
 pub use frame::{Carried, Inside};
 pub use kernel::{Late, Launch, OpenKernel};

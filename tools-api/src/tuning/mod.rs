@@ -2,6 +2,8 @@
 
 mod offer;
 mod shape;
+mod variable;
 
 pub use offer::{Choice, Offer, Outcome, Tunable};
 pub use shape::{Shape, ShapeKind};
+pub use variable::{Answer, BadVariable, Domain, Goal, Request, Value, Variable, size_class};

@@ -66,8 +66,8 @@ pub struct Choice {
     pub ticket: Option<u64>,
 }
 
-/// How a [`Choice`] turned out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a [`Choice`] or an [`Answer`](super::Answer) turned out.
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Outcome {
     /// The kernel ran.
@@ -76,6 +76,13 @@ pub enum Outcome {
         nanos: u64,
         /// The time spent compiling for this shape, which is not part of `nanos`.
         compile_nanos: u64,
+    },
+    /// A block of the application's ran, and reported a figure.
+    Judged {
+        /// Its time.
+        nanos: u64,
+        /// The figure, which may be any number.
+        figure: f64,
     },
     /// The kernel panicked, or its time could not be read.
     Untimed,

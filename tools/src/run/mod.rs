@@ -176,7 +176,7 @@ impl Run {
     }
 
     /// Reads a variable that is on or off.
-    fn switch(&self, name: &str, default: bool) -> bool {
+    pub(crate) fn switch(&self, name: &str, default: bool) -> bool {
         let mut problems = Vec::new();
         let value = variable::read(name, &mut problems).map(|value| value.to_lowercase());
         problems.iter().for_each(|problem| self.warn(problem));

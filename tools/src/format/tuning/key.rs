@@ -31,18 +31,34 @@ pub struct Key {
 }
 
 impl Key {
+    /// The [`pattern`](Self::pattern) of the application's own variables.
+    pub const CONTEXT: &str = "context";
+
+    /// The sizes and the inputs, such as `512×512` or `1024 boundary=periodic`.
+    pub fn scale(&self) -> String {
+        let size: Vec<String> = self.size.iter().map(u64::to_string).collect();
+        let inputs = (self.inputs.iter()).map(|(name, value)| format!("{name}={value}"));
+        join([size.join("×")].into_iter().chain(inputs), " ")
+    }
+
+    /// The device and its threads.
+    pub fn place(&self) -> String {
+        match self.threads {
+            0 | 1 => self.device.clone(),
+            threads => format!("{}, {threads} threads", self.device),
+        }
+    }
+
     /// Everything but the label and the identity, in a line.
     pub fn context(&self) -> String {
-        let size: Vec<String> = self.size.iter().map(u64::to_string).collect();
-        let mut parts = vec![self.pattern.clone(), self.policy.clone(), size.join("×")];
-        parts.extend((self.inputs.iter()).map(|(name, value)| format!("{name}={value}")));
-        parts.push(self.device.clone());
-        if self.threads > 1 {
-            parts.push(format!("{} threads", self.threads));
-        }
-        parts.retain(|part| !part.is_empty());
-        parts.join(", ")
+        let (pattern, policy) = (self.pattern.clone(), self.policy.clone());
+        join([pattern, policy, self.scale(), self.place()], ", ")
     }
+}
+
+fn join(parts: impl IntoIterator<Item = String>, between: &str) -> String {
+    let parts: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    parts.join(between)
 }
 
 /// The value of one parameter of a shape, or of one of the application's variables.

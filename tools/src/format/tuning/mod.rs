@@ -1,7 +1,12 @@
 //! What the tuner writes: the tuning file that runs share, and each process's record of its trials.
 
+mod disk;
+mod file;
 mod key;
+mod layout;
 mod trials;
 
+pub use disk::FileError;
+pub use file::{Entry, Fault, Status, TuningFile};
 pub use key::{Key, Setting, Value};
 pub use trials::{Judge, Outcome, Trial, Trials, Tuned};

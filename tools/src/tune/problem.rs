@@ -1,0 +1,53 @@
+//! What a tuner chooses among, whether shapes or an application's variables.
+
+use std::sync::Arc;
+
+/// The most candidates in one round of a search.
+pub(super) const MOST_CANDIDATES: usize = 1 << 14;
+
+/// A number for each parameter. An alternative is known by its index.
+pub(super) type Point = Arc<[f64]>;
+
+/// Which candidates a round of the search is over.
+#[derive(Debug)]
+pub(super) struct Round<'a> {
+    /// Round 0 spans the whole space. Later ones look closer at what a space too large to list
+    /// has near the `centre`.
+    pub(super) number: u32,
+    /// The best point so far.
+    pub(super) centre: &'a [f64],
+    pub(super) random: &'a mut fastrand::Rng,
+}
+
+/// The question that one dispatch asks.
+pub(super) trait Problem {
+    /// Whether this dispatch can run with `point`. This is quick.
+    fn is_legal(&self, point: &[f64]) -> bool;
+
+    /// The legal points of a round. There are none when earlier rounds left nothing out.
+    fn candidates(&self, round: Round<'_>) -> Vec<Point>;
+
+    /// Whether the values of a parameter have an order.
+    fn is_ordered(&self, _parameter: usize) -> bool {
+        true
+    }
+}
+
+/// A round's candidates from a full list: all of them if they are few enough. Otherwise a sample,
+/// and in the next round those that differ from the centre in two parameters at most.
+pub(super) fn from_list(mut points: Vec<Point>, round: Round<'_>) -> Vec<Point> {
+    let differences = |point: &Point| {
+        point
+            .iter()
+            .zip(round.centre)
+            .filter(|(a, b)| a != b)
+            .count()
+    };
+    match (round.number, points.len() > MOST_CANDIDATES) {
+        (0, false) => return points,
+        (0, true) => {}
+        (1, true) => points.retain(|point| differences(point) <= 2),
+        _ => return Vec::new(),
+    }
+    round.random.choose_multiple(points, MOST_CANDIDATES)
+}

@@ -1,0 +1,211 @@
+//! The first part of a search: finding the best candidate with a model of them all.
+
+use super::model::{Fit, Model};
+use super::samples::{OUTLIER, Samples};
+use super::space::Space;
+
+/// The most trials, however many the candidates.
+const MOST_TRIALS: usize = 150;
+/// The random candidates that are tried before the model has its say.
+const RANDOM_STARTS: usize = 2;
+/// The standard deviations by which a candidate is given the benefit of the doubt, early and late.
+/// Late trials thus go to the close rivals of the best, and cost little.
+const BOLDNESS: [f64; 2] = [3.0, 1.0];
+/// The parts of the trials at which boldness begins and ends its fall.
+const CAUTION: [f64; 2] = [0.4, 0.8];
+/// The least spread assumed among candidates, so that a flat start does not end the search.
+const LEAST_SCALE: f64 = 0.25;
+/// How much of a cost above the cap the model still sees, so that it shuns the slowest regions.
+const SOFTNESS: f64 = 0.25;
+/// The head start of an untried candidate, where there are few enough to try them all.
+const CURIOSITY: f64 = 0.2;
+/// A gain below this is not pursued.
+const TOLERANCE: f64 = 0.01;
+/// The default is measured again this often, while it is close, in case the machine has changed.
+const ANCHOR_PERIOD: usize = 20;
+/// The standard errors by which a candidate must beat the default in order to lead.
+const MARGIN: f64 = 2.0;
+
+#[derive(Debug)]
+pub(super) struct Explorer {
+    space: Space,
+    default: usize,
+    /// What to try before the model chooses, last first.
+    starts: Vec<usize>,
+    /// Each trial's candidate, and its cost once that is known.
+    trials: Vec<(usize, Option<f64>)>,
+    tried: Vec<bool>,
+    banned: Vec<bool>,
+    samples: Samples,
+    model: Model,
+    fit: Fit,
+}
+
+impl Explorer {
+    /// Goes on from the costs in `known`, which include one of `default`. `hint` is tried first.
+    pub(super) fn new(
+        space: Space,
+        default: usize,
+        hint: Option<usize>,
+        known: &[(usize, f64)],
+        random: &mut fastrand::Rng,
+    ) -> Self {
+        let mut samples = Samples::default();
+        let mut tried = vec![false; space.len()];
+        for &(candidate, cost) in known {
+            samples.push(candidate, cost);
+            tried[candidate] = true;
+        }
+        let wanted = (1 + RANDOM_STARTS).saturating_sub(samples.candidates().count());
+        let mut starts = random.choose_multiple((0..space.len()).filter(|&c| !tried[c]), wanted);
+        starts.extend(hint);
+        let mut explorer = Self {
+            trials: known.iter().map(|&(c, cost)| (c, Some(cost))).collect(),
+            banned: vec![false; space.len()],
+            model: Model::new(&space, 0.0),
+            fit: Fit::default(),
+            space,
+            default,
+            starts,
+            tried,
+            samples,
+        };
+        explorer.rebuild();
+        explorer.refit();
+        explorer
+    }
+
+    pub(super) fn trials(&self) -> usize {
+        self.trials.len()
+    }
+
+    /// The trials after which there are no more.
+    pub(super) fn limit(&self) -> usize {
+        MOST_TRIALS.min(12 + 4 * self.space.len())
+    }
+
+    pub(super) fn noise(&self) -> f64 {
+        self.samples.noise()
+    }
+
+    pub(super) fn default_cost(&self) -> f64 {
+        self.samples.of(self.default).map_or(0.0, |s| s.mean)
+    }
+
+    /// The next candidate worth a trial, if there is one.
+    pub(super) fn propose(&mut self) -> Option<usize> {
+        let count = self.trials.len();
+        if count >= self.limit() {
+            return None;
+        }
+        if let Some(start) = self.starts.pop() {
+            return Some(start);
+        }
+        let best = self.best();
+        if count.is_multiple_of(ANCHOR_PERIOD) && self.lead(best) < OUTLIER {
+            return Some(self.default);
+        }
+
+        let progress = count as f64 / self.limit() as f64;
+        let caution = ((progress - CAUTION[0]) / (CAUTION[1] - CAUTION[0])).clamp(0.0, 1.0);
+        let boldness = (BOLDNESS[0] + (BOLDNESS[1] - BOLDNESS[0]) * caution) * self.scale();
+        let few = self.space.len() <= MOST_TRIALS * 2 / 3;
+        let hope = |c: usize| {
+            let curiosity = CURIOSITY * f64::from(few && !self.tried[c]);
+            self.mean(c) - boldness * self.model.doubt(c) - curiosity
+        };
+        let rivals = (0..self.space.len()).filter(|&c| c != best && !self.banned[c]);
+        let rival = lowest(rivals, hope).filter(|&c| hope(c) < self.mean(best) - TOLERANCE);
+        match rival {
+            Some(rival) if hope(rival) < hope(best) => Some(rival),
+            // One sample may be luck.
+            None if self.samples.of(best).is_none_or(|series| series.count > 2) => None,
+            _ => Some(best),
+        }
+    }
+
+    /// Begins a trial of `candidate`, and returns its number.
+    pub(super) fn begin(&mut self, candidate: usize) -> usize {
+        self.model.push(&self.space, candidate);
+        self.tried[candidate] = true;
+        self.trials.push((candidate, None));
+        self.trials.len() - 1
+    }
+
+    /// Ends a trial.
+    pub(super) fn observe(&mut self, trial: usize, cost: f64) {
+        self.trials[trial].1 = Some(cost);
+        self.samples.push(self.trials[trial].0, cost);
+        self.refit();
+        if !(0.5..2.0).contains(&(self.relative_noise() / self.model.noise())) {
+            self.rebuild();
+            self.refit();
+        }
+    }
+
+    /// Rules out `candidate`, which is not the default.
+    pub(super) fn ban(&mut self, candidate: usize) {
+        self.banned[candidate] = true;
+    }
+
+    /// The best candidate if it beats the default beyond noise, and otherwise the default.
+    pub(super) fn leader(&self) -> usize {
+        let best = self.best();
+        let share = |c| self.samples.of(c).map_or(1.0, |s| 1.0 / s.count as f64);
+        let error = self.noise() * (share(best) + share(self.default)).sqrt();
+        match self.lead(best) > MARGIN * error {
+            true => best,
+            false => self.default,
+        }
+    }
+
+    /// How far the samples of `candidate` lie below those of the default.
+    pub(super) fn lead(&self, candidate: usize) -> f64 {
+        (self.samples.of(candidate)).map_or(0.0, |series| self.default_cost() - series.mean)
+    }
+
+    /// The measured candidate that is best even if the model flatters it.
+    fn best(&self) -> usize {
+        let measured = self.samples.candidates().filter(|&c| !self.banned[c]);
+        lowest(measured, |c| {
+            self.mean(c) + self.scale() * self.model.doubt(c)
+        })
+        .unwrap_or(self.default)
+    }
+
+    fn mean(&self, candidate: usize) -> f64 {
+        f64::from(self.fit.means[candidate])
+    }
+
+    fn scale(&self) -> f64 {
+        self.fit.scale.max(LEAST_SCALE)
+    }
+
+    /// The noise as the model takes it. The floor keeps its factor well conditioned.
+    fn relative_noise(&self) -> f64 {
+        (self.noise() / self.scale()).powi(2).max(1e-4)
+    }
+
+    fn rebuild(&mut self) {
+        self.model = Model::new(&self.space, self.relative_noise());
+        for &(candidate, _) in &self.trials {
+            self.model.push(&self.space, candidate);
+        }
+    }
+
+    fn refit(&mut self) {
+        let cap = self.samples.cap();
+        let modelled = |&(candidate, cost): &(usize, Option<f64>)| {
+            let cost = self.samples.of(candidate)?.clean(cost?);
+            Some(cost.min(cap) + SOFTNESS * (cost - cap).max(0.0).ln_1p())
+        };
+        let costs: Vec<_> = self.trials.iter().map(modelled).collect();
+        self.fit = self.model.fit(&costs);
+    }
+}
+
+fn lowest(candidates: impl Iterator<Item = usize>, score: impl Fn(usize) -> f64) -> Option<usize> {
+    let scored = candidates.map(|candidate| (candidate, score(candidate)));
+    let (candidate, _) = scored.min_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some(candidate)
+}

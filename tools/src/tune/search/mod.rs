@@ -1,0 +1,177 @@
+//! Finds the cheapest of a list of candidates from few, noisy, possibly late samples.
+//!
+//! A candidate is an index, and a cost is a logarithm: a difference of 0.1 is about 10 %.
+//! `docs/tuning.md` describes the method.
+
+mod duel;
+mod explore;
+mod model;
+mod samples;
+mod space;
+
+pub(super) use space::{Axis, Space};
+
+use duel::Duel;
+use explore::Explorer;
+
+/// A trial that has been proposed.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Trial {
+    pub(super) candidate: usize,
+    number: usize,
+    in_duel: bool,
+}
+
+/// What a search wants next.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Proposal {
+    Try(Trial),
+    /// Nothing, until a trial that is under way ends.
+    Wait,
+    /// It is over, and [`Search::leader`] has won.
+    Done,
+}
+
+#[derive(Debug)]
+pub(super) struct Search {
+    explorer: Explorer,
+    default: usize,
+    stage: Stage,
+    /// The trials that have not ended.
+    pending: usize,
+}
+
+#[derive(Debug)]
+enum Stage {
+    Exploring,
+    Duelling(Duel),
+    Done { winner: usize, lead: f64 },
+}
+
+impl Search {
+    /// Goes on from the costs in `known`, which include one of `default`. `hint` is tried first.
+    pub(super) fn new(
+        space: Space,
+        default: usize,
+        hint: Option<usize>,
+        known: &[(usize, f64)],
+        random: &mut fastrand::Rng,
+    ) -> Self {
+        let explorer = Explorer::new(space, default, hint, known, random);
+        // Runs too short to hold a whole duel have by now measured both sides as often as one does.
+        let stage = match known.len() >= explorer.limit() + 2 * duel::MOST_PAIRS {
+            true => Stage::Done {
+                winner: explorer.leader(),
+                lead: explorer.lead(explorer.leader()),
+            },
+            false => Stage::Exploring,
+        };
+        Self {
+            explorer,
+            default,
+            stage,
+            pending: 0,
+        }
+    }
+
+    /// The next trial, among the candidates that can run now. The default always can.
+    pub(super) fn propose(&mut self, can_run: impl Fn(usize) -> bool) -> Proposal {
+        let can_run = |candidate| candidate == self.default || can_run(candidate);
+        let mut next = None;
+        while matches!(self.stage, Stage::Exploring) && next.is_none() {
+            match self.explorer.propose() {
+                Some(candidate) if can_run(candidate) => {
+                    next = Some((self.explorer.begin(candidate), candidate));
+                }
+                Some(candidate) => self.explorer.ban(candidate),
+                None if self.pending > 0 => return Proposal::Wait,
+                None => self.stage = conclusion(&self.explorer, self.default),
+            }
+        }
+        if let Stage::Duelling(duel) = &mut self.stage {
+            let is_possible = can_run(duel.sides[1]);
+            next = duel.propose();
+            if next.is_none() && self.pending == 0 {
+                self.stage = Stage::Done {
+                    winner: self.default,
+                    lead: 0.0,
+                };
+            }
+            // The turn is lost, so a leader that can no longer run does not hold the search up.
+            next = next.filter(|_| is_possible);
+        }
+        match (next, &self.stage) {
+            (_, Stage::Done { .. }) => Proposal::Done,
+            (None, _) => Proposal::Wait,
+            (Some((number, candidate)), stage) => {
+                self.pending += 1;
+                Proposal::Try(Trial {
+                    candidate,
+                    number,
+                    in_duel: matches!(stage, Stage::Duelling(_)),
+                })
+            }
+        }
+    }
+
+    /// Ends a trial, with its cost if that could be measured.
+    pub(super) fn observe(&mut self, trial: Trial, cost: Option<f64>) {
+        self.pending -= 1;
+        match (&mut self.stage, cost) {
+            (Stage::Exploring, Some(cost)) => self.explorer.observe(trial.number, cost),
+            (Stage::Duelling(duel), Some(cost)) if trial.in_duel => {
+                duel.observe(trial.number, cost);
+                if let Some((winner, lead)) = duel.verdict() {
+                    self.stage = Stage::Done { winner, lead };
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Tries no more candidates, and goes on to confirm the leader.
+    pub(super) fn conclude(&mut self) {
+        if self.is_exploring() {
+            self.stage = conclusion(&self.explorer, self.default);
+        }
+    }
+
+    /// What the search would settle on now, and its lead over the default.
+    pub(super) fn leader(&self) -> (usize, f64) {
+        match self.stage {
+            Stage::Done { winner, lead } => (winner, lead),
+            _ => {
+                let leader = self.explorer.leader();
+                (leader, self.explorer.lead(leader))
+            }
+        }
+    }
+
+    pub(super) fn is_exploring(&self) -> bool {
+        matches!(self.stage, Stage::Exploring)
+    }
+
+    pub(super) fn default_cost(&self) -> f64 {
+        self.explorer.default_cost()
+    }
+
+    pub(super) fn trials(&self) -> usize {
+        self.explorer.trials()
+    }
+
+    pub(super) fn pending(&self) -> usize {
+        self.pending
+    }
+}
+
+fn conclusion(explorer: &Explorer, default: usize) -> Stage {
+    let leader = explorer.leader();
+    let lead = explorer.lead(leader);
+    match leader == default {
+        true => Stage::Done {
+            winner: default,
+            lead,
+        },
+        false => Stage::Duelling(Duel::new(default, leader, lead, explorer.noise())),
+    }
+}

@@ -1,0 +1,87 @@
+//! The costs seen so far, with outliers set aside, and the noise that they show.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// A sample this far above its candidate's lowest (a factor of 1.5) was disturbed.
+pub(super) const OUTLIER: f64 = 0.405;
+/// The noise that is assumed until candidates have been measured again.
+const ASSUMED_NOISE: f64 = 0.08;
+/// The repeats over which that assumption fades away.
+const ENOUGH_REPEATS: f64 = 6.0;
+/// The least noise, which stands in when figures repeat exactly.
+const LEAST_NOISE: f64 = 1e-4;
+/// How far above the best candidate the cap may lie.
+const CAP: Range<f64> = 0.3..1.0;
+
+/// The costs of one candidate, in the order in which they arrived.
+#[derive(Debug, Default)]
+pub(super) struct Series {
+    costs: Vec<f64>,
+    /// The highest cost that is not an outlier.
+    limit: f64,
+    /// The mean and the number of the costs that are not outliers.
+    pub(super) mean: f64,
+    pub(super) count: usize,
+    /// Half the sum of the squared steps between those. Steps, unlike deviations, ignore drift.
+    scatter: f64,
+}
+
+impl Series {
+    fn push(&mut self, cost: f64) {
+        self.costs.push(cost);
+        // The lower quartile is the lowest of a few, and does not sink as more arrive.
+        let mut sorted = self.costs.clone();
+        sorted.sort_by(f64::total_cmp);
+        self.limit = sorted[(sorted.len() - 1) / 4] + OUTLIER;
+        let kept: Vec<f64> = (self.costs.iter().copied())
+            .filter(|&cost| cost <= self.limit)
+            .collect();
+        self.count = kept.len();
+        self.mean = kept.iter().sum::<f64>() / kept.len() as f64;
+        self.scatter = kept.windows(2).map(|w| (w[1] - w[0]).powi(2) / 2.0).sum();
+    }
+
+    /// `cost`, or the mean in place of an outlier.
+    pub(super) fn clean(&self, cost: f64) -> f64 {
+        if cost > self.limit { self.mean } else { cost }
+    }
+}
+
+/// The series of every candidate that has been measured.
+#[derive(Debug, Default)]
+pub(super) struct Samples(BTreeMap<usize, Series>);
+
+impl Samples {
+    pub(super) fn push(&mut self, candidate: usize, cost: f64) {
+        self.0.entry(candidate).or_default().push(cost);
+    }
+
+    pub(super) fn of(&self, candidate: usize) -> Option<&Series> {
+        self.0.get(&candidate)
+    }
+
+    pub(super) fn candidates(&self) -> impl Iterator<Item = usize> {
+        self.0.keys().copied()
+    }
+
+    /// The standard deviation of one sample.
+    pub(super) fn noise(&self) -> f64 {
+        let scatter: f64 = self.0.values().map(|series| series.scatter).sum();
+        let repeats: usize = self.0.values().map(|series| series.count - 1).sum();
+        let assumed = (1.0 - repeats as f64 / ENOUGH_REPEATS).max(0.0);
+        let variance = (scatter + assumed * ASSUMED_NOISE.powi(2)) / (repeats as f64 + assumed);
+        variance.sqrt().max(LEAST_NOISE)
+    }
+
+    /// The cost above which the model need not tell candidates apart: that of the median
+    /// candidate, within bounds. A few very slow ones would otherwise set the model's scale.
+    pub(super) fn cap(&self) -> f64 {
+        let mut means: Vec<f64> = self.0.values().map(|series| series.mean).collect();
+        means.sort_by(f64::total_cmp);
+        let Some(best) = means.first() else {
+            return f64::INFINITY;
+        };
+        means[means.len() / 2].clamp(best + CAP.start, best + CAP.end)
+    }
+}
