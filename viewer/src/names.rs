@@ -81,7 +81,15 @@ fn type_name(label: &str) -> Option<String> {
 fn demangle(text: &str) -> Option<String> {
     let is_class = text.starts_with(|first: char| matches!(first, 'N' | 'Z' | '1'..='9'));
     let text = Some(text).filter(|text| is_class && text.len() > 4)?;
-    cpp_demangle::Symbol::new(text).ok()?.demangle().ok()
+    let options = cpp_demangle::DemangleOptions::new().no_return_type();
+    let symbol = cpp_demangle::Symbol::new(text).ok()?;
+    // An empty parameter pack leaves its comma behind.
+    Some(
+        symbol
+            .demangle_with_options(&options)
+            .ok()?
+            .replace(", >", ">"),
+    )
 }
 
 /// Takes the user's functor out of the wrapper by which Kokkos 4 names a reduction.

@@ -113,7 +113,7 @@ impl<R: BufRead> Text<R> {
                     self.cursor += length;
                     return Ok(Some(value));
                 }
-                Err(error) if !error.is_eof() => return Err(self.locate(&error)),
+                Err(error) if !needs_more(rest, &error) => return Err(self.locate(&error)),
                 Err(_) if self.ended => {
                     self.cursor = self.window.len();
                     return Ok(None);
@@ -161,6 +161,13 @@ impl<R: BufRead> Text<R> {
         }
         Ok(())
     }
+}
+
+/// Whether more text could mend `error`. A number that stops at its point is called invalid.
+fn needs_more(text: &str, error: &serde_json::Error) -> bool {
+    let end = || Position { line: 1, column: 1 }.after(text.as_bytes());
+    let is_at_end = |end: Position| error.line() == end.line && error.column() + 1 >= end.column;
+    error.is_eof() || (text.ends_with(['.', '-', '+', 'e', 'E']) && is_at_end(end()))
 }
 
 /// The value with which `text` begins, and its length.
