@@ -1,0 +1,97 @@
+// The page of `granum diff`.
+
+import { card, facts, h, note, pageData, showPage, stat, warningList } from "./dom.js";
+import { count, counted, duration, greatest, percent } from "./format.js";
+import { numeric, Table } from "./table.js";
+
+/** @import { Change, Diff, Totals } from "./data" */
+/** @import { Column } from "./table.js" */
+
+/** @type {(fraction: number) => string} */
+const signed = (fraction) => (fraction < 0 ? "−" : "+") + percent(Math.abs(fraction));
+
+/** @type {(name: string, before: number, after: number) => HTMLElement} */
+const shift = (name, before, after) =>
+  stat(name, duration(after), `${signed(after / before - 1 || 0)} from ${duration(before)}`);
+
+/**
+ * A bar for the mean of a side's runs, with a tick for each of several.
+ * @type {(totals: Totals | null, most: number, style: string) => HTMLElement}
+ */
+function runsBar(totals, most, style) {
+  const at = (/** @type {number} */ ns) => `${(100 * ns) / most}%`;
+  const runs = totals && totals.runs_ns.length > 1 ? totals.runs_ns : [];
+  const ticks = runs.map((ns) => h("b", { style: `left:${at(ns)}`, title: duration(ns) }));
+  return h("span", `runs ${style}`, h("i", { style: `width:${at(totals?.total_ns ?? 0)}` }), ticks);
+}
+
+/** @type {(kernels: Change[]) => Table<Change>} */
+function changeTable(kernels) {
+  const runs = kernels.flatMap((row) =>
+    [row.before, row.after].flatMap((side) => side?.runs_ns ?? []),
+  );
+  const most = greatest(runs, (ns) => ns) || 1;
+  const calls = (/** @type {Change} */ row) =>
+    [...new Set([row.before, row.after].flatMap((side) => (side ? [count(side.calls)] : [])))].join(
+      " → ",
+    );
+  /** @type {Column<Change>[]} */
+  const columns = [
+    { title: "Kernel", style: "name", value: (row) => row.name },
+    {
+      title: "Verdict",
+      value: (row) => row.verdict,
+      cell: (row) => h("span", `badge ${row.verdict}`, row.verdict),
+    },
+    numeric("Change", (row) => row.change, signed),
+    numeric("Before", (row) => row.before?.total_ns, duration, "wide"),
+    numeric("After", (row) => row.after?.total_ns, duration, "wide"),
+    { title: "Calls", style: "number wide", value: (row) => row.after?.calls ?? 0, cell: calls },
+    {
+      title: "Before and after",
+      style: "name wide",
+      value: (row) => (row.after?.total_ns ?? 0) - (row.before?.total_ns ?? 0),
+      cell: (row) => [
+        runsBar(row.before, most, ""),
+        runsBar(row.after, most, `after ${row.verdict}`),
+      ],
+    },
+  ];
+  return new Table(columns, kernels);
+}
+
+/** @type {(diff: Diff) => void} */
+function showDiff({ before, after, kernels, warnings }) {
+  const tally = (/** @type {string} */ name) => {
+    const rows = kernels.filter((row) => row.verdict === name.toLowerCase());
+    return stat(name, count(rows.length), `of ${counted(kernels.length, "kernel")}`);
+  };
+  const stats = [
+    shift("Wall time", before.wall_ns, after.wall_ns),
+    shift("In kernels", before.kernel_ns, after.kernel_ns),
+    tally("Slower"),
+    tally("Faster"),
+  ];
+  const sources = facts([
+    ["Before", before.sources.join(", ")],
+    ["After", after.sources.join(", ")],
+  ]);
+  const table = changeTable(kernels);
+  showPage(
+    "Comparison",
+    `${counted(before.sources.length, "run")} against ${count(after.sources.length)}`,
+    [],
+    warningList(warnings),
+    card("Summary", [], h("div", "stats", stats), sources),
+    card(
+      "Kernels",
+      [table.searchBox((row) => `${row.name} ${row.label} ${row.verdict}`)],
+      table.element,
+      note(
+        "“Same” is within noise, or under 1 % of kernel time. Three or more runs a side show smaller changes.",
+      ),
+    ),
+  );
+}
+
+showDiff(/** @type {Diff} */ (pageData()));

@@ -18,8 +18,11 @@ macro_rules! modules {
 }
 
 /// The scripts of each page, with a module after those that it imports.
-const RUN_SCRIPTS: &[&str] = modules!["format", "dom", "run"];
-const DIFF_SCRIPTS: &[&str] = modules!["format", "dom", "diff"];
+const RUN_SCRIPTS: &[&str] = modules![
+    "format", "dom", "table", "labels", "charts", "summary", "kernels", "resources", "rows", "paint", "timeline", "run"
+];
+const DIFF_SCRIPTS: &[&str] = modules!["format", "dom", "table", "diff"];
+const STYLES: [&str; 2] = [include_str!("../page/frame.css"), include_str!("../page/parts.css")];
 
 /// What `page/data.d.ts` calls `RunData`.
 #[derive(Serialize)]
@@ -72,11 +75,7 @@ fn write(data: &impl Serialize, modules: &[&str], mut out: impl Write) -> io::Re
     // With no `<` in it, no label can end the element that holds the data.
     let data = serde_json::to_string(data)?.replace('<', "\\u003c");
     writeln!(out, "{}", include_str!("../page/head.html"))?;
-    writeln!(
-        out,
-        "<style>\n{}</style>",
-        include_str!("../page/style.css")
-    )?;
+    writeln!(out, "<style>\n{}</style>", STYLES.concat())?;
     writeln!(
         out,
         "<script id=\"data\" type=\"application/json\">{data}</script>"

@@ -1,0 +1,161 @@
+// The data in a page. `src/report`, `src/timeline` and `src/diff` write it.
+
+export interface RunData {
+  report: Report;
+  timeline: Timeline | null;
+  names: [label: string, name: string][];
+}
+
+export interface Report {
+  source: string;
+  program: string;
+  finished: boolean;
+  wall_ns: number;
+  kernel_share: number;
+  hardware: { cpu: string | null; threads: number; os: string; arch: string };
+  metadata: Record<string, string>;
+  processes: Process[];
+  ranks: { present: number; expected: number; kernel_time: Spread } | null;
+  warnings: string[];
+  findings: Finding[];
+  kernels: Row[];
+  regions: Row[];
+  tree: Row[];
+  fences: { reason: string; for_tool: boolean; times: Times }[];
+  copies: { from: string; to: string; bytes: number; times: Times }[];
+  sections: { label: string; times: Times }[];
+  marks: { label: string; count: number }[];
+  memory: Space[] | null;
+  tuning: Tuning[] | null;
+}
+
+export interface Process {
+  rank: number | null;
+  host: string;
+  pid: number;
+  finished: boolean;
+  wall_ns: number;
+  kernel_ns: number;
+}
+
+export interface Finding {
+  label: string | null;
+  title: string;
+  evidence: string;
+  next_step: string;
+}
+
+export interface Row {
+  label: string;
+  name: string;
+  kind: string;
+  device: string;
+  clock: "host" | "device" | "launch";
+  depth?: number;
+  calls: number;
+  total_ns: number;
+  self_ns: number;
+  share: number;
+  mean_ns: number;
+  min_ns: number;
+  p50_ns: number;
+  p90_ns: number;
+  p99_ns: number;
+  max_ns: number;
+  gb_per_s: number | null;
+  gflop_per_s: number | null;
+  busy_ns: number | null;
+  imbalance: number | null;
+  untimed: number;
+  open: number;
+  ranks: Spread | null;
+  histogram: number[];
+}
+
+export interface Spread {
+  min_ns: number;
+  mean_ns: number;
+  max_ns: number;
+  slowest: number;
+}
+
+export interface Times {
+  count: number;
+  sum_ns: number;
+}
+
+export interface Space {
+  name: string;
+  rank: number | null;
+  peak_bytes: number;
+  live_bytes: number;
+  at_peak: Allocations[];
+  history: [ns: number, bytes: number][];
+}
+
+export interface Allocations {
+  label: string;
+  region: string[];
+  count: number;
+  bytes: number;
+}
+
+export interface Tuning {
+  label: string;
+  name: string;
+  context: string;
+  outcome: string;
+  judge: "time" | "lowest" | "highest";
+  default: string;
+  choice: string;
+  gain: number | null;
+  candidates: number;
+  trials: [setting: string, figure: number][];
+}
+
+export interface Timeline {
+  span_ns: number;
+  resolution_ns: number;
+  slices: number;
+  hidden: number;
+  sites: Site[];
+  tracks: { process: string; name: string; rows: string[] }[];
+  counters: Counter[];
+}
+
+export type Site = [label: string, role: string, args: string];
+
+export interface Counter {
+  process: string;
+  name: string;
+  quantity: string;
+  points: [ns: number, value: number][];
+}
+
+export interface Diff {
+  before: Side;
+  after: Side;
+  warnings: string[];
+  kernels: Change[];
+}
+
+export interface Side {
+  sources: string[];
+  wall_ns: number;
+  kernel_ns: number;
+}
+
+export interface Change {
+  label: string;
+  name: string;
+  before: Totals | null;
+  after: Totals | null;
+  change: number | null;
+  verdict: "slower" | "faster" | "added" | "removed" | "same";
+}
+
+export interface Totals {
+  calls: number;
+  total_ns: number;
+  runs_ns: number[];
+}

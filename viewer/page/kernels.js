@@ -1,0 +1,157 @@
+// The kernel table, the region tree, and the panel for the selected kernel.
+
+import { histogram, histogramTime, withAxes } from "./charts.js";
+import { button, card, facts, h, meter, note, unrecorded } from "./dom.js";
+import { bytes, count, duration, greatest, percent, times } from "./format.js";
+import { labelled, onSelection, rowColour, selectable } from "./labels.js";
+import { numeric, Table } from "./table.js";
+
+/** @import { Report, Row, Times } from "./data" */
+/** @import { Column } from "./table.js" */
+
+/** @type {(value: number) => string} */
+const rate = (value) => value.toFixed(2);
+
+/** @type {Column<Row>} */
+const SHARE_COLUMN = {
+  title: "Wall",
+  style: "number share",
+  value: (row) => row.share,
+  cell: (row) => [meter(row.share, rowColour(row)), h("span", "", percent(row.share))],
+};
+
+/** @type {Column<Row>[]} */
+const KERNEL_COLUMNS = [
+  { title: "Kernel", style: "name", value: (row) => row.name.toLowerCase(), cell: labelled },
+  {
+    title: "Kind",
+    style: "quiet wide",
+    value: (row) => (row.kind === "slice" ? null : `${row.kind} · ${row.device}`),
+  },
+  numeric("Calls", (row) => row.calls, count),
+  numeric("Total", (row) => row.total_ns, duration),
+  SHARE_COLUMN,
+  numeric("Mean", (row) => row.mean_ns, duration, "wide"),
+  numeric("GB/s", (row) => row.gb_per_s, rate, "wide"),
+  numeric("Imbalance", (row) => row.imbalance, times, "wide"),
+  {
+    title: "Spread",
+    style: "spark wide",
+    value: (row) => row.p99_ns / row.p50_ns || 0,
+    cell: histogram,
+  },
+];
+
+const CLOCKS = {
+  host: "the host's",
+  device: "the device's",
+  launch: "the host's, of the launch only",
+};
+
+/** @type {(row: Row) => HTMLElement[]} */
+function kernelPanel(row) {
+  const { ranks } = row;
+  const tallest = count(greatest(row.histogram, (calls) => calls));
+  const ticks = [0, 0.5, 1].map((fraction) => duration(histogramTime(row, fraction)));
+  const perRank = ranks && [ranks.min_ns, ranks.mean_ns, ranks.max_ns].map(duration).join(" · ");
+  return [
+    h("h3", "", labelled(row)),
+    row.calls > 0 ? withAxes(histogram(row), [tallest, "0"], ticks) : note("No call has ended."),
+    facts([
+      ["p50 · p90 · p99", [row.p50_ns, row.p90_ns, row.p99_ns].map(duration).join(" · ")],
+      ["Self", row.self_ns !== row.total_ns && duration(row.self_ns)],
+      ["Workers busy", row.busy_ns !== null && duration(row.busy_ns)],
+      ["GB/s", row.gb_per_s !== null && rate(row.gb_per_s)],
+      ["GFLOP/s", row.gflop_per_s !== null && rate(row.gflop_per_s)],
+      ["Rank min · mean · max", perRank],
+      ["Slowest rank", ranks && String(ranks.slowest)],
+      ["Clock", row.clock !== "host" && CLOCKS[row.clock]],
+      ["Untimed calls", row.untimed > 0 && count(row.untimed)],
+      ["Still open", row.open > 0 && count(row.open)],
+      ["Label", row.label !== row.name && h("code", "", row.label)],
+    ]),
+  ];
+}
+
+/** @type {(report: Report) => HTMLElement} */
+export function kernelsCard({ kernels, regions }) {
+  if (kernels.length === 0) return card("Kernels", [], unrecorded("kernel times", "timer"));
+  const table = new Table(KERNEL_COLUMNS, kernels, { decorate: selectable });
+  const panel = h("aside", "panel", kernelPanel(kernels[0]));
+  onSelection((label) => {
+    const rows = [...kernels, ...regions].filter((row) => row.label === label);
+    panel.replaceChildren(...(rows.length > 0 ? rows : [kernels[0]]).flatMap(kernelPanel));
+  });
+  const search = table.searchBox((row) => `${row.name} ${row.label} ${row.kind} ${row.device}`);
+  return card("Kernels", [search], h("div", "split", table.element, panel));
+}
+
+/** @type {(report: Report) => HTMLElement} */
+export function regionsCard({ tree }) {
+  if (tree.length === 0) return card("Regions", [], unrecorded("regions", "timer"));
+  /** @type {Set<Row>} */
+  const folded = new Set();
+  const depth = (/** @type {Row | undefined} */ row) => row?.depth ?? 0;
+  const parents = new Set(tree.filter((row, index) => depth(tree[index + 1]) > depth(row)));
+
+  const toggle = (/** @type {Row} */ row) => {
+    if (!folded.delete(row)) folded.add(row);
+    let foldedAt = Infinity;
+    const shown = tree.filter((other) => {
+      if (depth(other) > foldedAt) return false;
+      foldedAt = folded.has(other) ? depth(other) : Infinity;
+      return true;
+    });
+    const kept = new Set(shown);
+    table.filter((other) => kept.has(other));
+  };
+  const branch = (/** @type {Row} */ row) => {
+    const handle = button(folded.has(row) ? "▸" : "▾", "Fold or unfold", () => toggle(row));
+    handle.addEventListener("click", (event) => event.stopPropagation());
+    handle.disabled = !parents.has(row);
+    const indent = `padding-left:${Math.min(depth(row), 16)}em`;
+    return h("span", { class: "branch", style: indent }, handle, labelled(row));
+  };
+  /** @type {Column<Row>[]} */
+  const columns = [
+    { title: "Region or kernel", style: "name", value: (row) => row.name, cell: branch },
+    numeric("Calls", (row) => row.calls, count, "wide"),
+    numeric("Total", (row) => row.total_ns, duration),
+    numeric("Self", (row) => row.self_ns, duration, "wide"),
+    SHARE_COLUMN,
+  ];
+  const table = new Table(columns, tree, { fixedOrder: true, decorate: selectable });
+  return card("Regions", [], table.element);
+}
+
+/** @typedef {{ name: string, kind: string, times: Partial<Times>, bytes?: number }} Other */
+
+/** @type {(report: Report) => HTMLElement | false} */
+export function othersCard({ fences, copies, sections, marks }) {
+  /** @type {Other[]} */
+  const rows = [
+    ...fences.map((row) => ({
+      ...row,
+      name: row.reason,
+      kind: row.for_tool ? "tool's fence" : "fence",
+    })),
+    ...copies.map((row) => ({ ...row, name: `${row.from} to ${row.to}`, kind: "copy" })),
+    ...sections.map((row) => ({ ...row, name: row.label, kind: "section" })),
+    ...marks.map((row) => ({ name: row.label, kind: "mark", times: { count: row.count } })),
+  ];
+  /** @type {Column<Other>[]} */
+  const columns = [
+    { title: "Name", style: "name", value: (row) => row.name },
+    { title: "Kind", style: "quiet", value: (row) => row.kind },
+    numeric("Calls", (row) => row.times.count, count),
+    numeric("Total", (row) => row.times.sum_ns, duration),
+    numeric("Bytes", (row) => row.bytes, bytes, "wide"),
+    numeric(
+      "GB/s",
+      (row) => row.bytes && row.times.sum_ns && row.bytes / row.times.sum_ns,
+      rate,
+      "wide",
+    ),
+  ];
+  return rows.length > 0 && card("Copies, fences and marks", [], new Table(columns, rows).element);
+}

@@ -1,0 +1,91 @@
+// The first screen: the headline figures, the longest kernels, and the findings.
+
+import { card, facts, h, meter, note, stat, unrecorded } from "./dom.js";
+import { bytes, count, counted, duration, percent, times, total } from "./format.js";
+import { colourOf, labelled, selectable } from "./labels.js";
+
+/** @import { Finding, Report, Row } from "./data" */
+
+const TOP_KERNELS = 5;
+const ADAPTER = "granum.adapter";
+
+/** @type {(report: Report) => HTMLElement[]} */
+function headlineStats(report) {
+  const { ranks, kernels, processes } = report;
+  const isGranum = report.program !== "";
+  const many = ranks ? counted(ranks.present, "rank") : `${processes.length} processes`;
+  const state = !report.finished ? "not finished" : processes.length > 1 ? many : "";
+  const calls = count(total(kernels, (row) => row.calls));
+  const [tuned] = (report.tuning ?? []).toSorted((a, b) => (b.gain ?? 0) - (a.gain ?? 0));
+  const [space] = (report.memory ?? []).toSorted((a, b) => b.peak_bytes - a.peak_bytes);
+  return [
+    stat("Wall time", duration(report.wall_ns), state),
+    isGranum && stat("In kernels", percent(report.kernel_share), "of wall time"),
+    stat("Calls", calls, counted(kernels.length, isGranum ? "kernel" : "name")),
+    space && stat("Peak memory", bytes(space.peak_bytes), space.name),
+    tuned?.gain && tuned.gain > 1 ? stat("Tuning gain", times(tuned.gain), tuned.name) : false,
+  ].filter((element) => element instanceof HTMLElement);
+}
+
+/** @type {(row: Row) => HTMLElement} */
+const topKernel = (row) =>
+  selectable(
+    h(
+      "li",
+      "",
+      labelled(row),
+      meter(row.share, colourOf(row.label)),
+      h("span", "number", duration(row.total_ns)),
+      h("span", "number quiet", percent(row.share)),
+    ),
+    row,
+  );
+
+/** @type {(report: Report) => string} */
+function hardwareLine({ hardware, metadata }) {
+  const threads = hardware.threads > 0 && counted(hardware.threads, "thread");
+  return [metadata[ADAPTER], hardware.cpu, threads].filter(Boolean).join(" · ");
+}
+
+/** @type {(report: Report) => HTMLElement} */
+export const summaryCard = (report) =>
+  card(
+    "Summary",
+    [h("span", { class: "aside", title: hardwareLine(report) }, hardwareLine(report))],
+    h("div", "stats", headlineStats(report)),
+    report.kernels.length === 0
+      ? unrecorded("kernel times", "timer")
+      : h("ol", "top", report.kernels.slice(0, TOP_KERNELS).map(topKernel)),
+  );
+
+/** @type {(finding: Finding) => HTMLElement} */
+function findingItem({ label, title, evidence, next_step }) {
+  const next = h("p", "", h("b", "", "Next: "), next_step);
+  const item = h("li", "", h("h3", "", title), h("p", "quiet", evidence), next);
+  return label === null ? item : selectable(item, { label });
+}
+
+/** @type {(report: Report) => HTMLElement} */
+export function findingsCard({ findings, program }) {
+  const nothing = program
+    ? "Nothing stands out. This run shows no kernel too short for its dispatch, no imbalance, no idle GPU, no copies or fences that dominate, and no large time outside kernels, as far as its tools recorded them."
+    : "Findings need a run that Granum recorded: another program's trace does not say which slices are kernels.";
+  const list = h("ul", "findings", findings.map(findingItem));
+  return card("Findings", [], findings.length > 0 ? list : note(nothing));
+}
+
+/** @type {(report: Report) => HTMLElement} */
+export function detailsCard({ source, hardware, metadata, processes }) {
+  const hosts = [...new Set(processes.map((process) => process.host))];
+  return card(
+    "Details",
+    [],
+    facts([
+      ["Read from", source],
+      ["Host", hosts.join(", ")],
+      ["Processor", hardware.cpu],
+      ["System", `${hardware.os} ${hardware.arch}`.trim()],
+      ...Object.entries(metadata),
+    ]),
+  );
+}
