@@ -1,12 +1,10 @@
 //! The tree of regions and kernels.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::sync::{LazyLock, PoisonError, RwLock};
 use std::{fmt, iter};
 
-use crate::label::hash_text;
 use crate::{KernelKind, Label};
 
 /// What a step of a [`Path`] is.
@@ -119,6 +117,12 @@ impl Path {
         self.0.index
     }
 
+    /// Tells paths apart without reading them.
+    #[inline]
+    pub(crate) fn address(self) -> u64 {
+        std::ptr::from_ref(self.0).addr() as u64
+    }
+
     /// This path, its parent and so on, without the root.
     pub fn ancestors(self) -> impl Iterator<Item = Self> {
         iter::successors(Some(self), |path| path.parent()).take(self.depth())
@@ -151,115 +155,5 @@ impl Hash for Path {
 impl fmt::Debug for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.labels().fmt(f)
-    }
-}
-
-/// Where a label leads from a path.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Step {
-    from: Path,
-    pub(crate) label: Label,
-    pub(crate) path: Path,
-}
-
-const CACHE_BITS: u32 = 8;
-
-thread_local! {
-    /// Recent steps, found by their text and never by its address, which a `String` may reuse.
-    /// It has no destructor, so it still works in an exit handler.
-    static RECENT: [Cell<Option<Step>>; 1 << CACHE_BITS] =
-        const { [const { Cell::new(None) }; 1 << CACHE_BITS] };
-}
-
-impl Step {
-    /// Interns the label and the path, taking no lock if this thread did so lately.
-    #[inline]
-    pub(crate) fn take(from: Path, text: &str, role: Role) -> Self {
-        let slot = (hash_text(text) >> (u64::BITS - CACHE_BITS)) as usize;
-        let slot = (slot + from.index()) % (1 << CACHE_BITS);
-        match RECENT.with(|recent| recent[slot].get()) {
-            Some(step) if step.from == from && step.path.role() == role && step.label == text => {
-                step
-            }
-            _ => Self::take_slowly(from, text, role, slot),
-        }
-    }
-
-    #[cold]
-    fn take_slowly(from: Path, text: &str, role: Role, slot: usize) -> Self {
-        let label = Label::new(text);
-        let step = Self {
-            from,
-            label,
-            path: from.child(label, role),
-        };
-        RECENT.with(|recent| recent[slot].set(Some(step)));
-        step
-    }
-
-    #[inline]
-    pub(crate) fn is_recursive(self) -> bool {
-        self.path.depth() <= self.from.depth()
-    }
-
-    /// The path of what runs inside. Recursion stays at the deepest path, so that every step that
-    /// is open can still be recognised.
-    #[inline]
-    pub(crate) fn inside(self) -> Path {
-        if self.is_recursive() {
-            self.from
-        } else {
-            self.path
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn walk<'a>(labels: impl IntoIterator<Item = &'a str>) -> Vec<Step> {
-        let step = |at: &mut Path, text| {
-            let step = Step::take(*at, text, Role::Region);
-            *at = step.inside();
-            Some(step)
-        };
-        labels.into_iter().scan(Path::ROOT, step).collect()
-    }
-
-    #[test]
-    fn mutual_recursion_folds() {
-        let steps = walk(["a", "b", "a", "b", "c"]);
-        let recursive: Vec<_> = steps.iter().map(|step| step.is_recursive()).collect();
-        assert_eq!(recursive, [false, false, true, true, false]);
-        assert_eq!(
-            (steps[2].path, steps[3].path),
-            (steps[0].path, steps[1].path)
-        );
-        assert_eq!(steps[4].path.labels(), ["a", "b", "c"]);
-    }
-
-    #[test]
-    fn steps_past_the_limit_share_a_marked_path_and_keep_their_labels() {
-        let labels: Vec<_> = (0..Path::MAX_DEPTH + 50).map(|i| i.to_string()).collect();
-        let steps = walk(labels.iter().map(String::as_str));
-        assert_eq!(steps[Path::MAX_DEPTH - 1].path.label(), "127");
-        for (step, label) in steps.iter().zip(&labels).skip(Path::MAX_DEPTH) {
-            assert_eq!(step.path.label(), Path::TOO_DEEP);
-            assert_eq!(step.label, label.as_str());
-        }
-    }
-
-    #[test]
-    fn a_reused_buffer_gives_each_text_its_own_label() {
-        let mut buffer = String::with_capacity(64);
-        for i in (0..2000).chain(0..2000) {
-            buffer.clear();
-            buffer.push_str(&format!("label {i:04}"));
-            assert_eq!(
-                Step::take(Path::ROOT, &buffer, Role::Region).label,
-                buffer.as_str()
-            );
-        }
     }
 }

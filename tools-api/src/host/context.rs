@@ -41,7 +41,7 @@ impl Host {
             self.warn(format_args!(
                 "the tool {:?} chose {:?} for {:?}, which its variables do not allow; using the \
                  defaults",
-                self.tools[index].name(),
+                self.name(index),
                 answer.values,
                 request.label,
             ));

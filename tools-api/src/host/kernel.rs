@@ -5,8 +5,8 @@ use std::mem::ManuallyDrop;
 use std::thread;
 
 use super::frame::{self, Carried, Outer, Sharer};
+use super::step::Step;
 use super::{Host, Ids, ToolSet};
-use crate::path::Step;
 use crate::tuning::Tunable;
 use crate::{
     Device, DeviceKind, DeviceTime, Extents, Kernel, KernelKind, NoTime, Offer, Outcome, Path,
@@ -52,45 +52,15 @@ struct State {
     outer: Option<Outer>,
     start: Option<Time>,
     trial: Option<Trial>,
-    next_spare: Option<Box<State>>,
-    /// The length of the list of spares from here on.
-    spares: usize,
     ids: Ids,
 }
 
 thread_local! {
-    /// A list of states that no kernel is using. An exit handler finds it gone, and allocates.
+    /// The state of the kernel that ended last. A nested kernel or an exit handler finds none.
     static SPARE: Cell<Option<Box<State>>> = const { Cell::new(None) };
 }
 
 impl State {
-    /// The most spare states that a thread keeps.
-    const MOST_SPARE: usize = 16;
-
-    /// A state with any contents.
-    #[inline]
-    fn take(host: &'static Host) -> Box<Self> {
-        let spare = SPARE.try_with(|spare| {
-            let mut state = spare.take()?;
-            spare.set(state.next_spare.take());
-            Some(state)
-        });
-        spare.ok().flatten().unwrap_or_else(|| Self::blank(host))
-    }
-
-    #[inline]
-    fn give_back(mut self: Box<Self>) {
-        let _ = SPARE.try_with(|spare| {
-            self.next_spare = spare.take();
-            self.spares = self.next_spare.as_ref().map_or(1, |next| next.spares + 1);
-            spare.set(if self.spares > Self::MOST_SPARE {
-                self.next_spare
-            } else {
-                Some(self)
-            });
-        });
-    }
-
     #[cold]
     fn blank(host: &'static Host) -> Box<Self> {
         let kernel = Kernel {
@@ -113,8 +83,6 @@ impl State {
             outer: None,
             start: None,
             trial: None,
-            next_spare: None,
-            spares: 0,
             ids: Ids::default(),
         })
     }
@@ -144,17 +112,18 @@ impl Host {
         let here = frame::current_path();
         let step = Step::take(here, text, Role::Kernel(launch.kind));
         let (tools, inside) = match self.selection.admits(step.label) {
-            true => (ToolSet::MAX, step.inside()),
+            true => (ToolSet::MAX, step.inside),
             false => (self.wants.tunes, here),
         };
         self.fence_for(tools);
-        let mut state = State::take(self);
+        let spare = SPARE.try_with(Cell::take).ok().flatten();
+        let mut state = spare.unwrap_or_else(|| State::blank(self));
         (state.host, state.tools, state.inside) = (self, tools, inside);
         (state.start, state.trial) = (None, None);
         state.kernel = Kernel {
             label: step.label,
             path: step.path,
-            recursive: step.is_recursive(),
+            recursive: step.recursive,
             kind: launch.kind,
             device: launch.device,
             extents: Extents::new(launch.extents),
@@ -216,7 +185,7 @@ impl OpenKernel {
         }
         host.warn(format_args!(
             "the tool {:?} chose {} for {:?}, which cannot run with it; using {default}",
-            host.tools[index].name(),
+            host.name(index),
             choice.shape,
             self.0.kernel.label,
         ));
@@ -319,7 +288,8 @@ impl Drop for OpenKernel {
             trial.report(host, outcome);
         }
         // SAFETY: the field is not used again.
-        unsafe { ManuallyDrop::take(&mut self.0) }.give_back();
+        let state = unsafe { ManuallyDrop::take(&mut self.0) };
+        let _ = SPARE.try_with(|spare| spare.set(Some(state)));
     }
 }
 

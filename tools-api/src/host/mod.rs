@@ -10,13 +10,14 @@ mod frame;
 mod kernel;
 mod region;
 mod selection;
+mod step;
 pub mod variable;
 
 use std::collections::HashSet;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{fmt, iter};
+use std::{array, fmt, iter};
 
 pub use context::OpenContext;
 pub use events::{OpenCopy, OpenFence, OpenSection};
@@ -62,7 +63,7 @@ impl Default for Options {
 
 /// A set of running tools.
 pub struct Host {
-    tools: Vec<Box<dyn Tool>>,
+    tools: [Option<Box<dyn Tool>>; MAX_TOOLS],
     /// The tools that still get events: none that panicked, and none after the finish.
     live: AtomicU32,
     finished: AtomicBool,
@@ -113,8 +114,9 @@ impl Host {
                 .map(|(i, s)| ToolSet::from(want(s)) << i)
                 .sum()
         };
+        let mut tools = tools.into_iter();
         let host: &Self = Box::leak(Box::new(Self {
-            tools,
+            tools: array::from_fn(|_| tools.next()),
             live: AtomicU32::new(those(|_| true)),
             finished: AtomicBool::new(false),
             wants: Wants {
@@ -160,8 +162,7 @@ impl Host {
             return;
         }
         self.end_all_regions();
-        for index in members(self.live.swap(0, Ordering::AcqRel)) {
-            let tool = &self.tools[index];
+        for (_, tool) in self.members(self.live.swap(0, Ordering::AcqRel)) {
             if panic::catch_unwind(AssertUnwindSafe(|| tool.finish())).is_err() {
                 warn(format_args!(
                     "the tool {:?} panicked as it finished",
@@ -205,11 +206,24 @@ impl Host {
         self.live.load(Ordering::Relaxed)
     }
 
+    /// The tools of `set`, in order, with their indices.
+    #[inline]
+    fn members(&self, mut set: ToolSet) -> impl Iterator<Item = (usize, &dyn Tool)> {
+        iter::from_fn(move || {
+            let index = (set != 0).then(|| set.trailing_zeros() as usize % MAX_TOOLS)?;
+            set &= set - 1;
+            Some((index, self.tools[index].as_deref()?))
+        })
+    }
+
+    fn name(&self, index: usize) -> &str {
+        self.tools[index].as_deref().map_or("", Tool::name)
+    }
+
     /// Calls `hook` with each live tool of `set` and its index, in order.
     #[inline]
     fn tell(&self, set: ToolSet, mut hook: impl FnMut(usize, &dyn Tool)) {
-        for index in members(set & self.live()) {
-            let tool = &*self.tools[index];
+        for (index, tool) in self.members(set & self.live()) {
             if panic::catch_unwind(AssertUnwindSafe(|| hook(index, tool))).is_err() {
                 self.retire(index);
             }
@@ -226,7 +240,7 @@ impl Host {
     #[cold]
     fn retire(&self, index: usize) {
         if self.live.fetch_and(!(1 << index), Ordering::Relaxed) & 1 << index != 0 {
-            let name = self.tools[index].name();
+            let name = self.name(index);
             let message = format!("the tool {name:?} panicked; the program goes on without it");
             warn(&message);
             self.tell(ToolSet::MAX, |_, tool| tool.warning(&message));
@@ -236,7 +250,7 @@ impl Host {
     /// Waits for the devices if one of `set` needs that.
     #[inline]
     fn fence_for(&'static self, set: ToolSet) {
-        if self.wants.fences & set & self.live() != 0 {
+        if self.wants.fences != 0 && self.wants.fences & set & self.live() != 0 {
             (self.quiesce)(self);
         }
     }
@@ -245,18 +259,9 @@ impl Host {
 impl fmt::Debug for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list()
-            .entries(self.tools.iter().map(|tool| tool.name()))
+            .entries(self.tools.iter().flatten().map(|tool| tool.name()))
             .finish()
     }
-}
-
-#[inline]
-fn members(mut set: ToolSet) -> impl Iterator<Item = usize> {
-    iter::from_fn(move || {
-        let index = (set != 0).then(|| set.trailing_zeros() as usize % MAX_TOOLS)?;
-        set &= set - 1;
-        Some(index)
-    })
 }
 
 /// No hook runs under a host's locks, so a poisoned one still guards whole data.

@@ -3,8 +3,8 @@
 use std::sync::{Mutex, MutexGuard};
 
 use super::frame::{self, LOCAL};
+use super::step::Step;
 use super::{Host, Ids, ToolSet, lock};
-use crate::path::Step;
 use crate::{Path, Region, Role, Span, Thread, Time};
 
 /// The most regions open on one thread. Past it a program has surely forgotten to end them, so
@@ -79,13 +79,13 @@ impl Host {
         let region = Region {
             label: step.label,
             path: step.path,
-            recursive: step.is_recursive(),
+            recursive: step.recursive,
             thread: Thread::current(),
             start: Time::now(),
             from_span,
         };
         let ids = self.begin(|tool| tool.begin_region(&region));
-        LOCAL.with(|local| local.path.set(step.inside()));
+        LOCAL.with(|local| local.path.set(step.inside));
         self.regions.of(region.thread).push(Open {
             token,
             region,

@@ -1,0 +1,164 @@
+//! Finds a label's path without a lock, from each thread's recent ones.
+
+use std::cell::Cell;
+
+use crate::label::hash_text;
+use crate::{Label, Path, Role};
+
+/// Where a label leads from a path.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    from: Path,
+    text: &'static str,
+    role: Role,
+    pub(super) label: Label,
+    pub(super) path: Path,
+    /// The path of what runs inside. Recursion stays at the deepest path, so that every step that
+    /// is open can still be recognised.
+    pub(super) inside: Path,
+    pub(super) recursive: bool,
+}
+
+const SLOT_BITS: u32 = 7;
+
+thread_local! {
+    /// It has no destructor, so it still works in an exit handler.
+    static RECENT: [Cell<Option<Step>>; 1 << SLOT_BITS] =
+        const { [const { Cell::new(None) }; 1 << SLOT_BITS] };
+}
+
+impl Step {
+    /// Interns the label and the path.
+    ///
+    /// The text's address says where to look first. It proves nothing, since a `String` may reuse
+    /// it, so the text is always compared.
+    #[inline]
+    pub(super) fn take(from: Path, text: &str, role: Role) -> Self {
+        let by_address = slot(text.as_ptr().addr() as u64, from);
+        if !recent(by_address).is_some_and(|step| step.is(from, text, role)) {
+            Self::fetch(by_address, from, text, role);
+        }
+        recent(by_address).expect("the slot has just been checked or filled")
+    }
+
+    /// Puts a step in the slot for its address, by way of the slot for its text.
+    #[cold]
+    fn fetch(by_address: usize, from: Path, text: &str, role: Role) {
+        let by_text = slot(hash_text(text), from);
+        let step = recent(by_text).filter(|step| step.is(from, text, role));
+        let step = step.unwrap_or_else(|| Self::intern(from, Label::new(text), role));
+        RECENT.with(|recent| {
+            recent[by_text].set(Some(step));
+            recent[by_address].set(Some(step));
+        });
+    }
+
+    fn intern(from: Path, label: Label, role: Role) -> Self {
+        let path = from.child(label, role);
+        let recursive = path.depth() <= from.depth();
+        let inside = if recursive { from } else { path };
+        Self {
+            from,
+            text: label.as_str(),
+            role,
+            label,
+            path,
+            inside,
+            recursive,
+        }
+    }
+
+    #[inline]
+    fn is(&self, from: Path, text: &str, role: Role) -> bool {
+        self.from == from && self.role == role && is_same(self.text, text)
+    }
+}
+
+#[inline]
+fn recent(slot: usize) -> Option<Step> {
+    RECENT.with(|recent| recent[slot].get())
+}
+
+#[inline]
+fn slot(key: u64, from: Path) -> usize {
+    let mixed = (key ^ from.address().rotate_left(20)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mixed >> (u64::BITS - SLOT_BITS)) as usize
+}
+
+/// `a == b`, with no call to `memcmp` for the lengths that most labels have.
+#[inline]
+fn is_same(a: &str, b: &str) -> bool {
+    fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    a.len() == b.len()
+        && match a.len() {
+            4..8 => same_ends::<4>(a, b),
+            8..=16 => same_ends::<8>(a, b),
+            _ => a == b,
+        }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn walk<'a>(labels: impl IntoIterator<Item = &'a str>) -> Vec<Step> {
+        let step = |at: &mut Path, text| {
+            let step = Step::take(*at, text, Role::Region);
+            *at = step.inside;
+            Some(step)
+        };
+        labels.into_iter().scan(Path::ROOT, step).collect()
+    }
+
+    #[test]
+    fn mutual_recursion_folds() {
+        let steps = walk(["a", "b", "a", "b", "c"]);
+        let recursive: Vec<_> = steps.iter().map(|step| step.recursive).collect();
+        assert_eq!(recursive, [false, false, true, true, false]);
+        assert_eq!(
+            (steps[2].path, steps[3].path),
+            (steps[0].path, steps[1].path)
+        );
+        assert_eq!(steps[4].path.labels(), ["a", "b", "c"]);
+    }
+
+    #[test]
+    fn steps_past_the_limit_share_a_marked_path_and_keep_their_labels() {
+        let labels: Vec<_> = (0..Path::MAX_DEPTH + 50).map(|i| i.to_string()).collect();
+        let steps = walk(labels.iter().map(String::as_str));
+        assert_eq!(steps[Path::MAX_DEPTH - 1].path.label(), "127");
+        for (step, label) in steps.iter().zip(&labels).skip(Path::MAX_DEPTH) {
+            assert_eq!(step.path.label(), Path::TOO_DEEP);
+            assert_eq!(step.label, label.as_str());
+        }
+    }
+
+    #[test]
+    fn texts_that_differ_in_any_one_byte_are_told_apart() {
+        for len in 0..40 {
+            let text = "x".repeat(len);
+            assert!(is_same(&text, &text.clone()));
+            for at in 0..len {
+                let mut other = text.clone();
+                other.replace_range(at..=at, "y");
+                assert!(!is_same(&text, &other), "{other}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_reused_buffer_gives_each_text_its_own_label() {
+        let mut buffer = String::with_capacity(64);
+        for i in (0..2000).chain(0..2000) {
+            buffer.clear();
+            buffer.push_str(&format!("label {i:04}"));
+            assert_eq!(
+                Step::take(Path::ROOT, &buffer, Role::Region).label,
+                buffer.as_str()
+            );
+        }
+    }
+}
