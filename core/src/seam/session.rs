@@ -43,8 +43,9 @@ pub(crate) fn host() -> Option<&'static Host> {
     if is_on() { find_host() } else { None }
 }
 
+/// [`host`], for a caller that has checked [`is_on`].
 #[inline]
-fn find_host() -> Option<&'static Host> {
+pub(super) fn find_host() -> Option<&'static Host> {
     let host = Host::carried_here()
         .or_else(|| PROCESS.get().copied())
         .or_else(first_use)?;

@@ -26,7 +26,7 @@ pub(crate) fn begin<'a>(launch: impl FnOnce() -> Launch<'a>) -> Watch {
 
 #[inline(never)]
 fn begin_watched(launch: &Launch<'_>) -> Watch {
-    Watch(session::host().map(|host| host.begin_kernel(launch)))
+    Watch(session::find_host().map(|host| host.begin_kernel(launch)))
 }
 
 impl Watch {

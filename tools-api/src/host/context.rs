@@ -41,7 +41,7 @@ impl Host {
             self.warn(format_args!(
                 "the tool {:?} chose {:?} for {:?}, which its variables do not allow; using the \
                  defaults",
-                self.name(index),
+                self.tools[index].name(),
                 answer.values,
                 request.label,
             ));

@@ -6,7 +6,7 @@ use std::thread;
 
 use super::frame::{self, Carried, Outer, Sharer};
 use super::step::Step;
-use super::{Host, Ids, ToolSet};
+use super::{Host, Ids, ToolSet, UNLABELLED};
 use crate::tuning::Tunable;
 use crate::{
     Device, DeviceKind, DeviceTime, Extents, Kernel, KernelKind, NoTime, Offer, Outcome, Path,
@@ -28,6 +28,17 @@ pub struct Launch<'a> {
     pub extents: &'a [usize],
     /// The work that the program declared.
     pub work: Work,
+}
+
+impl<'a> Launch<'a> {
+    #[cold]
+    fn substitute(&self) -> &'a str {
+        if self.fallback.is_empty() {
+            UNLABELLED
+        } else {
+            self.fallback
+        }
+    }
 }
 
 /// A kernel that has begun. Dropping it ends the kernel.
@@ -105,9 +116,10 @@ impl Host {
     /// Begins a kernel.
     #[inline]
     pub fn begin_kernel(&'static self, launch: &Launch<'_>) -> OpenKernel {
-        let text = match (launch.label, launch.fallback) {
-            ("", "") => "(unlabelled)",
-            ("", text) | (text, _) => text,
+        let text = if launch.label.is_empty() {
+            launch.substitute()
+        } else {
+            launch.label
         };
         let here = frame::current_path();
         let step = Step::take(here, text, Role::Kernel(launch.kind));
@@ -185,7 +197,7 @@ impl OpenKernel {
         }
         host.warn(format_args!(
             "the tool {:?} chose {} for {:?}, which cannot run with it; using {default}",
-            host.name(index),
+            host.tools[index].name(),
             choice.shape,
             self.0.kernel.label,
         ));

@@ -14,10 +14,10 @@ mod step;
 pub mod variable;
 
 use std::collections::HashSet;
+use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{array, fmt, iter};
 
 pub use context::OpenContext;
 pub use events::{OpenCopy, OpenFence, OpenSection};
@@ -30,6 +30,9 @@ use crate::{Init, Runtime, Settings, Time, Tool, warn};
 
 /// The most tools in one host.
 pub const MAX_TOOLS: usize = 16;
+
+/// The label of a kernel or a region that has no other.
+const UNLABELLED: &str = "(unlabelled)";
 
 /// The most warnings that one host gives.
 const MAX_WARNINGS: usize = 50;
@@ -63,7 +66,7 @@ impl Default for Options {
 
 /// A set of running tools.
 pub struct Host {
-    tools: [Option<Box<dyn Tool>>; MAX_TOOLS],
+    tools: Vec<Box<dyn Tool>>,
     /// The tools that still get events: none that panicked, and none after the finish.
     live: AtomicU32,
     finished: AtomicBool,
@@ -114,9 +117,8 @@ impl Host {
                 .map(|(i, s)| ToolSet::from(want(s)) << i)
                 .sum()
         };
-        let mut tools = tools.into_iter();
         let host: &Self = Box::leak(Box::new(Self {
-            tools: array::from_fn(|_| tools.next()),
+            tools,
             live: AtomicU32::new(those(|_| true)),
             finished: AtomicBool::new(false),
             wants: Wants {
@@ -162,8 +164,11 @@ impl Host {
             return;
         }
         self.end_all_regions();
-        for (_, tool) in self.members(self.live.swap(0, Ordering::AcqRel)) {
-            if panic::catch_unwind(AssertUnwindSafe(|| tool.finish())).is_err() {
+        let live = self.live.swap(0, Ordering::AcqRel);
+        for (index, tool) in self.tools.iter().enumerate() {
+            if live & 1 << index != 0
+                && panic::catch_unwind(AssertUnwindSafe(|| tool.finish())).is_err()
+            {
                 warn(format_args!(
                     "the tool {:?} panicked as it finished",
                     tool.name()
@@ -206,25 +211,15 @@ impl Host {
         self.live.load(Ordering::Relaxed)
     }
 
-    /// The tools of `set`, in order, with their indices.
-    #[inline]
-    fn members(&self, mut set: ToolSet) -> impl Iterator<Item = (usize, &dyn Tool)> {
-        iter::from_fn(move || {
-            let index = (set != 0).then(|| set.trailing_zeros() as usize % MAX_TOOLS)?;
-            set &= set - 1;
-            Some((index, self.tools[index].as_deref()?))
-        })
-    }
-
-    fn name(&self, index: usize) -> &str {
-        self.tools[index].as_deref().map_or("", Tool::name)
-    }
-
     /// Calls `hook` with each live tool of `set` and its index, in order.
     #[inline]
     fn tell(&self, set: ToolSet, mut hook: impl FnMut(usize, &dyn Tool)) {
-        for (index, tool) in self.members(set & self.live()) {
-            if panic::catch_unwind(AssertUnwindSafe(|| hook(index, tool))).is_err() {
+        let set = set & self.live();
+        for (index, tool) in self.tools.iter().enumerate() {
+            if set & 1 << index != 0
+                && panic::catch_unwind(AssertUnwindSafe(|| hook(index % MAX_TOOLS, &**tool)))
+                    .is_err()
+            {
                 self.retire(index);
             }
         }
@@ -240,7 +235,7 @@ impl Host {
     #[cold]
     fn retire(&self, index: usize) {
         if self.live.fetch_and(!(1 << index), Ordering::Relaxed) & 1 << index != 0 {
-            let name = self.name(index);
+            let name = self.tools[index].name();
             let message = format!("the tool {name:?} panicked; the program goes on without it");
             warn(&message);
             self.tell(ToolSet::MAX, |_, tool| tool.warning(&message));
@@ -259,7 +254,7 @@ impl Host {
 impl fmt::Debug for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list()
-            .entries(self.tools.iter().flatten().map(|tool| tool.name()))
+            .entries(self.tools.iter().map(|tool| tool.name()))
             .finish()
     }
 }

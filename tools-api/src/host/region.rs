@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::frame::{self, LOCAL};
 use super::step::Step;
-use super::{Host, Ids, ToolSet, lock};
+use super::{Host, Ids, ToolSet, UNLABELLED, lock};
 use crate::{Path, Region, Role, Span, Thread, Time};
 
 /// The most regions open on one thread. Past it a program has surely forgotten to end them, so
@@ -70,11 +70,7 @@ impl Host {
         }
         self.fence_for(ToolSet::MAX);
         let outer = frame::current_path();
-        let label = if label.is_empty() {
-            "(unlabelled)"
-        } else {
-            label
-        };
+        let label = if label.is_empty() { UNLABELLED } else { label };
         let step = Step::take(outer, label, Role::Region);
         let region = Region {
             label: step.label,

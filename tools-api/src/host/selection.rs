@@ -72,7 +72,8 @@ impl Selection {
         let Some(rules) = &self.0 else {
             return Vec::new();
         };
-        let filter = (!rules.patterns.is_empty()).then(|| ("granum.filter", rules.patterns.join(",")));
+        let filter =
+            (!rules.patterns.is_empty()).then(|| ("granum.filter", rules.patterns.join(",")));
         let sample = (rules.every.get() > 1).then(|| ("granum.sample", rules.every.to_string()));
         filter.into_iter().chain(sample).collect()
     }
