@@ -57,18 +57,28 @@ impl Slot {
 #[repr(align(128))]
 struct Padded<T>(T);
 
-type Page<T> = Box<[Padded<T>; PAGE_LEN]>;
+/// The lanes that lie in the table itself. Most kernels come from the first thread, and reaching
+/// its lane through the pages takes nanoseconds longer.
+const NEAR: usize = 4;
 
 const PAGE_LEN: usize = 64;
 const PAGES: usize = (u16::MAX as usize + 1) / PAGE_LEN;
 
+type Page<T> = OnceLock<Box<[Padded<T>]>>;
+
 /// One `T` for each [`Slot`], made in pages as threads arrive.
 #[derive(Debug)]
-pub(crate) struct Lanes<T>(Box<[OnceLock<Page<T>>; PAGES]>);
+pub(crate) struct Lanes<T> {
+    near: [Padded<T>; NEAR],
+    pages: Box<[Page<T>]>,
+}
 
-impl<T> Default for Lanes<T> {
+impl<T: Default> Default for Lanes<T> {
     fn default() -> Self {
-        Self(Box::new([const { OnceLock::new() }; PAGES]))
+        Self {
+            near: Default::default(),
+            pages: defaults(PAGES),
+        }
     }
 }
 
@@ -76,13 +86,23 @@ impl<T: Default> Lanes<T> {
     #[inline]
     pub(crate) fn get(&self, slot: Slot) -> &T {
         let slot = usize::from(slot.0);
-        let page = self.0[slot / PAGE_LEN]
-            .get_or_init(|| Box::new(std::array::from_fn(|_| Padded::default())));
-        &page[slot % PAGE_LEN].0
+        match self.near.get(slot) {
+            Some(lane) => &lane.0,
+            None => self.far(slot - NEAR),
+        }
+    }
+
+    #[inline(never)]
+    fn far(&self, index: usize) -> &T {
+        &self.pages[index / PAGE_LEN].get_or_init(|| defaults(PAGE_LEN))[index % PAGE_LEN].0
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
-        let pages = self.0.iter().filter_map(OnceLock::get);
-        pages.flat_map(|page| page.iter().map(|lane| &lane.0))
+        let far = self.pages.iter().filter_map(OnceLock::get).flatten();
+        self.near.iter().chain(far).map(|lane| &lane.0)
     }
+}
+
+fn defaults<T: Default>(len: usize) -> Box<[T]> {
+    std::iter::repeat_with(T::default).take(len).collect()
 }

@@ -1,5 +1,6 @@
 //! The `timer` tool.
 
+mod lane;
 mod rows;
 mod shares;
 mod summary;
@@ -9,8 +10,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use granum_tools_api::{
-    DeviceKind, DeviceTime, Fence, Init, Kernel, Label, NoTime, Path, Region, Section, Settings,
-    Share, Span, Time, Tool, ToolError, Transfer,
+    DeviceTime, Fence, Init, Kernel, Label, NoTime, Region, Section, Settings, Share, Span, Time,
+    Tool, ToolError, Transfer, Work,
 };
 use parking_lot::Mutex;
 
@@ -18,7 +19,8 @@ use crate::copies::CopyTotals;
 use crate::format::{self, Profile, Times};
 use crate::lanes::{Lanes, Slot};
 use crate::run::{Part, Run};
-use rows::{Lane, Row};
+use lane::{Lane, Token};
+use rows::Row;
 use shares::Shares;
 use tree::Tree;
 
@@ -33,36 +35,11 @@ pub struct Timer {
 
 #[derive(Debug, Default)]
 struct Totals {
-    lanes: Lanes<Mutex<Lane>>,
+    lanes: Lanes<Lane>,
     copies: CopyTotals,
     sections: Mutex<BTreeMap<&'static str, format::Section>>,
     marks: Mutex<BTreeMap<&'static str, u64>>,
 }
-
-/// What a call keeps from its begin to its end, which may be on another thread: its slot, and
-/// the low bits of its lane's [`covered_ns`](Lane::covered_ns). They last for three days a call.
-struct Token(u64);
-
-impl Token {
-    #[inline]
-    fn new(slot: Slot, covered_ns: u64) -> Self {
-        Self(covered_ns << u16::BITS | u64::from(slot.0))
-    }
-
-    #[inline]
-    fn slot(&self) -> Slot {
-        Slot(self.0 as u16)
-    }
-
-    /// How far the lane's covered time has grown since the begin.
-    #[inline]
-    fn inner_ns(&self, covered_ns: u64) -> u64 {
-        Self::new(self.slot(), covered_ns).0.wrapping_sub(self.0) >> u16::BITS
-    }
-}
-
-/// A region, or a kernel on a device.
-type Key = (Path, Option<DeviceKind>);
 
 impl Timer {
     /// A timer that writes to `run`.
@@ -75,25 +52,20 @@ impl Timer {
         }
     }
 
-    #[inline]
-    fn begin(&self, (path, device): Key, also: impl FnOnce(&mut Row)) -> u64 {
-        let slot = Slot::current();
-        let mut lane = self.totals.lanes.get(slot).lock();
-        let row = lane.row(path, device);
-        row.open += 1;
-        also(row);
-        Token::new(slot, lane.covered_ns).0
-    }
-
-    #[inline]
-    fn end(&self, key: Key, id: u64, span: Span, recursive: bool, also: impl FnOnce(&mut Row)) {
-        let token = Token(id);
-        let mut lane = self.totals.lanes.get(token.slot()).lock();
-        let inner_ns = token.inner_ns(lane.covered_ns);
-        lane.covered_ns += span.nanos().saturating_sub(inner_ns);
-        let row = lane.row(key.0, key.1);
-        row.end(span, inner_ns, recursive);
-        also(row);
+    /// Kept out of line, so that a plain kernel's end stays short.
+    #[inline(never)]
+    fn add_extras(&self, row: &mut Row, kernel: &Kernel, span: Span) {
+        if kernel.deferred {
+            row.extra().queued += 1;
+        } else {
+            row.add_work(kernel.work, span.nanos());
+        }
+        if self.settings.shares
+            && let Some(workers) = self.shares.end(kernel.launch)
+            && !kernel.recursive
+        {
+            row.extra().workers.merge(&workers);
+        }
     }
 }
 
@@ -120,24 +92,24 @@ impl Tool for Timer {
         if self.settings.shares {
             self.shares.begin(kernel.launch);
         }
-        self.begin((kernel.path, Some(kernel.device.kind)), |_| ())
+        let slot = Slot::current();
+        self.totals
+            .lanes
+            .get(slot)
+            .begin((kernel.path, Some(kernel.device.kind)), slot)
+            .0
     }
 
     fn end_kernel(&self, kernel: &Kernel, id: u64, span: Span) {
-        let key = (kernel.path, Some(kernel.device.kind));
-        self.end(key, id, span, kernel.recursive, |row| {
-            if kernel.deferred {
-                row.extra().queued += 1;
-            } else {
-                row.add_work(kernel.work, span.nanos());
-            }
-            if self.settings.shares
-                && let Some(workers) = self.shares.end(kernel.launch)
-                && !kernel.recursive
-            {
-                row.extra().workers.merge(&workers);
-            }
-        });
+        let (key, token) = ((kernel.path, Some(kernel.device.kind)), Token(id));
+        let mut row = self
+            .totals
+            .lanes
+            .get(token.slot())
+            .end(key, token, span, kernel.recursive);
+        if kernel.deferred || kernel.work != Work::NONE || self.settings.shares {
+            self.add_extras(&mut row, kernel, span);
+        }
     }
 
     fn share(&self, share: &Share) {
@@ -145,8 +117,8 @@ impl Tool for Timer {
     }
 
     fn device_time(&self, time: &DeviceTime) {
-        let mut lane = self.totals.lanes.get(Slot::current()).lock();
-        let row = lane.row(time.kernel.path, Some(time.kernel.device.kind));
+        let mut rows = self.totals.lanes.get(Slot::current()).rows();
+        let row = rows.row((time.kernel.path, Some(time.kernel.device.kind)));
         match time.span {
             Ok(span) => {
                 row.extra().on_device.times.record(span.nanos());
@@ -160,24 +132,29 @@ impl Tool for Timer {
     }
 
     fn begin_region(&self, region: &Region) -> u64 {
-        self.begin((region.path, None), |row| {
-            if !region.recursive {
-                row.start_running(region.start);
-            }
-        })
+        let (key, slot) = ((region.path, None), Slot::current());
+        let lane = self.totals.lanes.get(slot);
+        if !region.recursive {
+            lane.rows().row(key).start_running(region.start);
+        }
+        lane.begin(key, slot).0
     }
 
     fn end_region(&self, region: &Region, id: u64, span: Span) {
-        self.end((region.path, None), id, span, region.recursive, |row| {
-            if !region.recursive {
-                row.stop_running(region.start);
-            }
-        });
+        let (key, token) = ((region.path, None), Token(id));
+        let mut row = self
+            .totals
+            .lanes
+            .get(token.slot())
+            .end(key, token, span, region.recursive);
+        if !region.recursive {
+            row.stop_running(region.start);
+        }
     }
 
     fn end_fence(&self, fence: &Fence, _id: u64, span: Span) {
-        let mut lane = self.totals.lanes.get(Slot::current()).lock();
-        let times = lane
+        let mut rows = self.totals.lanes.get(Slot::current()).rows();
+        let times = rows
             .fences
             .entry((fence.reason, fence.for_tool))
             .or_default();
@@ -222,10 +199,10 @@ impl Part for Totals {
         let mut tree = Tree::default();
         let mut fences = BTreeMap::<_, Times>::new();
         for lane in self.lanes.iter() {
-            let lane = lane.lock();
+            let rows = lane.settled_rows();
             let now = Time::now();
-            lane.rows.iter().for_each(|row| tree.add(row, now));
-            for ((reason, for_tool), times) in &lane.fences {
+            rows.rows.iter().for_each(|row| tree.add(row, now));
+            for ((reason, for_tool), times) in &rows.fences {
                 fences
                     .entry((reason.as_str(), *for_tool))
                     .or_default()

@@ -7,12 +7,12 @@ use granum_tools_api::{self as api, DeviceKind, Label, Path, Span, Time};
 
 use crate::format::{DeviceTimes, Times, Work, Workers};
 
+/// A kernel on a device, or a region on none.
+pub(super) type Key = (Path, Option<DeviceKind>);
+
 /// What one thread has timed.
 #[derive(Debug, Default)]
-pub(super) struct Lane {
-    /// The time that ended calls have covered on this thread, each moment counted once. How far
-    /// it grows during a call is the time of that call's children, so no stack is needed.
-    pub(super) covered_ns: u64,
+pub(super) struct Rows {
     pub(super) rows: Vec<Row>,
     /// For each path's index, its newest row, counted from 1.
     newest: Vec<Option<NonZeroU32>>,
@@ -20,15 +20,19 @@ pub(super) struct Lane {
     pub(super) fences: HashMap<(Label, bool), Times>,
 }
 
-impl Lane {
-    /// The row of a kernel on a device, or of a region on none.
-    #[inline]
-    pub(super) fn row(&mut self, path: Path, device: Option<DeviceKind>) -> &mut Row {
+impl Rows {
+    pub(super) fn row(&mut self, key: Key) -> &mut Row {
+        let index = self.index_of(key);
+        &mut self.rows[index]
+    }
+
+    /// The place in [`rows`](Self::rows) of a row, which is made if it is new.
+    pub(super) fn index_of(&mut self, (path, device): Key) -> usize {
         let mut candidate = self.newest.get(path.index()).copied().flatten();
         while let Some(number) = candidate {
             let index = number.get() as usize - 1;
             if self.rows[index].device == device {
-                return &mut self.rows[index];
+                return index;
             }
             candidate = self.rows[index].older;
         }
@@ -36,12 +40,12 @@ impl Lane {
     }
 
     #[cold]
-    fn add_row(&mut self, path: Path, device: Option<DeviceKind>) -> &mut Row {
+    fn add_row(&mut self, path: Path, device: Option<DeviceKind>) -> usize {
         if self.newest.len() <= path.index() {
             self.newest.resize(path.index() + 1, None);
         }
         let number = NonZeroU32::new(self.rows.len() as u32 + 1);
-        self.rows.push_mut(Row {
+        self.rows.push(Row {
             path,
             device,
             older: std::mem::replace(&mut self.newest[path.index()], number),
@@ -50,9 +54,10 @@ impl Lane {
             self_ns: 0,
             first_ns: u64::MAX,
             last_ns: 0,
-            open: 0,
+            begun: 0,
             extra: None,
-        })
+        });
+        self.rows.len() - 1
     }
 }
 
@@ -69,7 +74,8 @@ pub(super) struct Row {
     /// The earliest start and the latest end.
     pub(super) first_ns: u64,
     pub(super) last_ns: u64,
-    pub(super) open: u64,
+    /// The calls that have begun. This lags while the row has a shortcut in its lane.
+    pub(super) begun: u64,
     pub(super) extra: Option<Box<Extra>>,
 }
 
@@ -88,14 +94,13 @@ pub(super) struct Extra {
 }
 
 impl Row {
-    /// Ends a call, during which `inner_ns` went to other calls on the thread.
+    /// Ends a call, which spent `self_ns` outside other calls on the thread.
     #[inline]
-    pub(super) fn end(&mut self, span: Span, inner_ns: u64, recursive: bool) {
+    pub(super) fn end(&mut self, span: Span, self_ns: u64, recursive: bool) {
         let ns = span.nanos();
-        self.open -= 1;
         self.times.record(ns);
         self.total_ns += if recursive { 0 } else { ns };
-        self.self_ns += ns.saturating_sub(inner_ns);
+        self.self_ns += self_ns;
         self.first_ns = self.first_ns.min(span.start.nanos());
         self.last_ns = self.last_ns.max(span.end.nanos());
     }

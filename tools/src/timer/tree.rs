@@ -36,7 +36,7 @@ impl Tree {
         node.host.merge(&row.times);
         node.total_ns += row.total_ns;
         node.self_ns += row.self_ns;
-        node.open += row.open;
+        node.open += row.begun.saturating_sub(row.times.count);
         draft.first_ns = draft.first_ns.min(row.first_ns);
         draft.last_ns = draft.last_ns.max(row.last_ns);
         if let Some(extra) = &row.extra {

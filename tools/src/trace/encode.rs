@@ -3,11 +3,11 @@
 //! Text from the program passes through `serde_json`, once for each subject. A record then only
 //! adds numbers to that template.
 
-use granum_tools_api::{KernelKind, Path, Role, Shape, Time};
+use granum_tools_api::{Kernel, KernelKind, Path, Role, Shape, Time};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::queue::{Call, Record, Subject};
+use super::queue::{Record, Subject};
 use super::tracks::Tracks;
 use crate::format::Process;
 use crate::format::trace::{Header, category, metadata};
@@ -197,11 +197,11 @@ impl Encoder {
         }
     }
 
-    fn call_template(&mut self, call: &Call) -> Template {
+    fn call_template(&mut self, call: &Kernel) -> Template {
         let declared = |amount: u64| (amount > 0).then_some(amount);
         let args = CallArguments {
             kind: call.kind.as_str(),
-            device: call.device.as_str(),
+            device: call.device.kind.as_str(),
             path: self.define(call.path),
             extents: &call.extents,
             shape: (call.shape != Shape::NONE).then(|| call.shape.to_string()),

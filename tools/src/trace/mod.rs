@@ -17,7 +17,7 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::lanes::Slot;
 use crate::ledger::{Ledger, Level};
 use crate::run::{Background, Run};
-use queue::{Buffer, Call, Queue, Subject};
+use queue::{Buffer, Queue, Subject};
 use tracks::thread_id;
 use writer::Writer;
 
@@ -43,14 +43,14 @@ impl Trace {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn buffer(&self, slot: Option<Slot>) -> MutexGuard<'_, Buffer> {
         self.queue
             .buffer(slot, || self.writer.iter().for_each(Background::wake))
     }
 
     /// The calling thread's buffer and id. A thread with no name of its own is called `role`.
-    #[inline]
+    #[inline(always)]
     fn here(&self, role: &str) -> (MutexGuard<'_, Buffer>, u32) {
         let (mut buffer, thread) = (self.buffer(Some(Slot::current())), thread_id());
         if buffer.named != thread {
@@ -71,10 +71,9 @@ impl Trace {
     }
 
     /// Records an event on the calling thread's track.
-    #[inline]
-    fn of_thread(&self, subject: Subject, span: Span, number: u64) {
+    fn of_thread(&self, subject: Subject, span: Span) {
         let (mut buffer, thread) = self.here("thread");
-        buffer.push(subject, thread, span, number);
+        buffer.push(subject, thread, span, 0);
     }
 
     /// Records an event that belongs to no thread, in order with all such.
@@ -119,18 +118,8 @@ impl Tool for Trace {
     }
 
     fn end_kernel(&self, kernel: &Kernel, _id: u64, span: Span) {
-        let call = Call {
-            label: kernel.label,
-            path: kernel.path,
-            kind: kernel.kind,
-            device: kernel.device.kind,
-            extents: kernel.extents,
-            shape: kernel.shape,
-            work: kernel.work,
-            recursive: kernel.recursive,
-            deferred: kernel.deferred,
-        };
-        self.of_thread(Subject::Kernel(call), span, kernel.launch);
+        let (mut buffer, thread) = self.here("thread");
+        buffer.push_kernel(kernel, thread, span);
     }
 
     fn share(&self, share: &Share) {
@@ -205,7 +194,6 @@ impl Tool for Trace {
                 for_tool: fence.for_tool,
             },
             span,
-            0,
         );
     }
 
@@ -221,7 +209,6 @@ impl Tool for Trace {
                 bytes,
             },
             span,
-            0,
         );
     }
 
@@ -255,7 +242,7 @@ impl Tool for Trace {
     }
 
     fn mark(&self, label: Label, time: Time) {
-        self.of_thread(Subject::Mark(label), moment(time), 0);
+        self.of_thread(Subject::Mark(label), moment(time));
     }
 
     fn metadata(&self, key: &str, value: &str) {

@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use granum_tools_api::{Device, DeviceKind, Extents, KernelKind, Label, Path, Shape, Span, Work};
+use granum_tools_api::{Device, Kernel, KernelKind, Label, Path, Span};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::lanes::{Lanes, Slot};
@@ -15,6 +15,9 @@ use crate::lanes::{Lanes, Slot};
 const RECORD_LIMIT: usize = 1 << 15;
 const SUBJECT_LIMIT: usize = 1 << 12;
 
+/// How many subjects a thread can find again in its buffer.
+const RECENT_LEN: usize = 256;
+
 /// The writer is woken when a buffer is this part of full.
 const WAKE_AT_ONE_IN: usize = 4;
 
@@ -22,7 +25,7 @@ const WAKE_AT_ONE_IN: usize = 4;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Record {
     /// An index into [`Batch::subjects`].
-    pub(super) subject: u32,
+    pub(super) subject: u16,
     /// The system's id of the thread.
     pub(super) thread: u32,
     /// When it happened. A moment is an empty span.
@@ -34,8 +37,8 @@ pub(super) struct Record {
 /// What an event is about.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Subject {
-    /// A kernel on the host, or the launch of a queued one.
-    Kernel(Call),
+    /// A kernel on the host, or the launch of a queued one. Its launch number is not used.
+    Kernel(Kernel),
     /// A queued kernel's run.
     Run {
         label: Label,
@@ -77,20 +80,6 @@ pub(super) enum Subject {
     Warning(String),
 }
 
-/// All that calls of a kernel are likely to have in common.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Call {
-    pub(super) label: Label,
-    pub(super) path: Path,
-    pub(super) kind: KernelKind,
-    pub(super) device: DeviceKind,
-    pub(super) extents: Extents,
-    pub(super) shape: Shape,
-    pub(super) work: Work,
-    pub(super) recursive: bool,
-    pub(super) deferred: bool,
-}
-
 /// The content of a buffer.
 #[derive(Debug, Default)]
 pub(super) struct Batch {
@@ -109,7 +98,7 @@ impl Batch {
 pub(super) struct Buffer {
     batch: Batch,
     /// Where each [`Subject::hint`] was last found. An entry may be stale, and is checked.
-    recent: [u16; 256],
+    recent: [u16; RECENT_LEN],
     /// Whether the writer has been woken for this batch.
     has_woken: bool,
     /// The thread whose name was last written from here.
@@ -120,7 +109,7 @@ impl Default for Buffer {
     fn default() -> Self {
         Self {
             batch: Batch::default(),
-            recent: [0; 256],
+            recent: [0; RECENT_LEN],
             has_woken: false,
             named: 0,
         }
@@ -132,12 +121,10 @@ impl Subject {
     #[inline]
     fn hint(&self) -> usize {
         match self {
-            Self::Kernel(Call {
+            Self::Kernel(kernel) => hint_of_call(kernel.path, kernel.recursive),
+            Self::Region {
                 path, recursive, ..
-            })
-            | Self::Region {
-                path, recursive, ..
-            } => path.index() + 64 * usize::from(*recursive),
+            } => hint_of_call(*path, *recursive),
             Self::Run { path, .. } | Self::Share { path, .. } => path.index() + 128,
             Self::Fence { reason: label, .. }
             | Self::Copy {
@@ -151,21 +138,61 @@ impl Subject {
     }
 }
 
+#[inline]
+fn hint_of_call(path: Path, recursive: bool) -> usize {
+    path.index() + 64 * usize::from(recursive)
+}
+
+/// Whether two calls differ only in what their records hold.
+#[inline]
+fn is_same_call(a: &Kernel, b: &Kernel) -> bool {
+    let sort = |it: &Kernel| (it.kind, it.device.kind, it.recursive, it.deferred);
+    (a.path, a.label, sort(a)) == (b.path, b.label, sort(b))
+        && a.extents == b.extents
+        && a.shape == b.shape
+        && a.work == b.work
+}
+
 impl Buffer {
-    #[inline]
     pub(super) fn push(&mut self, subject: Subject, thread: u32, span: Span, number: u64) {
-        let Batch { subjects, records } = &mut self.batch;
-        let recent = &mut self.recent[subject.hint() % 256];
-        if subjects.get(usize::from(*recent)) != Some(&subject) {
-            *recent = subjects.len() as u16;
-            subjects.push(subject);
-        }
-        records.push(Record {
-            subject: u32::from(*recent),
+        let subject = self
+            .find(subject.hint(), |old| *old == subject)
+            .unwrap_or_else(|| self.add(subject));
+        self.batch.records.push(Record {
+            subject,
             thread,
             span,
             number,
         });
+    }
+
+    /// As [`push`](Self::push), but the kernel is compared where it lies, and seldom copied.
+    #[inline]
+    pub(super) fn push_kernel(&mut self, kernel: &Kernel, thread: u32, span: Span) {
+        let is_same =
+            |old: &Subject| matches!(old, Subject::Kernel(old) if is_same_call(old, kernel));
+        let found = self.find(hint_of_call(kernel.path, kernel.recursive), is_same);
+        let subject = found.unwrap_or_else(|| self.add(Subject::Kernel(*kernel)));
+        self.batch.records.push(Record {
+            subject,
+            thread,
+            span,
+            number: kernel.launch,
+        });
+    }
+
+    #[inline]
+    fn find(&self, hint: usize, is_same: impl FnOnce(&Subject) -> bool) -> Option<u16> {
+        let index = self.recent[hint % RECENT_LEN];
+        is_same(self.batch.subjects.get(usize::from(index))?).then_some(index)
+    }
+
+    #[cold]
+    fn add(&mut self, subject: Subject) -> u16 {
+        let index = self.batch.subjects.len() as u16;
+        self.recent[subject.hint() % RECENT_LEN] = index;
+        self.batch.subjects.push(subject);
+        index
     }
 }
 
@@ -188,7 +215,7 @@ impl Queue {
     /// A buffer with room for a few records: a thread's, or with no slot the process's.
     ///
     /// This calls `wake` when the writer has work, and waits for the writer if it is far behind.
-    #[inline]
+    #[inline(always)]
     pub(super) fn buffer(&self, slot: Option<Slot>, wake: impl Fn()) -> MutexGuard<'_, Buffer> {
         let lane = slot.map_or(&self.process, |slot| self.threads.get(slot));
         let mut buffer = lane.buffer.lock();

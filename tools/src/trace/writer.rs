@@ -67,7 +67,7 @@ impl Writer {
                 .map(|it| encoder.template(it))
                 .collect();
             for record in &batch.records {
-                encoder.record(&templates[record.subject as usize], record);
+                encoder.record(&templates[usize::from(record.subject)], record);
                 if encoder.text.len() >= WRITE_SIZE {
                     file.append(&mut encoder.text)?;
                 }

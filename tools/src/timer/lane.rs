@@ -1,0 +1,144 @@
+//! One thread's begins and ends. An end takes the lane's lock, and a begin usually takes none.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use granum_tools_api::Span;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+
+use super::rows::{Key, Row, Rows};
+use crate::lanes::Slot;
+
+/// How many rows a thread can begin calls of without a lock.
+const SHORTCUTS: usize = 64;
+
+#[derive(Debug)]
+pub(super) struct Lane {
+    rows: Mutex<Rows>,
+    /// The time that ended calls have covered on this thread, each moment counted once. How far
+    /// it grows during a call is the time of that call's children, so no stack is needed.
+    covered_ns: AtomicU64,
+    shortcuts: [Shortcut; SHORTCUTS],
+}
+
+/// A recently used row. Only `begun` changes without the lock, and only on the lane's thread.
+#[derive(Debug, Default)]
+struct Shortcut {
+    /// The row's [`tag`], or 0 for none.
+    tag: AtomicUsize,
+    row: AtomicUsize,
+    begun: AtomicU64,
+}
+
+/// A number above 0 for each key.
+#[inline]
+fn tag((path, device): Key) -> usize {
+    path.index() << 4 | device.map_or(0, |kind| kind as usize + 1)
+}
+
+/// What a call keeps from its begin to its end, which may be on another thread: its slot, and the
+/// low bits of its lane's covered time, which last for three days of children a call.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Token(pub(super) u64);
+
+impl Token {
+    #[inline]
+    fn new(slot: Slot, covered_ns: u64) -> Self {
+        Self(covered_ns << u16::BITS | u64::from(slot.0))
+    }
+
+    #[inline]
+    pub(super) fn slot(self) -> Slot {
+        Slot(self.0 as u16)
+    }
+
+    /// How far the lane's covered time has grown since the begin.
+    #[inline]
+    fn inner_ns(self, covered_ns: u64) -> u64 {
+        Self::new(self.slot(), covered_ns).0.wrapping_sub(self.0) >> u16::BITS
+    }
+}
+
+impl Default for Lane {
+    fn default() -> Self {
+        Self {
+            rows: Mutex::default(),
+            covered_ns: AtomicU64::new(0),
+            shortcuts: std::array::from_fn(|_| Shortcut::default()),
+        }
+    }
+}
+
+impl Lane {
+    /// Begins a call on the lane's own thread, whose slot is `slot`.
+    #[inline]
+    pub(super) fn begin(&self, key: Key, slot: Slot) -> Token {
+        let shortcut = self.shortcut(key);
+        if shortcut.tag.load(Relaxed) != tag(key) {
+            self.redirect(shortcut, key);
+        }
+        shortcut
+            .begun
+            .store(shortcut.begun.load(Relaxed) + 1, Relaxed);
+        Token::new(slot, self.covered_ns.load(Relaxed))
+    }
+
+    /// Ends a call, and returns its row.
+    #[inline(always)]
+    pub(super) fn end(
+        &self,
+        key: Key,
+        token: Token,
+        span: Span,
+        recursive: bool,
+    ) -> MappedMutexGuard<'_, Row> {
+        let mut rows = self.rows.lock();
+        let covered_ns = self.covered_ns.load(Relaxed);
+        let self_ns = span.nanos().saturating_sub(token.inner_ns(covered_ns));
+        self.covered_ns.store(covered_ns + self_ns, Relaxed);
+        let shortcut = self.shortcut(key);
+        let index = if shortcut.tag.load(Relaxed) == tag(key) {
+            shortcut.row.load(Relaxed)
+        } else {
+            rows.index_of(key)
+        };
+        let mut row = MutexGuard::map(rows, |rows| &mut rows.rows[index]);
+        row.end(span, self_ns, recursive);
+        row
+    }
+
+    pub(super) fn rows(&self) -> MutexGuard<'_, Rows> {
+        self.rows.lock()
+    }
+
+    /// The rows, each with its count of begun calls up to date.
+    pub(super) fn settled_rows(&self) -> MutexGuard<'_, Rows> {
+        let mut rows = self.rows.lock();
+        self.shortcuts
+            .iter()
+            .for_each(|shortcut| shortcut.settle(&mut rows));
+        rows
+    }
+
+    #[inline]
+    fn shortcut(&self, (path, _): Key) -> &Shortcut {
+        &self.shortcuts[path.index() % SHORTCUTS]
+    }
+
+    #[cold]
+    fn redirect(&self, shortcut: &Shortcut, key: Key) {
+        let mut rows = self.rows.lock();
+        shortcut.settle(&mut rows);
+        let index = rows.index_of(key);
+        shortcut.tag.store(tag(key), Relaxed);
+        shortcut.row.store(index, Relaxed);
+        shortcut.begun.store(rows.rows[index].begun, Relaxed);
+    }
+}
+
+impl Shortcut {
+    fn settle(&self, rows: &mut Rows) {
+        if self.tag.load(Relaxed) != 0 {
+            rows.rows[self.row.load(Relaxed)].begun = self.begun.load(Relaxed);
+        }
+    }
+}
