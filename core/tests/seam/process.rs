@@ -119,8 +119,8 @@ fn the_filter_and_the_sampling_rate_apply_to_all_but_tuners() {
         assert_eq!(
             lines(&events)[..2],
             [
-                "metadata GRANUM_FILTER = cg::*,!*dot",
-                "metadata GRANUM_SAMPLE = 10"
+                "metadata granum.filter = cg::*,!*dot",
+                "metadata granum.sample = 10"
             ]
         );
         assert_eq!(tuner.log().len(), 2 * 75);

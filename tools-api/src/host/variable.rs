@@ -23,9 +23,9 @@ pub fn entries(list: &str) -> impl Iterator<Item = &str> {
         .filter(|entry| !entry.is_empty())
 }
 
-/// Quotes reach a program from `cmd.exe` and from files of variables.
+/// Quotes and byte order marks reach a program from `cmd.exe` and from files of variables.
 fn unquote(text: &str) -> &str {
-    let text = text.trim();
+    let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     let inside = |quote: char| {
         let inside = text.strip_prefix(quote)?.strip_suffix(quote)?;
         (!inside.contains(quote)).then(|| inside.trim())
@@ -52,18 +52,23 @@ pub enum ToolEntry {
 /// ```
 pub fn tool_list(list: &str) -> Vec<ToolEntry> {
     let mut tools = Vec::new();
+    let mut add = |tool| {
+        if !tools.contains(&tool) {
+            tools.push(tool);
+        }
+    };
     for entry in entries(list) {
         let name = entry.to_lowercase();
         let has_suffix = name
             .split('.')
             .skip(1)
             .any(|part| matches!(part, "so" | "dylib" | "dll"));
-        let tool = match has_suffix || entry.contains(is_separator) {
-            true => ToolEntry::Library(entry.to_owned()),
-            false => ToolEntry::Name(name),
-        };
-        if !tools.contains(&tool) {
-            tools.push(tool);
+        if has_suffix || entry.contains(is_separator) {
+            add(ToolEntry::Library(entry.to_owned()));
+        } else {
+            // No name holds a space, so one can only have been meant as a separator.
+            name.split_whitespace()
+                .for_each(|name| add(ToolEntry::Name(name.to_owned())));
         }
     }
     tools
