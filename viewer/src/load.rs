@@ -71,15 +71,7 @@ impl Loader<'_> {
             }),
             (profile, traced) => profile.or(traced),
         };
-        let trials = self.read(files.trials.as_deref(), |_, path| {
-            let trials: Trials = serde_json::from_str(&source::read_text(path)?)?;
-            let version = trials.version;
-            ensure!(
-                version == Trials::VERSION,
-                "it has format version {version}; use the Granum that wrote it"
-            );
-            Ok(trials)
-        });
+        let trials = self.read(files.trials.as_deref(), |_, path| read_trials(path));
         self.merger.add(profile, trials);
     }
 
@@ -111,4 +103,15 @@ pub(crate) fn replay(
         }
     })?;
     Ok(totals.finish(faults))
+}
+
+/// Reads one process's record of its tuning.
+pub(crate) fn read_trials(path: &Path) -> anyhow::Result<Trials> {
+    let trials: Trials = serde_json::from_str(&source::read_text(path)?)?;
+    let version = trials.version;
+    ensure!(
+        version == Trials::VERSION,
+        "it has format version {version}; use the Granum that wrote it"
+    );
+    Ok(trials)
 }

@@ -28,6 +28,7 @@ enum Command {
     Diff(commands::diff::Args),
     View(commands::view::Args),
     Export(commands::export::Args),
+    Tuning(commands::tuning::Args),
 }
 
 /// The exit status for bad input, as clap's is for bad arguments. A failed `diff` has 1.
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         Command::Diff(args) => args.execute(),
         Command::View(args) => args.execute(),
         Command::Export(args) => args.execute(),
+        Command::Tuning(args) => args.execute(),
     };
     outcome.unwrap_or_else(|error| {
         if reader_has_left(&error) {

@@ -32,6 +32,9 @@ pub(crate) const TOOL_FENCE: &str = "Kokkos Profile Tool Fence";
 /// How the reason ends of a fence that a tool called for itself.
 pub(crate) const REQUESTED_FENCE: &str = "Tool Requested Fence";
 
+/// The tuning inputs that Kokkos sets for every kernel: its label and its pattern.
+pub(crate) const KERNEL_INPUTS: [&str; 2] = ["kokkos.kernel_name", "kokkos.kernel_type"];
+
 /// The device with this id. An unknown back end may queue its work, so it counts as a GPU.
 pub(crate) fn device(id: u32) -> Device {
     let back_end = BACK_ENDS.get((id >> BACK_END_SHIFT) as usize);

@@ -6,6 +6,7 @@ use std::ffi::c_void;
 use std::fmt;
 
 use super::ShortText;
+use crate::tuning;
 
 /// One value, of the type that its variable was declared with: `granum_value`.
 #[derive(Clone, Copy)]
@@ -17,6 +18,36 @@ pub union Value {
     pub real: f64,
     /// For [`VariableInfo::STRING`].
     pub text: ShortText,
+}
+
+impl Value {
+    /// # Safety
+    /// It holds a value of `value_type`.
+    pub(crate) unsafe fn read(&self, value_type: u32) -> tuning::Value {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match value_type {
+                VariableInfo::INT64 => self.integer.into(),
+                VariableInfo::DOUBLE => self.real.into(),
+                _ => self.text.text().as_ref().into(),
+            }
+        }
+    }
+}
+
+impl From<tuning::Value> for Value {
+    fn from(value: tuning::Value) -> Self {
+        // Starting from empty text leaves no byte uninitialised.
+        let mut union = Self {
+            text: ShortText::new(""),
+        };
+        match value {
+            tuning::Value::Integer(integer) => union.integer = integer,
+            tuning::Value::Real(real) => union.real = real,
+            tuning::Value::Text(text) => union.text = ShortText::new(text.as_str()),
+        }
+        union
+    }
 }
 
 /// A list of candidates: `granum_value_set`.

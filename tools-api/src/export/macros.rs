@@ -80,7 +80,7 @@ macro_rules! export_tool {
             }
             $crate::__export_groups!(
                 [actions arguments help kernels regions fences copies allocations frees sections
-                 marks metadata]
+                 marks metadata tuning]
                 [$($hook)*]
             );
         };
@@ -109,6 +109,8 @@ macro_rules! __export_groups {
         $crate::__export_callbacks! { kokkosp_print_help => help(program: $crate::export::Text); }
     };
     (kernels [begin_kernel $($_:ident)*]) => { $crate::__export_groups!(kernels [end_kernel]); };
+    (kernels [choose $($_:ident)*]) => { $crate::__export_groups!(kernels [end_kernel]); };
+    (kernels [choose_values $($_:ident)*]) => { $crate::__export_groups!(kernels [end_kernel]); };
     (kernels [end_kernel $($_:ident)*]) => {
         $crate::__export_callbacks! {
             granum_v1_describe_kernel => describe_kernel(kernel: *const $crate::abi::KernelV1);
@@ -188,6 +190,27 @@ macro_rules! __export_groups {
             kokkosp_declare_metadata => metadata(
                 key: $crate::export::Text, value: $crate::export::Text
             );
+        }
+    };
+    (tuning [choose_values $($_:ident)*]) => { $crate::__export_groups!(tuning [choose]); };
+    (tuning [choose $($_:ident)*]) => {
+        $crate::__export_callbacks! {
+            kokkosp_declare_input_type => declare_variable(
+                name: $crate::export::Text, id: usize, info: *mut $crate::abi::tuning::VariableInfo
+            );
+            kokkosp_declare_output_type => declare_variable(
+                name: $crate::export::Text, id: usize, info: *mut $crate::abi::tuning::VariableInfo
+            );
+            kokkosp_begin_context => begin_context(id: usize);
+            kokkosp_declare_optimization_goal => declare_goal(
+                id: usize, goal: $crate::abi::tuning::Goal
+            );
+            kokkosp_request_values => request_values(
+                id: usize,
+                input_count: usize, inputs: *const $crate::abi::tuning::VariableValue,
+                output_count: usize, outputs: *mut $crate::abi::tuning::VariableValue
+            );
+            kokkosp_end_context => end_context(id: usize, figure: $crate::abi::tuning::VariableValue);
         }
     };
 

@@ -12,6 +12,7 @@
 mod events;
 mod macros;
 mod open;
+mod tuning;
 
 use std::ffi::c_char;
 use std::panic::{self, AssertUnwindSafe};
@@ -19,6 +20,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 pub use events::*;
+pub use tuning::*;
 
 use crate::abi::{self, Actions, ToolSettings};
 use crate::host::{Host, Options, Selection, variable};

@@ -11,7 +11,7 @@ use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::host::{OpenCopy, OpenFence, OpenKernel, OpenSection};
-use crate::{Kernel, Thread};
+use crate::Thread;
 
 /// Something that ends when it is dropped.
 #[expect(dead_code, reason = "fences and copies are held only to be dropped")]
@@ -121,18 +121,19 @@ pub(super) fn pop_region() {
     }
 }
 
-/// The newest kernel that is open on the calling thread.
-#[allow(dead_code)]
-pub(super) fn current_kernel() -> Option<Kernel> {
-    let thread = Thread::current();
-    table()
-        .entries
-        .iter()
-        .rev()
-        .find_map(|entry| match &entry.open {
-            Open::Kernel(open) if entry.thread == thread => Some(*open.kernel()),
-            _ => None,
-        })
+/// Lets `change` have the kernel that the calling thread has just begun.
+pub(super) fn with_kernel<R>(change: impl FnOnce(&mut OpenKernel) -> R) -> Option<R> {
+    let mut entry = {
+        let mut table = table();
+        let newest = table.newest_of(Thread::current())?;
+        table.entries.remove(newest)
+    };
+    let result = match &mut entry.open {
+        Open::Kernel(kernel) => Some(change(kernel)),
+        _ => None,
+    };
+    table().entries.push(entry);
+    result
 }
 
 /// Keeps a section, and returns its id.

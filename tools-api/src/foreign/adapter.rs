@@ -7,7 +7,9 @@ use super::Library;
 use super::callbacks::Callbacks;
 use super::claim::claim;
 use super::nesting::{Event, HELD, Nesting};
+use super::tuning::Tuning;
 use crate::abi::names;
+use crate::tuning::{Answer, Choice, Offer, Outcome, Request};
 use crate::{
     Allocation, Device, Fence, Init, Kernel, Label, Region, Section, Settings, Span, Thread, Time,
     Tool, ToolError, Transfer, warn,
@@ -45,6 +47,7 @@ pub(super) struct Adapter {
 #[derive(Default)]
 struct State {
     nesting: Nesting,
+    tuning: Tuning,
     sections: u32,
     has_warned: bool,
 }
@@ -118,6 +121,10 @@ impl Adapter {
         });
     }
 
+    fn tunes(&self) -> bool {
+        self.callbacks.request_values.is_some()
+    }
+
     fn section(&self, callback: Option<extern "C" fn(u32)>, id: u64) {
         callback.and_then(|callback| self.enter(|_| callback(id as u32)));
     }
@@ -146,6 +153,7 @@ impl Tool for Adapter {
         Settings {
             times: false,
             fences: self.needs_fences,
+            tunes: self.tunes(),
             ..Settings::default()
         }
     }
@@ -160,7 +168,9 @@ impl Tool for Adapter {
 
     fn finish(&self) {
         self.take_turn(|state| {
-            state.take()?.nesting.finish(&self.callbacks);
+            let mut state = state.take()?;
+            state.nesting.finish(&self.callbacks);
+            state.tuning.finish(&self.callbacks);
             self.callbacks.finalize.map(|finalize| finalize())
         });
     }
@@ -175,6 +185,23 @@ impl Tool for Adapter {
             Event::Kernel(*kernel),
             ticket,
         );
+        if self.tunes() {
+            self.enter(|state| state.tuning.end_kernel(kernel.launch, &self.callbacks));
+        }
+    }
+
+    fn choose(&self, offer: &Offer<'_>) -> Option<Choice> {
+        let shape = self.enter(|state| state.tuning.choose(offer, &self.callbacks))?;
+        let ticket = None;
+        Some(Choice { shape, ticket })
+    }
+
+    fn choose_values(&self, request: &Request<'_>) -> Option<Answer> {
+        self.enter(|state| state.tuning.choose_values(request, &self.callbacks))?
+    }
+
+    fn report(&self, ticket: u64, outcome: Outcome) {
+        self.enter(|state| state.tuning.report(ticket, outcome, &self.callbacks));
     }
 
     fn begin_region(&self, region: &Region) -> u64 {

@@ -16,7 +16,6 @@ macro_rules! callbacks {
     ($($field:ident: $symbol:literal $type:ty,)*) => {
         /// The functions that a library exports. Each may be missing.
         #[derive(Clone, Copy, Debug)]
-        #[allow(dead_code)]
         pub(super) struct Callbacks {
             /// The address of one of them, which tells libraries apart.
             pub(super) address: usize,
@@ -41,7 +40,7 @@ macro_rules! callbacks {
 type Begin = unsafe extern "C" fn(Text, u32, *mut u64);
 type End = extern "C" fn(u64);
 type Memory = unsafe extern "C" fn(ShortText, Text, usize, u64);
-type Declare = unsafe extern "C" fn(Text, usize, *mut VariableInfo);
+pub(super) type Declare = unsafe extern "C" fn(Text, usize, *mut VariableInfo);
 
 /// Stock tools from before April 2024 take the actions by pointer. On x86-64 the pointer goes in
 /// a register that the right signature leaves unused, so passing both suits either.

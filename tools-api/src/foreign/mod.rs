@@ -8,6 +8,8 @@ mod callbacks;
 mod claim;
 mod list;
 mod nesting;
+mod tuning;
+mod variables;
 
 use std::error::Error;
 use std::ffi::{CStr, c_char};

@@ -4,6 +4,7 @@ pub(crate) mod diff;
 pub(crate) mod export;
 pub(crate) mod report;
 pub(crate) mod run;
+pub(crate) mod tuning;
 pub(crate) mod view;
 
 use std::fmt::Display;
