@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 pub use granum_tools_api::export_tool;
 use granum_tools_api::foreign::{Library, Requested};
-use granum_tools_api::{Runtime, Tool, warn};
+use granum_tools_api::{Runtime, Settings, Tool, warn};
 
 /// Exports the tools of `GRANUM_TOOLS` and those in `always`, with every profiling hook and `hooks`.
 #[doc(hidden)]
@@ -38,7 +38,7 @@ pub fn tools(runtime: Runtime, always: &CStr) -> Vec<Box<dyn Tool>> {
         requested.libraries.clear();
         problems.clear();
     }
-    let mut tools = Vec::new();
+    let mut tools: Vec<Box<dyn Tool>> = vec![Box::new(Usage)];
     for name in &requested.names {
         match crate::by_name(name) {
             Some(tool) => tools.push(tool),
@@ -52,4 +52,27 @@ pub fn tools(runtime: Runtime, always: &CStr) -> Vec<Box<dyn Tool>> {
     tools.extend(requested.libraries.into_iter().map(Library::into_tool));
     problems.iter().for_each(warn);
     tools
+}
+
+/// Answers `--kokkos-tools-help`.
+struct Usage;
+
+impl Tool for Usage {
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.times = false;
+        settings
+    }
+
+    fn help(&self) {
+        warn(format_args!(
+            "this library takes no arguments, and reads these variables:
+  GRANUM_TOOLS   any of {}, and paths of tool libraries [timer,trace]
+  GRANUM_OUTPUT  the parent folder for results [granum-out]
+  GRANUM_FENCES  off times only the launch of a queued kernel, with no wait [on]
+  GRANUM_FILTER  the labels of the kernels to watch; * matches any text
+  GRANUM_SAMPLE  watch one call in this many",
+            crate::NAMES.join(", ")
+        ));
+    }
 }

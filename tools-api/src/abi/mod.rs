@@ -91,16 +91,25 @@ impl Actions {
     }
 }
 
-/// The text of a C string, with `�` for what is not UTF-8. A null pointer is empty.
+/// The bytes of a C string. A null pointer has none.
 ///
 /// # Safety
 /// `string` is null, or is terminated and stays unchanged for `'a`.
-pub(crate) unsafe fn text<'a>(string: *const c_char) -> Cow<'a, str> {
+pub(crate) unsafe fn bytes<'a>(string: *const c_char) -> &'a [u8] {
     if string.is_null() {
-        return "".into();
+        return &[];
     }
     // SAFETY: the caller's promise.
-    unsafe { CStr::from_ptr(string) }.to_string_lossy()
+    unsafe { CStr::from_ptr(string) }.to_bytes()
+}
+
+/// The text of a C string, with `�` for what is not UTF-8.
+///
+/// # Safety
+/// As for [`bytes`].
+pub(crate) unsafe fn text<'a>(string: *const c_char) -> Cow<'a, str> {
+    // SAFETY: the caller's promise.
+    String::from_utf8_lossy(unsafe { bytes(string) })
 }
 
 #[cfg(test)]

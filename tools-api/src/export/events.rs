@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::open::{self, Open};
 use super::{Text, host};
-use crate::abi::{KernelV1, ShortText, names, text};
+use crate::abi::{self, KernelV1, ShortText, names, text};
 use crate::host::{Launch, OpenSection};
 use crate::{Device, DeviceKind, Extents, KernelKind, Label, Place, Shape, Work};
 
@@ -51,24 +51,26 @@ fn begin_kernel(kind: KernelKind, label: &str, device: u32) -> Option<u64> {
         launch.work = described.work();
         launch.device.name = Label::new(&described.device.text()).as_str();
     }
-    let mut kernel = host.begin_kernel(&launch);
+    let mut kernel = Box::new(host.begin_kernel(&launch));
     kernel.start(Shape::NONE);
     Some(open::begin(Open::Kernel(kernel)))
 }
 
 pub unsafe fn begin_fence(reason: Text, device: u32, id: *mut u64) {
     // SAFETY: the protocol's promise.
-    unsafe { answer(id, begin_wait(&text(reason), names::device(device))) }
+    unsafe { answer(id, begin_wait(abi::bytes(reason), names::device(device))) }
 }
 
-fn begin_wait(reason: &str, device: Device) -> Option<u64> {
-    let for_tool = reason.ends_with(names::TOOL_FENCE) || reason.ends_with(names::REQUESTED_FENCE);
+fn begin_wait(reason: &[u8], device: Device) -> Option<u64> {
+    let for_tool = [names::TOOL_FENCE, names::REQUESTED_FENCE]
+        .iter()
+        .any(|ending| reason.ends_with(ending.as_bytes()));
     // Kokkos makes several of these for each kernel, and on the CPU they wait for nothing.
     if for_tool && device.kind != DeviceKind::Gpu {
         return None;
     }
-    let fence = host()?.begin_fence(reason, device, for_tool);
-    Some(open::begin(Open::Fence(fence)))
+    let fence = host()?.begin_fence(&String::from_utf8_lossy(reason), device, for_tool);
+    Some(open::begin(Open::Fence(fence.into())))
 }
 
 /// Ends a kernel or a fence. The stock sampler mixes up their kinds, so the id alone counts.
@@ -114,7 +116,7 @@ pub unsafe fn begin_copy(
                 place(&from_space, from_label, from),
             )
         };
-        open::begin(Open::Copy(host.begin_copy(to, from, bytes)));
+        open::begin(Open::Copy(host.begin_copy(to, from, bytes).into()));
     }
 }
 

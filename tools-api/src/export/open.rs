@@ -16,9 +16,9 @@ use crate::Thread;
 /// Something that ends when it is dropped.
 #[expect(dead_code, reason = "fences and copies are held only to be dropped")]
 pub(super) enum Open {
-    Kernel(OpenKernel),
-    Fence(OpenFence),
-    Copy(OpenCopy),
+    Kernel(Box<OpenKernel>),
+    Fence(Box<OpenFence>),
+    Copy(Box<OpenCopy>),
 }
 
 struct Entry {

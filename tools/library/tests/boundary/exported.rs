@@ -47,7 +47,8 @@ fn every_call_passes_through_our_library_to_a_c_tool() {
         "finalize",
     ];
     assert_eq!(sandbox.log("probe"), expected);
-    assert_eq!((&*ran.stdout, &*ran.stderr), ("fencing 1\nfenced\n", ""));
+    assert_eq!(ran.stdout, "fencing 1\nfenced\n");
+    assert_eq!(ran.said("granum:").len(), 1, "only the help");
     assert!(sandbox.results("").is_empty());
 }
 
