@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -29,7 +30,10 @@ thread_local! {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        FREE.lock().0.extend(SLOT.get());
+        // In a forked child, the lock may belong to a thread that was left behind.
+        if let Some(mut free) = FREE.try_lock_for(Duration::from_secs(1)) {
+            free.0.extend(SLOT.get());
+        }
     }
 }
 

@@ -68,7 +68,7 @@ fn the_ranks_of_a_job_share_a_folder_and_only_one_prints() {
         (
             "OMPI_COMM_WORLD_RANK",
             &[("OMPI_COMM_WORLD_SIZE", "3"), ("PMIX_NAMESPACE", "a/b@1")],
-            "job-a_b_1",
+            "job-a_b_1-of-3",
         ),
         ("PMI_RANK", &[("PMI_SIZE", "3")], "job-of-3"),
         (
@@ -78,7 +78,7 @@ fn the_ranks_of_a_job_share_a_folder_and_only_one_prints() {
                 ("SLURM_JOB_ID", "7"),
                 ("SLURM_STEP_ID", "0"),
             ],
-            "job-7.0",
+            "job-7.0-of-3",
         ),
     ];
     for (rank_variable, variables, job) in launchers {
@@ -95,4 +95,17 @@ fn the_ranks_of_a_job_share_a_folder_and_only_one_prints() {
         }
         assert_eq!(names(&results, "trace"), expected);
     }
+}
+
+#[test]
+fn spaces_and_quotes_around_the_output_folder_do_not_matter() {
+    let results = Results::new();
+    let mut command = results.command("timer", || kernel("step", || ()));
+    let typed = format!(" \"{}\"\r", results.path().display());
+    stderr_of(
+        command
+            .env("GRANUM_OUTPUT", typed)
+            .current_dir(results.path()),
+    );
+    assert_eq!(node(&results.profile(), "step").host.count, 1);
 }

@@ -1,11 +1,13 @@
 //! Where a run's files go, and how processes agree on that without talking.
 
+use std::env::VarError;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use granum_tools_api::Rank;
+use granum_tools_api::host::variable;
 
 /// The hidden folder whose empty files say which names in a run folder are taken.
 const CLAIMS: &str = ".claims";
@@ -32,7 +34,7 @@ impl RunFolder {
     /// That is the folder in [`VARIABLE`](Self::VARIABLE) if it is set; else the one that the ranks
     /// of this job share; else a new one in `parent`, named by the time in UTC and the program.
     pub fn reserve(parent: &Path, program: &str) -> io::Result<Self> {
-        if let Some(given) = path_from_env(Self::VARIABLE) {
+        if let Some(given) = Self::given() {
             fs::create_dir_all(&given)?;
             return std::path::absolute(given).map(Self);
         }
@@ -46,6 +48,11 @@ impl RunFolder {
     /// Where it is.
     pub fn path(&self) -> &Path {
         &self.0
+    }
+
+    /// The folder that the environment names for this run, if it does.
+    pub(super) fn given() -> Option<PathBuf> {
+        path_from_env(Self::VARIABLE)
     }
 
     /// Takes an ending for this process's file names that no other writer in the folder has.
@@ -71,11 +78,9 @@ impl RunFolder {
     /// Joins the job's first folder that this rank has not been in. So a job that runs several
     /// programs in turn, or that has the id of an earlier job, gets a folder for each.
     fn join_job(parent: &Path, rank: &Rank) -> io::Result<Self> {
-        let stem = match (&rank.job, rank.size) {
-            (Some(job), _) => format!("job-{}", file_name(job)),
-            (None, Some(size)) => format!("job-of-{size}"),
-            (None, None) => "job".to_owned(),
-        };
+        let id = rank.job.as_ref().map(|job| format!("-{}", file_name(job)));
+        let size = rank.size.map(|size| format!("-of-{size}"));
+        let stem = format!("job{}{}", id.unwrap_or_default(), size.unwrap_or_default());
         first_free(&stem, |name| {
             let folder = Self(parent.join(name));
             let is_over = rank.job.is_none() && folder.idle_time() > Some(JOINING_TIME);
@@ -97,9 +102,12 @@ impl RunFolder {
     }
 }
 
-fn path_from_env(variable: &str) -> Option<PathBuf> {
-    let value = std::env::var_os(variable)?;
-    (!value.is_empty()).then(|| value.into())
+/// A path need not be Unicode. One that is may have spaces or quotes around it.
+fn path_from_env(name: &str) -> Option<PathBuf> {
+    match std::env::var(name) {
+        Err(VarError::NotUnicode(path)) => Some(path.into()),
+        _ => variable::read(name, &mut Vec::new()).map(PathBuf::from),
+    }
 }
 
 /// Offers `take` the names `stem`, `stem-2`, `stem-3` and so on, until it takes one.

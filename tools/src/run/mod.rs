@@ -197,7 +197,9 @@ impl Run {
         let rank = self.process.rank.map(|rank| rank.index);
         RunFolder::reserve(&self.parent, &self.process.program)
             .and_then(|folder| folder.claim_suffix(rank).map(|suffix| (folder, suffix)))
-            .inspect_err(|error| self.cannot_write(&self.parent, error))
+            .inspect_err(|error| {
+                self.cannot_write(RunFolder::given().as_ref().unwrap_or(&self.parent), error);
+            })
             .ok()
     }
 }
