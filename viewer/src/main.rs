@@ -5,6 +5,8 @@ mod chrome;
 mod commands;
 mod diff;
 mod export;
+#[cfg(test)]
+mod fuzz;
 mod load;
 mod names;
 mod page;

@@ -19,10 +19,24 @@ macro_rules! modules {
 
 /// The scripts of each page, with a module after those that it imports.
 const RUN_SCRIPTS: &[&str] = modules![
-    "format", "dom", "table", "labels", "charts", "summary", "kernels", "resources", "rows", "paint", "timeline", "run"
+    "format",
+    "dom",
+    "table",
+    "labels",
+    "charts",
+    "summary",
+    "kernels",
+    "resources",
+    "rows",
+    "paint",
+    "timeline",
+    "run"
 ];
 const DIFF_SCRIPTS: &[&str] = modules!["format", "dom", "table", "diff"];
-const STYLES: [&str; 2] = [include_str!("../page/frame.css"), include_str!("../page/parts.css")];
+const STYLES: [&str; 2] = [
+    include_str!("../page/frame.css"),
+    include_str!("../page/parts.css"),
+];
 
 /// What `page/data.d.ts` calls `RunData`.
 #[derive(Serialize)]

@@ -147,7 +147,7 @@ impl<'a> Totals<'a> {
             count,
         });
         profile.marks = marks.collect();
-        self.settle_tree(profile.wall_ns);
+        self.settle_tree(&profile);
         profile.nodes = self.tree.nodes;
         profile
     }
@@ -169,19 +169,18 @@ impl<'a> Totals<'a> {
         }
     }
 
-    /// Gives time to nodes that never ended, and bounds each node's part of the run.
-    fn settle_tree(&mut self, wall_ns: u64) {
-        let nodes = &mut self.tree.nodes;
-        for index in (0..nodes.len()).rev() {
-            let (parent, ns) = (nodes[index].parent, nodes[index].total_ns);
-            if let Some(parent) = parent.map(|parent| &mut nodes[parent])
-                && parent.host.is_empty()
-            {
-                parent.total_ns = parent.total_ns.saturating_add(ns);
+    /// Bounds each node's part of the run. A call that was open when the run was cut short left
+    /// no slice, so then a node gets at least the time of those inside it.
+    fn settle_tree(&mut self, profile: &Profile) {
+        let mut inside_ns = vec![0_u64; self.tree.nodes.len()];
+        for (index, node) in self.tree.nodes.iter_mut().enumerate().rev() {
+            if !profile.finished || node.host.is_empty() {
+                node.total_ns = node.total_ns.max(inside_ns[index]);
             }
-        }
-        for node in nodes {
-            node.wall_ns = node.total_ns.min(wall_ns);
+            node.wall_ns = node.total_ns.min(profile.wall_ns);
+            if let Some(parent) = node.parent {
+                inside_ns[parent] = inside_ns[parent].saturating_add(node.total_ns);
+            }
         }
     }
 }

@@ -1,5 +1,13 @@
 //! Runs the `granum` binary as a user does.
 
+mod browser;
+mod diff;
+mod export;
+mod findings;
+mod foreign;
+mod ranks;
+mod report;
 #[cfg(unix)]
 mod run;
+mod runs;
 mod support;

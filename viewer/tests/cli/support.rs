@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use serde_json::Value;
+
 pub(crate) struct Scratch(tempfile::TempDir);
 
 impl Scratch {
@@ -44,6 +46,22 @@ impl Scratch {
     pub(crate) fn stdout(&self, args: &[&str]) -> String {
         succeed(&mut self.granum(args))
     }
+
+    /// The message of a `granum` command that must be refused.
+    pub(crate) fn refusal(&self, args: &[&str]) -> String {
+        let output = self.granum(args).output().unwrap();
+        assert_eq!(output.status.code(), Some(2), "{}", stderr(&output));
+        stderr(&output)
+    }
+
+    /// What `granum report --format json` says of `path`.
+    pub(crate) fn report(&self, path: &str) -> Value {
+        serde_json::from_str(&self.stdout(&["report", path, "--format", "json"])).unwrap()
+    }
+
+    pub(crate) fn save(&self, name: &str, content: &impl serde::Serialize) {
+        self.write(name, serde_json::to_string(content).unwrap());
+    }
 }
 
 /// The standard output of a command that must succeed.
@@ -55,4 +73,15 @@ pub(crate) fn succeed(command: &mut Command) -> String {
 
 pub(crate) fn stderr(output: &Output) -> String {
     String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+/// These fields of each item of a JSON array, as an array of arrays.
+pub(crate) fn columns(items: &Value, fields: &[&str]) -> Value {
+    let pick = |item: &Value| {
+        fields
+            .iter()
+            .map(|field| item[field].clone())
+            .collect::<Value>()
+    };
+    items.as_array().unwrap().iter().map(pick).collect()
 }

@@ -1,0 +1,197 @@
+//! Feeds mutated traces, profiles and names to everything that reads them.
+//!
+//! `FUZZ_SECONDS` sets how long each test runs, and `FUZZ_SEED` where it starts.
+
+use std::io::{self, BufReader};
+use std::panic::{self, AssertUnwindSafe};
+use std::time::Instant;
+use std::{env, fs, slice};
+
+use granum_tools::format::Profile;
+use serde_json::Value;
+
+use crate::chrome::{self, Opened, Unit};
+use crate::diff::Diff;
+use crate::export::{Cut, write_trace};
+use crate::names::Names;
+use crate::report::{Layout, Merger};
+use crate::timeline::Timeline;
+use crate::{load, page};
+
+const QUICK_ROUNDS: u64 = 600;
+
+const TRACE: &str = r#"{"otherData":{"format":"granum-trace","version":1,"process":{"program":"p","origin_unix_ns":17,"rank":{"index":1,"size":3}}},"traceEvents":[
+{"ph":"M","name":"thread_name","pid":1,"tid":2,"args":{"name":"é\n"}},
+{"ph":"M","name":"granum_path","pid":1,"args":{"id":1,"label":"r","region":true}},
+{"ph":"M","name":"granum_path","pid":1,"args":{"id":2,"label":"k","parent":1}},
+{"ph":"X","cat":"kernel","name":"k","pid":1,"tid":2,"ts":1.5,"dur":2,"args":{"kind":"for","path":2,"bytes":8}},
+{"ph":"X","cat":"launch","name":"k","pid":1,"tid":2,"ts":4,"dur":1,"args":{"kind":"scan","path":2,"operations":8}},
+{"ph":"X","cat":"device","name":"k","pid":1,"tid":"gpu","ts":"5","dur":3,"args":{"kind":"scan","path":2}},
+{"ph":"s","cat":"launch","name":"launch","pid":1,"tid":2,"ts":4,"id":7},
+{"ph":"X","cat":"copy","name":"c","pid":1,"tid":2,"ts":6,"dur":1,"args":{"from":"a","to":"b","bytes":9}},
+{"ph":"X","cat":"region","name":"r","pid":1,"tid":2,"ts":0,"dur":9,"args":{"path":1}},
+{"ph":"B","name":"a","pid":1,"tid":2,"ts":10},
+{"ph":"B","name":"b","pid":1,"tid":2,"ts":11},
+{"ph":"E","pid":1,"tid":2,"ts":12},
+{"ph":"E","name":"a","pid":1,"tid":2,"ts":13},
+{"ph":"b","cat":"section","name":"s","pid":1,"ts":1,"id2":{"local":1}},
+{"ph":"e","cat":"section","name":"s","pid":1,"ts":8,"id2":{"local":1}},
+{"ph":"i","name":"m","pid":1,"tid":2,"ts":3},
+{"ph":"C","name":"memory","pid":1,"ts":3,"args":{"bytes":64}},
+{"ph":"M","name":"granum_finished","pid":1,"args":{"wall_ns":20000}}
+]}"#;
+
+const TYPE_NAMES: &str = "ZN3app5solveIN6Kokkos4ViewIPdJEEEEEvT_iEUliRdE1_/4TagA
+CombinedFunctorReducer<f<A<int*> >(int)::<lambda(int, double&)>, B<C>::Reducer, void>
+g<(lambda at /src/é.cpp:1:2)>::{lambda(int)#1}";
+
+const NUMBERS: [&str; 9] = [
+    "0",
+    "-1",
+    "1",
+    "4294967295",
+    "4611686018427387",
+    "-4611686018427387",
+    "18446744073709551615",
+    "1e308",
+    "null",
+];
+
+fn mutate(text: &mut Vec<u8>, random: &mut fastrand::Rng) {
+    let at = random.usize(..=text.len());
+    let until = |wanted: fn(&u8) -> bool, from: usize| {
+        from + text[from..].iter().take_while(|byte| !wanted(byte)).count()
+    };
+    let line = |from: usize| {
+        let start = until(|&byte| byte == b'\n', from);
+        start..until(|&byte| byte == b'\n', text.len().min(start + 1))
+    };
+    let (range, new) = match random.u8(..12) {
+        0 => (at..text.len(), Vec::new()),
+        1 => (at..text.len().min(at + 1), vec![random.u8(..)]),
+        2 => (at..at, vec![*random.choice(br#"{}[]",:\<>()"#).unwrap()]),
+        3 => (line(at), Vec::new()),
+        4 | 5 => (line(at), text[line(random.usize(..=text.len()))].to_vec()),
+        _ => {
+            let start = until(u8::is_ascii_digit, at);
+            let end = until(|byte| !byte.is_ascii_digit(), start);
+            (start..end, random.choice(NUMBERS).unwrap().into())
+        }
+    };
+    text.splice(range, new);
+}
+
+/// Calls `read` on mutants of `samples`, of which it must accept some.
+fn fuzz(samples: &[&str], read: impl Fn(&[u8], &mut fastrand::Rng) -> bool) {
+    let setting = |name| {
+        env::var(name)
+            .map(|text| text.parse::<u64>().expect(name))
+            .ok()
+    };
+    let (seconds, first) = (setting("FUZZ_SECONDS"), setting("FUZZ_SEED").unwrap_or(0));
+    let (start, mut rounds, mut accepted) = (Instant::now(), 0, 0);
+    while seconds.map_or(rounds < QUICK_ROUNDS, |limit| {
+        start.elapsed().as_secs() < limit
+    }) {
+        let seed = first + rounds;
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut text = random.choice(samples).unwrap().as_bytes().to_vec();
+        (0..random.u8(1..4)).for_each(|_| mutate(&mut text, &mut random));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| read(&text, &mut random)));
+        let failed = |_| {
+            panic!(
+                "FUZZ_SEED={seed} failed on {}",
+                String::from_utf8_lossy(&text)
+            )
+        };
+        accepted += u64::from(outcome.unwrap_or_else(failed));
+        rounds += 1;
+    }
+    println!("{accepted} of {rounds} mutants were accepted");
+    assert!(
+        accepted > rounds / 10,
+        "too few mutants got past the parser"
+    );
+}
+
+fn replay(text: &[u8], buffer: usize, timeline: &mut Timeline) -> Option<Profile> {
+    match chrome::open(BufReader::with_capacity(buffer, text)).ok()? {
+        Opened::Trace(stream) => load::replay(*stream, Unit::Us, Some(timeline)).ok(),
+        Opened::Profile(_) => None,
+    }
+}
+
+/// Puts two processes with this profile through every output.
+fn show(profile: Profile, timeline: Timeline) {
+    let mut merger = Merger::default();
+    merger.add(Some(profile.clone()), None);
+    merger.add(Some(profile), None);
+    let report = merger.finish("run".as_ref(), Vec::new());
+    assert!(
+        report
+            .tree
+            .iter()
+            .all(|row| (0.0..=1.0).contains(&row.share))
+    );
+    report.write_text(Layout::Tree, io::sink()).unwrap();
+    report.write_csv(Layout::Flat, io::sink()).unwrap();
+    report.write_folded(|_| true, io::sink()).unwrap();
+    let side = slice::from_ref(&report);
+    assert_eq!(Diff::new(side, side).failure(0.0), None);
+    page::write_run(report, timeline, io::sink()).unwrap();
+}
+
+#[test]
+fn traces() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("trace.json");
+    let cut = Cut {
+        window: i64::MIN..=i64::MAX,
+        labels: None,
+    };
+    let foreign = &TRACE[TRACE.find("[\n").unwrap()..TRACE.len() - 1];
+    fuzz(&[TRACE, foreign], |text, random| {
+        let mut timeline = Timeline::default();
+        let profile = replay(text, 1 << 16, &mut timeline);
+        let in_pieces = replay(text, random.usize(1..40), &mut Timeline::default());
+        assert_eq!(profile, in_pieces, "the size of a read changed the result");
+        let Some(profile) = profile else { return false };
+        show(profile, timeline);
+        fs::write(&path, text).unwrap();
+        let mut exported = Vec::new();
+        if write_trace(&[&path, &path], Unit::Us, &cut, &mut exported).is_ok() {
+            serde_json::from_slice::<serde::de::IgnoredAny>(&exported).unwrap();
+        }
+        true
+    });
+}
+
+#[test]
+fn profiles() {
+    let profile = replay(TRACE.as_bytes(), 1 << 16, &mut Timeline::default()).unwrap();
+    let mut sample = serde_json::to_value(profile).unwrap();
+    let rest = r#"{"workers": {"calls": 1, "longest_ns": 9, "mean_ns": 5}, "memory": {"spaces":
+        [{"peak_bytes": 8, "at_peak": [{"count": 1, "bytes": 8}], "history": [[1, 8]]}]}}"#;
+    let mut rest: Value = serde_json::from_str(rest).unwrap();
+    sample["nodes"][1]["workers"] = rest["workers"].take();
+    sample["memory"] = rest["memory"].take();
+    fuzz(&[&format!("{sample:#}")], |text, _| {
+        let profile = Profile::from_json(&String::from_utf8_lossy(text));
+        profile
+            .map(|profile| show(profile, Timeline::default()))
+            .is_ok()
+    });
+}
+
+#[test]
+fn type_names() {
+    fuzz(&[TYPE_NAMES], |text, _| {
+        let text = String::from_utf8_lossy(text);
+        let labels: Vec<&str> = text.lines().chain(TYPE_NAMES.lines()).collect();
+        let names = Names::new(labels.iter().copied());
+        for (a, b) in itertools::iproduct!(&labels, &labels) {
+            assert_eq!(a == b, names.of(a) == names.of(b), "{a} and {b}");
+        }
+        true
+    });
+}

@@ -1,0 +1,120 @@
+use std::collections::HashSet;
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::foreign::trace;
+use crate::runs::record;
+use crate::support::{Scratch, columns};
+
+fn events(scratch: &Scratch, args: &[&str]) -> Value {
+    let text = scratch.stdout(&[&["export"], args].concat());
+    serde_json::from_str::<Value>(&text).unwrap()["traceEvents"].take()
+}
+
+#[test]
+fn ranks_merge_on_the_wall_clock_with_ids_of_their_own() {
+    let scratch = Scratch::new();
+    record(&scratch.path("out"), &[]);
+    let one = scratch.report("out");
+    let path = scratch
+        .path(one["source"].as_str().unwrap())
+        .join("trace.json");
+    let mut recorded: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+    for (rank, origin) in [(0, 5_000_123), (1, 2_000_000)] {
+        recorded["otherData"]["process"]["origin_unix_ns"] = origin.into();
+        scratch.save(&format!("job/trace-rank{rank}.json"), &recorded);
+    }
+
+    let merged = events(&scratch, &["job"]);
+    let all = || merged.as_array().unwrap().iter();
+    let marks: Vec<&Value> = all().filter(|event| event["name"] == "done").collect();
+    let gap = marks[0]["ts"].as_f64().unwrap() - marks[1]["ts"].as_f64().unwrap();
+    assert!((gap - 3000.123).abs() < 1e-6, "{gap}");
+    assert_ne!(marks[0]["pid"], marks[1]["pid"]);
+    let arrows = all()
+        .filter(|event| event["ph"] == "s")
+        .map(|event| event["id"].as_u64());
+    assert_eq!(arrows.collect::<HashSet<_>>().len(), 40);
+
+    scratch.stdout(&["export", "job", "-o", "all.json.gz"]);
+    assert!(
+        fs::read(scratch.path("all.json.gz"))
+            .unwrap()
+            .starts_with(&[0x1f, 0x8b])
+    );
+    let both = scratch.report("all.json.gz");
+    let step_ns = |report: &Value| report["kernels"][0]["total_ns"].as_u64().unwrap();
+    assert_eq!(
+        (&both["kernels"][0]["calls"], step_ns(&both)),
+        (&json!(40), 2 * step_ns(&one))
+    );
+}
+
+#[test]
+fn a_cut_keeps_whole_slices_and_both_ends_of_a_pair() {
+    let scratch = Scratch::new();
+    let slices =
+        "B all 100, X a1 100 5, B a2 110, E _ 120, X b 125 10, X a3 150 5, E _ 160, E _ 170";
+    scratch.write("t", trace(slices));
+    let cut = |args: &[&str]| columns(&events(&scratch, &[&["t"], args].concat()), &["ph", "ts"]);
+    assert_eq!(
+        cut(&["--from", "15us", "--to", "0.03ms"]),
+        json!([
+            ["B", 100.0],
+            ["B", 110.0],
+            ["E", 120.0],
+            ["X", 125.0],
+            ["E", 160.0]
+        ])
+    );
+    assert_eq!(
+        cut(&["--labels", "a*,!all,!a1"]),
+        json!([["B", 110.0], ["E", 120.0], ["X", 150.0]])
+    );
+}
+
+#[test]
+fn quoted_numbers_and_named_threads_become_strict() {
+    let scratch = Scratch::new();
+    let text =
+        r#"[{"name":"a","ph":"X","ts":"1500","dur":"20","pid":"7","tid":"io","args":{"k":[1]}},"#;
+    scratch.write("t", text);
+    let exported = events(&scratch, &["t", "--time-unit", "ns"]);
+    let tid = exported[0]["tid"].as_u64().unwrap();
+    let expected = json!([
+        {"name": "thread_name", "ph": "M", "pid": 7, "tid": tid, "args": {"name": "io"}},
+        {"name": "a", "ph": "X", "ts": 1.5, "dur": 0.02, "pid": 7, "tid": tid, "args": {"k": [1]}}
+    ]);
+    assert_eq!(exported, expected);
+}
+
+#[test]
+fn folded_stacks_carry_self_times() {
+    let scratch = Scratch::new();
+    scratch.write("t", trace("X a 0 10, X b 1 3, X c 2 1, X b 5 1"));
+    let folded = scratch.stdout(&["export", "t", "--format", "folded"]);
+    assert_eq!(folded, "a 6000\na;b 3000\na;b;c 1000\n");
+}
+
+#[test]
+fn no_output_replaces_an_input_or_survives_a_failure() {
+    let scratch = Scratch::new();
+    let text = trace("X a 0 10");
+    scratch.write("run/trace.json", &text);
+    for output in ["run/trace.json", "run/../run/trace-all.json"] {
+        assert!(
+            scratch
+                .refusal(&["export", "run", "-o", output])
+                .contains("run's own files")
+        );
+    }
+    scratch.refusal(&["view", "run/trace.json", "-o", "run/trace.json"]);
+    scratch.write("broken", "[{\"ph\":\"i\"} oops");
+    scratch.refusal(&["export", "broken", "-o", "run/trace.json"]);
+    assert_eq!(
+        fs::read_to_string(scratch.path("run/trace.json")).unwrap(),
+        text
+    );
+    assert_eq!(fs::read_dir(scratch.path("run")).unwrap().count(), 1);
+}

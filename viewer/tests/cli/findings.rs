@@ -1,0 +1,114 @@
+//! Each finding appears in a run that has its cause, and not in that run's healthy twin.
+
+use granum_tools::format::{Copies, DeviceTimes, Fences, Node, Profile, Workers, keys};
+
+use crate::runs::{MS, kernel, profile, times};
+use crate::support::Scratch;
+
+const NONE: [&str; 0] = [];
+
+fn findings(run: &Profile) -> Vec<String> {
+    let scratch = Scratch::new();
+    scratch.save("profile.json", run);
+    let (report, text) = (
+        scratch.report("profile.json"),
+        scratch.stdout(&["report", "profile.json"]),
+    );
+    let kinds = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| {
+            for part in ["title", "evidence", "next_step"] {
+                assert!(text.contains(finding[part].as_str().unwrap()));
+            }
+            finding["kind"].as_str().unwrap().to_owned()
+        });
+    kinds.collect()
+}
+
+fn one_second(nodes: impl Into<Vec<Node>>) -> Profile {
+    profile(1000 * MS, nodes)
+}
+
+/// One second with 100 queued kernels of `ms` each, and fences of `fence_ms` in all.
+fn on_gpu(ms: u64, fence_ms: u64) -> Profile {
+    let on_device = Some(DeviceTimes {
+        times: times(100, ms * MS),
+        ..DeviceTimes::default()
+    });
+    let mut run = one_second([Node {
+        on_device,
+        ..kernel("step", 100, 5000)
+    }]);
+    run.fences.push(Fences {
+        times: times(fence_ms, MS),
+        ..Fences::default()
+    });
+    run
+}
+
+#[test]
+fn short_kernels() {
+    let with_tiny = |calls| one_second([kernel("big", 8, 100 * MS), kernel("tiny", calls, 500)]);
+    assert_eq!(findings(&with_tiny(200_000)), ["short_kernel"]);
+    assert_eq!(findings(&with_tiny(2000)), NONE);
+}
+
+#[test]
+fn imbalanced_workers() {
+    let with_mean = |ms: u64| {
+        let (longest_ns, mean_ns) = (900 * MS, ms * MS);
+        let workers = Some(Workers {
+            longest_ns,
+            mean_ns,
+            ..Workers::default()
+        });
+        one_second([Node {
+            workers,
+            ..kernel("rows", 9, 100 * MS)
+        }])
+    };
+    assert_eq!(findings(&with_mean(500)), ["imbalanced_workers"]);
+    assert_eq!(findings(&with_mean(850)), NONE);
+}
+
+#[test]
+fn fences_count_only_where_the_gpu_is_idle_and_they_are_the_programs_own() {
+    assert_eq!(findings(&on_gpu(9, 950)), NONE);
+    let mut idle = on_gpu(1, 900);
+    assert_eq!(findings(&idle), ["idle_gpu", "fences"]);
+    idle.fences[0].for_tool = true;
+    assert_eq!(findings(&idle), ["idle_gpu"]);
+}
+
+#[test]
+fn a_gpu_that_gave_no_times_is_not_called_idle() {
+    let mut run = on_gpu(1, 900);
+    run.nodes[0].on_device = Some(DeviceTimes::default());
+    assert_eq!(findings(&run), NONE);
+}
+
+#[test]
+fn copies() {
+    let with_copies = |ms| {
+        let mut run = one_second([kernel("step", 950 - ms, MS)]);
+        run.copies.push(Copies {
+            times: times(ms, MS),
+            ..Copies::default()
+        });
+        run
+    };
+    assert_eq!(findings(&with_copies(600)), ["copies"]);
+    assert_eq!(findings(&with_copies(50)), NONE);
+}
+
+#[test]
+fn time_outside_kernels_unless_they_were_filtered_or_the_run_is_tiny() {
+    let mut run = one_second([kernel("step", 100, MS)]);
+    assert_eq!(findings(&run), ["outside_kernels"]);
+    run.metadata
+        .insert(keys::SAMPLE.to_owned(), "10".to_owned());
+    assert_eq!(findings(&run), NONE);
+    assert_eq!(findings(&profile(5 * MS, [kernel("step", 1, MS)])), NONE);
+}

@@ -1,0 +1,141 @@
+//! Other programs' traces.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use crate::support::{Scratch, columns};
+
+/// Events as `phase name time [duration or id]`, with times in µs, all on one thread.
+pub(crate) fn trace(events: &str) -> String {
+    let events = events.split(", ").map(|event| {
+        let words: Vec<&str> = event.split(' ').collect();
+        let number = |at: usize| words.get(at).map(|word| word.parse::<f64>().unwrap());
+        let name = Some(words[1]).filter(|name| *name != "_");
+        let last = if words[0] == "X" { "dur" } else { "id" };
+        json!({"ph": words[0], "name": name, "ts": number(2), last: number(3), "pid": 1, "tid": 1})
+    });
+    events.collect::<Value>().to_string()
+}
+
+fn read(text: impl AsRef<[u8]>) -> Value {
+    let scratch = Scratch::new();
+    scratch.write("t", text);
+    scratch.report("t")
+}
+
+fn tree(report: &Value) -> Value {
+    columns(
+        &report["tree"],
+        &["depth", "label", "calls", "total_ns", "self_ns"],
+    )
+}
+
+#[test]
+fn begins_ends_and_complete_events_nest_in_any_order() {
+    let mut events = ["B a 0", "B b 1", "X c 2 3", "E _ 6", "X c 7 1", "E a 10"];
+    let expected = json!([
+        [0, "a", 1, 10_000, 4000],
+        [1, "b", 1, 5000, 2000],
+        [2, "c", 1, 3000, 3000],
+        [1, "c", 1, 1000, 1000]
+    ]);
+    for seed in 0..6 {
+        let report = read(trace(&events.join(", ")));
+        assert_eq!(
+            (tree(&report), &report["warnings"]),
+            (expected.clone(), &json!([]))
+        );
+        fastrand::Rng::with_seed(seed).shuffle(&mut events);
+    }
+}
+
+#[test]
+fn recursion_folds_and_an_empty_slice_may_end_before_it_begins() {
+    let report = read(trace("X f 0 10, X g 1 8, X f 2 6, X g 3 1, E z 20, B z 20"));
+    let expected = json!([
+        [0, "f", 2, 10_000, 7000],
+        [1, "g", 2, 8000, 3000],
+        [0, "z", 1, 0, 0]
+    ]);
+    assert_eq!((tree(&report), &report["warnings"]), (expected, &json!([])));
+}
+
+#[test]
+fn async_slices_pair_by_id_and_instants_are_counted() {
+    let report = read(trace(
+        "b io 0 1, b io 1 2, e io 3 1, e io 9 2, i tick 4, I tick 5, C heap 1",
+    ));
+    assert_eq!(
+        columns(&report["kernels"], &["label", "calls", "min_ns", "max_ns"]),
+        json!([["io", 2, 3000, 8000]])
+    );
+    assert_eq!(report["marks"], json!([{"label": "tick", "count": 2}]));
+    assert_eq!([&report["warnings"], &report["findings"]], [&json!([]); 2]);
+}
+
+#[test]
+fn faults_are_counted_and_the_rest_is_shown() {
+    let report = read(trace(
+        "X a 0 10, X b 5 10, X _ 1 1, X c 1, X c 1 -1, E d 16, E e 17, B f 18, X g 19 1",
+    ));
+    let warnings = json!([
+        "events left out for lack of a name, time or duration: 3",
+        "unbalanced end events, left out for lack of a begin: 2",
+        "unbalanced begin events, taken to last until the trace ends: 1",
+        "slices overlapping another without nesting in it: 1"
+    ]);
+    assert_eq!(report["warnings"], warnings);
+    let totals = json!([["a", 10_000], ["b", 10_000], ["f", 2000], ["g", 1000]]);
+    assert_eq!(columns(&report["kernels"], &["label", "total_ns"]), totals);
+}
+
+#[test]
+fn every_way_of_saving_a_trace_reads_alike() {
+    let plain = trace("X é 0 10, X b 1 2.5");
+    let open = plain.trim_end_matches(']');
+    let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    zipped.write_all(plain.as_bytes()).unwrap();
+    let zipped = zipped.finish().unwrap();
+    let forms: [Vec<u8>; 7] = [
+        format!("{{\"a\": [1], \"traceEvents\": {plain}, \"b\": 2}}").into(),
+        open.into(),
+        format!("{open},\r\n").into(),
+        format!("\u{feff}{plain}").into(),
+        format!("\u{feff}{plain}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect(),
+        zipped[..zipped.len() - 4].into(),
+        zipped,
+    ];
+    for form in forms {
+        assert_eq!(read(form), read(&plain));
+    }
+    assert_eq!(read(&plain)["kernels"][1]["total_ns"], 2500);
+}
+
+#[test]
+fn quoted_numbers_are_read_in_the_unit_that_is_named() {
+    let scratch = Scratch::new();
+    let event =
+        json!({"name": "Z4mainEUliE0_", "ph": "X", "ts": "5", "dur": "70", "pid": "0", "tid": "0"});
+    scratch.save("t", &[event]);
+    assert_eq!(scratch.report("t")["kernels"][0]["total_ns"], 70_000);
+    let csv = scratch.stdout(&["report", "t", "--time-unit", "ns", "--format", "csv"]);
+    assert!(
+        csv.contains("Z4mainEUliE0_,main::lambda#2,slice,,host,1,70,"),
+        "{csv}"
+    );
+}
+
+#[test]
+fn a_tree_too_deep_is_flattened_and_says_so() {
+    let events = (0..300).map(|depth| format!("X n{depth} {depth} {}", 1000 - 2 * depth));
+    let report = read(trace(&events.collect::<Vec<_>>().join(", ")));
+    assert_eq!(report["kernels"].as_array().unwrap().len(), 300);
+    assert_eq!(
+        report["warnings"],
+        json!(["slices deeper than 256 are listed at that depth"])
+    );
+}
