@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::host::{OpenCopy, OpenFence, OpenKernel, OpenSection};
 use crate::Thread;
+use crate::host::{OpenCopy, OpenFence, OpenKernel, OpenSection};
 
 /// Something that ends when it is dropped.
 #[expect(dead_code, reason = "fences and copies are held only to be dropped")]

@@ -19,41 +19,64 @@ pub(super) struct Step {
     pub(super) recursive: bool,
 }
 
-const SLOT_BITS: u32 = 7;
+const SLOT_BITS: u32 = 10;
 
-thread_local! {
-    /// It has no destructor, so it still works in an exit handler.
-    static RECENT: [Cell<Option<Step>>; 1 << SLOT_BITS] =
-        const { [const { Cell::new(None) }; 1 << SLOT_BITS] };
+/// A thread's recent steps, each in the slot for its text's address and in that for its text.
+struct Recent(Box<[Cell<Option<Step>>; 1 << SLOT_BITS]>);
+
+thread_local!(static RECENT: Recent = Recent::new());
+
+impl Recent {
+    fn new() -> Self {
+        // Built on the heap, since a C thread may have a small stack.
+        let slots = vec![Cell::new(None); 1 << SLOT_BITS];
+        Self(slots.try_into().expect("the lengths agree"))
+    }
+
+    /// The address says where to look first. It proves nothing, since a `String` may reuse it, so
+    /// the text is always compared.
+    #[inline]
+    fn find(&self, from: Path, text: &str, role: Role) -> Option<Step> {
+        let by_address = self.slot(text.as_ptr().addr() as u64, from);
+        if !by_address
+            .get()
+            .is_some_and(|step| step.is(from, text, role))
+        {
+            self.fill(by_address, from, text, role);
+        }
+        by_address.get()
+    }
+
+    #[cold]
+    fn fill(&self, by_address: &Cell<Option<Step>>, from: Path, text: &str, role: Role) {
+        let by_text = self.slot(hash_text(text), from);
+        if !by_text.get().is_some_and(|step| step.is(from, text, role)) {
+            by_text.set(Some(Step::intern(from, text, role)));
+        }
+        by_address.set(by_text.get());
+    }
+
+    #[inline]
+    fn slot(&self, key: u64, from: Path) -> &Cell<Option<Step>> {
+        let mixed = (key ^ from.address().rotate_left(20)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        &self.0[(mixed >> (u64::BITS - SLOT_BITS)) as usize]
+    }
 }
 
 impl Step {
-    /// Interns the label and the path.
-    ///
-    /// The text's address says where to look first. It proves nothing, since a `String` may reuse
-    /// it, so the text is always compared.
+    /// Interns the label and the path. This works in an exit handler too, more slowly.
     #[inline]
     pub(super) fn take(from: Path, text: &str, role: Role) -> Self {
-        let by_address = slot(text.as_ptr().addr() as u64, from);
-        if !recent(by_address).is_some_and(|step| step.is(from, text, role)) {
-            Self::fetch(by_address, from, text, role);
-        }
-        recent(by_address).expect("the slot has just been checked or filled")
+        let recent = RECENT.try_with(|recent| recent.find(from, text, role));
+        recent
+            .ok()
+            .flatten()
+            .unwrap_or_else(|| Self::intern(from, text, role))
     }
 
-    /// Puts a step in the slot for its address, by way of the slot for its text.
     #[cold]
-    fn fetch(by_address: usize, from: Path, text: &str, role: Role) {
-        let by_text = slot(hash_text(text), from);
-        let step = recent(by_text).filter(|step| step.is(from, text, role));
-        let step = step.unwrap_or_else(|| Self::intern(from, Label::new(text), role));
-        RECENT.with(|recent| {
-            recent[by_text].set(Some(step));
-            recent[by_address].set(Some(step));
-        });
-    }
-
-    fn intern(from: Path, label: Label, role: Role) -> Self {
+    fn intern(from: Path, text: &str, role: Role) -> Self {
+        let label = Label::new(text);
         let path = from.child(label, role);
         let recursive = path.depth() <= from.depth();
         let inside = if recursive { from } else { path };
@@ -72,17 +95,6 @@ impl Step {
     fn is(&self, from: Path, text: &str, role: Role) -> bool {
         self.from == from && self.role == role && is_same(self.text, text)
     }
-}
-
-#[inline]
-fn recent(slot: usize) -> Option<Step> {
-    RECENT.with(|recent| recent[slot].get())
-}
-
-#[inline]
-fn slot(key: u64, from: Path) -> usize {
-    let mixed = (key ^ from.address().rotate_left(20)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (mixed >> (u64::BITS - SLOT_BITS)) as usize
 }
 
 /// `a == b`, with no call to `memcmp` for the lengths that most labels have.
