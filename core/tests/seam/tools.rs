@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Barrier, OnceLock};
 use std::thread;
 
+use granum::tool::host::{Host, Options};
 use granum::tool::record::{Event, Recorder};
-use granum::tool::{Fence, Init, Kernel, Span, Tool, ToolError};
+use granum::tool::{Fence, Init, Kernel, Settings, Span, Tool, ToolError};
 use granum::{LabelledExt, record, with_tools};
 use rayon::prelude::*;
 
@@ -117,4 +118,31 @@ fn recordings_side_by_side_hear_only_their_own_events() {
             });
         }
     });
+}
+
+#[test]
+fn a_tool_that_needs_fences_gets_one_before_each_begin_and_end() {
+    let events = |fences| {
+        let mut settings = Settings::default();
+        settings.fences = fences;
+        let recorder = Recorder::with_settings(settings);
+        let options = Options {
+            quiesce: |host| host.mark("wait"),
+            ..Options::default()
+        };
+        let (host, _) = Host::start(vec![Box::new(recorder.clone())], options);
+        host.root().run(|| {
+            let _region = granum::region("r");
+            kernel("k");
+        });
+        lines(&recorder.take())
+    };
+    let bare = events(false);
+    assert_eq!(bare.len(), 4);
+    assert_eq!(
+        events(true),
+        bare.iter()
+            .flat_map(|line| ["mark wait", line])
+            .collect::<Vec<_>>()
+    );
 }

@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::thread;
 
 use super::frame::{self, Carried, Outer, Sharer};
-use super::step::Step;
+use super::step::{Step, is_same};
 use super::{Host, Ids, ToolSet, UNLABELLED};
 use crate::tuning::Tunable;
 use crate::{
@@ -59,7 +59,10 @@ struct State {
     kernel: Kernel,
     /// The tools that see this kernel.
     tools: ToolSet,
+    /// The path that the kernel began in, and that of what runs inside it if the tools see it.
+    from: Path,
     inside: Path,
+    is_selected: bool,
     outer: Option<Outer>,
     start: Option<Time>,
     trial: Option<Trial>,
@@ -72,6 +75,29 @@ thread_local! {
 }
 
 impl State {
+    /// Gives the kernel its label and path. A kernel that runs again finds them in place.
+    #[inline]
+    fn locate(&mut self, from: Path, text: &str, kind: KernelKind) {
+        let kernel = &mut self.kernel;
+        if self.from != from || kernel.kind != kind || !is_same(kernel.label.as_str(), text) {
+            let step = Step::take(from, text, Role::Kernel(kind));
+            (self.from, self.inside) = (from, step.inside);
+            (kernel.label, kernel.path) = (step.label, step.path);
+            (kernel.kind, kernel.recursive) = (kind, step.recursive);
+        }
+    }
+
+    /// The path of what runs inside. A kernel that is filtered out is nothing's parent.
+    #[inline]
+    fn place(&self) -> Path {
+        if self.is_selected {
+            self.inside
+        } else {
+            self.from
+        }
+    }
+
+    /// A state whose label is empty, as no kernel's is.
     #[cold]
     fn blank(host: &'static Host) -> Box<Self> {
         let kernel = Kernel {
@@ -89,7 +115,9 @@ impl State {
         Box::new(Self {
             host,
             kernel,
+            from: Path::ROOT,
             tools: 0,
+            is_selected: false,
             inside: Path::ROOT,
             outer: None,
             start: None,
@@ -122,28 +150,23 @@ impl Host {
             launch.label
         };
         let here = frame::current_path();
-        let step = Step::take(here, text, Role::Kernel(launch.kind));
-        let (tools, inside) = match self.selection.admits(step.label) {
-            true => (ToolSet::MAX, step.inside),
-            false => (self.wants.tunes, here),
-        };
-        self.fence_for(tools);
         let spare = SPARE.try_with(Cell::take).ok().flatten();
         let mut state = spare.unwrap_or_else(|| State::blank(self));
-        (state.host, state.tools, state.inside) = (self, tools, inside);
-        (state.start, state.trial) = (None, None);
-        state.kernel = Kernel {
-            label: step.label,
-            path: step.path,
-            recursive: step.recursive,
-            kind: launch.kind,
-            device: launch.device,
-            extents: Extents::new(launch.extents),
-            shape: Shape::NONE,
-            work: launch.work,
-            launch: frame::next_serial(),
-            deferred: false,
+        state.locate(here, text, launch.kind);
+        state.is_selected = self.selection.admits(state.kernel.label);
+        let tools = if state.is_selected {
+            ToolSet::MAX
+        } else {
+            self.wants.tunes
         };
+        self.fence_for(tools);
+        (state.host, state.tools) = (self, tools);
+        (state.start, state.trial) = (None, None);
+        let kernel = &mut state.kernel;
+        (kernel.device, kernel.work) = (launch.device, launch.work);
+        kernel.extents = Extents::new(launch.extents);
+        (kernel.shape, kernel.deferred) = (Shape::NONE, false);
+        kernel.launch = frame::next_serial();
         self.tell(tools, |index, tool| {
             state.ids[index] = tool.begin_kernel(&state.kernel)
         });
@@ -152,7 +175,7 @@ impl Host {
             KernelKind::For | KernelKind::Reduce | KernelKind::Scan
         );
         let is_parent = is_pattern && launch.device.kind != DeviceKind::Gpu;
-        state.outer = is_parent.then(|| Outer::leave_for(inside));
+        state.outer = is_parent.then(|| Outer::leave_for(state.place()));
         OpenKernel(ManuallyDrop::new(state))
     }
 }
@@ -244,7 +267,7 @@ impl OpenKernel {
         });
         Carried {
             host: self.0.host,
-            inside: self.0.inside,
+            inside: self.0.place(),
             sharer,
         }
     }

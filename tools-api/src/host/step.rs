@@ -99,7 +99,7 @@ impl Step {
 
 /// `a == b`, with no call to `memcmp` for the lengths that most labels have.
 #[inline]
-fn is_same(a: &str, b: &str) -> bool {
+pub(super) fn is_same(a: &str, b: &str) -> bool {
     fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
         a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
     }
