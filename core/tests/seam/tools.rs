@@ -4,9 +4,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Barrier, OnceLock};
 use std::thread;
 
-use granum::tool::host::{Host, Options};
+use granum::tool::host::{Host, Launch, Options};
 use granum::tool::record::{Event, Recorder};
-use granum::tool::{Fence, Init, Kernel, Settings, Span, Tool, ToolError};
+use granum::tool::{
+    Device, Fence, Init, Kernel, KernelKind, Settings, Span, Tool, ToolError, Work,
+};
 use granum::{LabelledExt, record, with_tools};
 use rayon::prelude::*;
 
@@ -131,10 +133,16 @@ fn a_tool_that_needs_fences_gets_one_before_each_begin_and_end() {
             ..Options::default()
         };
         let (host, _) = Host::start(vec![Box::new(recorder.clone())], options);
-        host.root().run(|| {
-            let _region = granum::region("r");
-            kernel("k");
-        });
+        host.push_region("r");
+        drop(host.begin_kernel(&Launch {
+            label: "k",
+            fallback: "",
+            kind: KernelKind::For,
+            device: Device::gpu(0, "test"),
+            extents: &[],
+            work: Work::NONE,
+        }));
+        host.pop_region();
         lines(&recorder.take())
     };
     let bare = events(false);
