@@ -1,6 +1,17 @@
 //! Labelled parallel loops on CPU threads and GPUs.
 
+mod backend;
+mod call;
+mod cpu;
+mod error;
+mod index;
+mod kernel;
 mod labelled;
+mod operand;
+mod pattern;
+mod policy;
+mod pool;
+mod reducer;
 mod seam;
 #[doc(hidden)]
 pub mod shader;
@@ -8,13 +19,56 @@ pub mod shader;
 pub mod tracing;
 pub mod tuning;
 mod value;
+mod view;
 
+pub use backend::{Backend, fence};
+pub use cpu::Phase;
+pub use error::{Error, Result};
 #[cfg(feature = "macros")]
 pub use granum_macros::Value;
 pub use granum_tools_api as tool;
+pub use kernel::{Kernel, Scan, Zip, each_index, store};
 pub use labelled::{Labelled, LabelledExt, Scope, Tuned, join, scope};
+pub use operand::{Distinct, Offsets, Scratch};
+pub use pattern::{compact, limits, parallel_for, parallel_reduce, parallel_scan};
+pub use policy::{IntoPolicy, Limits, MdRange, Team, Teams};
+pub use reducer::{
+    All, Any, BitAnd, BitOr, Integer, Max, MaxLoc, Min, MinLoc, MinMax, Number, Product, Reducer,
+    Sum,
+};
 pub use seam::{
     Declared, InitError, KernelLabel, Region, Section, finish, init, mark, metadata, record,
     region, with_tools,
 };
 pub use value::{Extremes, Located, Prefix, Value};
+pub use view::{Atomic, IntoView, Part, Row, RowMut, View, ViewMut, ViewRef, deep_copy};
+
+/// What most programs use: `use granum::prelude::*`.
+pub mod prelude {
+    pub use crate::{
+        Backend, IntoPolicy, IntoView, Kernel, KernelLabel, LabelledExt, Max, MdRange, Min, Row,
+        RowMut, Scan, Sum, Team, Teams, Value, View, ViewRef, Zip, deep_copy, each_index,
+        parallel_for, parallel_reduce, parallel_scan, region,
+    };
+}
+
+/// The types and traits in the signatures of patterns and views, which only generic code names.
+pub mod generic {
+    pub use crate::index::{Index, Multidimensional, Rank, Zippable};
+    pub use crate::kernel::{
+        Anywhere, Continuous, Delivery, Destination, Folds, OnHost, Outcome, Reach, Receives,
+        Restart, Return, Returns, Then,
+    };
+    pub use crate::operand::{
+        Chunks, IntoOperand, Operand, Position, Rows, Scatter, ScratchSize, Segments, Whole,
+    };
+    pub use crate::policy::{IndexOf, Interval, Iteration, Policy, Space};
+    pub use crate::view::{AtomicInteger, AtomicValue, Borrow};
+}
+
+/// What the macros expand to. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::kernel::Source;
+    pub use crate::operand::Uniform;
+}

@@ -1,0 +1,106 @@
+//! Where kernels run and views live.
+
+use std::sync::LazyLock;
+
+use granum_tools_api::Device;
+
+use crate::error::{Kind, Result};
+use crate::seam;
+
+/// Where a kernel runs, and where a [`View`](crate::View) keeps its elements.
+///
+/// A policy picks one with [`on`](crate::IntoPolicy::on). Without that, `GRANUM_BACKEND` does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    /// The calling thread.
+    Serial,
+    /// The calling thread and the threads of the current rayon pool.
+    Cpu,
+}
+
+impl Backend {
+    /// The back end that `GRANUM_BACKEND` named when it was first needed: `cpu` (the default),
+    /// `serial` or `gpu`.
+    ///
+    /// # Errors
+    ///
+    /// If the variable holds something else, or names a GPU that cannot be used.
+    #[inline]
+    pub fn from_env() -> Result<Self> {
+        match Named::from_env()? {
+            Named::Serial => Ok(Self::Serial),
+            Named::Cpu => Ok(Self::Cpu),
+            Named::Gpu => Err(Kind::NoGpuFeature.into()),
+        }
+    }
+
+    /// The default for work that cannot leave the CPU, which no GPU is opened for.
+    #[inline]
+    pub(crate) fn host_from_env() -> Result<Self> {
+        Ok(match Named::from_env()? {
+            Named::Serial => Self::Serial,
+            Named::Cpu | Named::Gpu => Self::Cpu,
+        })
+    }
+
+    /// The back end as tools see it.
+    #[inline]
+    pub(crate) fn device(self) -> Device {
+        match self {
+            Self::Serial => Device::SERIAL,
+            Self::Cpu => Device::CPU,
+        }
+    }
+
+    /// How many threads share work that runs on the host.
+    #[inline]
+    pub(crate) fn threads(self) -> usize {
+        match self {
+            Self::Serial => 1,
+            _ => rayon::current_num_threads(),
+        }
+    }
+}
+
+/// What `GRANUM_BACKEND` says.
+#[derive(Clone, Copy)]
+enum Named {
+    Serial,
+    Cpu,
+    Gpu,
+}
+
+impl Named {
+    #[inline]
+    fn from_env() -> Result<Self> {
+        static NAMED: LazyLock<Result<Named, String>> = LazyLock::new(|| {
+            let value = std::env::var_os("GRANUM_BACKEND").unwrap_or_default();
+            let value = value.to_string_lossy();
+            match value.trim().to_ascii_lowercase().as_str() {
+                "" | "cpu" => Ok(Named::Cpu),
+                "serial" => Ok(Named::Serial),
+                "gpu" => Ok(Named::Gpu),
+                _ => Err(value.into_owned()),
+            }
+        });
+        match &*NAMED {
+            Ok(named) => Ok(*named),
+            Err(value) => Err(Kind::UnknownBackend(value).into()),
+        }
+    }
+}
+
+/// Waits until all queued kernels and copies have ended. Work on the CPU is never queued.
+///
+/// # Errors
+///
+/// If a queued kernel failed, such as by an index out of range.
+///
+/// ```
+/// granum::fence()?;
+/// # Ok::<(), granum::Error>(())
+/// ```
+pub fn fence() -> Result<()> {
+    seam::fence("granum::fence", Device::CPU, || Ok(()))
+}

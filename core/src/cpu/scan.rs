@@ -1,0 +1,244 @@
+//! A scan that reads its input once, and in which no thread waits for another.
+//!
+//! The range is cut into leaves by its length alone, and these are taken a *wave* at a time: as
+//! many as fit in the threads' caches. In one loop, each leaf of a wave buffers its own running
+//! values. The caller then joins the leaves' totals in order, which gives each its carry. In the
+//! next loop, each buffer is joined to its carry and given to the output, while it is refilled
+//! from the next wave, so that reads and writes stream together.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use super::{Running, simd};
+use crate::kernel::{Flag, Receives, Restart, Returns, Scan};
+use crate::operand::{Hint, IntoOperand, Operand, Shared};
+use crate::policy::Interval;
+use crate::view::IntoView;
+use crate::{Prefix, Reducer};
+
+/// The buffer for each thread, which should stay in its second-level cache.
+const BYTES_FOR_THREAD: usize = 192 << 10;
+const LONGEST_LEAF: usize = 2048;
+/// The items that are written before as many are read.
+const STRIP: usize = 64;
+
+/// The combination of some neighbouring indices.
+#[derive(Clone, Copy)]
+struct Run<V, F> {
+    /// Since the last restart.
+    value: V,
+    /// Whether the scan restarts at any of them.
+    restarts: F,
+    /// Whether it restarts at the last.
+    restarts_last: F,
+}
+
+impl<V, F: Flag> Run<V, F> {
+    #[inline(always)]
+    fn new(value: V, restarts: F) -> Self {
+        Self {
+            value,
+            restarts,
+            restarts_last: restarts,
+        }
+    }
+}
+
+/// Everything that a leaf needs, behind one reference.
+struct Stages<V, C, O, K, R> {
+    scan: Scan<V, C, O, K>,
+    reducer: R,
+    initial: V,
+    first: usize,
+}
+
+impl<V, C, O, K, R, F> Stages<V, C, O, K, R>
+where
+    V: Copy,
+    C: Returns<Index = usize, Value = V>,
+    O: Receives<Value = Prefix<V>>,
+    K: Restart<Flag = F>,
+    R: Reducer<V>,
+    F: Flag,
+{
+    #[inline(always)]
+    fn join(&self, left: Run<V, F>, right: Run<V, F>) -> Run<V, F> {
+        if right.restarts.is_set() {
+            return right;
+        }
+        Run {
+            value: self.reducer.join(left.value, right.value),
+            restarts: left.restarts,
+            ..right
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Returns::call`].
+    #[inline(always)]
+    unsafe fn contribution(&self, index: usize, hint: Hint) -> Run<V, F> {
+        let restarts = match index == self.first {
+            true => F::default(),
+            // SAFETY: The caller's promise.
+            false => unsafe { self.scan.restart.at(index, hint) },
+        };
+        // SAFETY: The caller's promise.
+        let value = unsafe { self.scan.contribution.call(index, hint) };
+        match restarts.is_set() {
+            true => Run::new(self.reducer.join(self.initial, value), restarts),
+            false => Run::new(value, restarts),
+        }
+    }
+
+    /// Replaces each of `runs` by its running value, which goes on from `total`. Four at a time
+    /// are joined among themselves first, so that the chain of dependent joins is short.
+    #[inline(always)]
+    fn accumulate(&self, mut total: Run<V, F>, runs: &mut [Run<V, F>]) -> Run<V, F> {
+        let (fours, rest) = runs.as_chunks_mut::<4>();
+        for [a, b, c, d] in fours {
+            let ab = self.join(*a, *b);
+            let abc = self.join(ab, *c);
+            let abcd = self.join(abc, *d);
+            (*a, *b, *c) = (
+                self.join(total, *a),
+                self.join(total, ab),
+                self.join(total, abc),
+            );
+            total = self.join(total, abcd);
+            *d = total;
+        }
+        for run in rest {
+            total = self.join(total, *run);
+            *run = total;
+        }
+        total
+    }
+
+    /// Gives the indices `old` their outputs from `buffer` and `carry`, and refills the buffer
+    /// from the indices `new`. Returns their total.
+    ///
+    /// # Safety
+    ///
+    /// The buffer must hold the running values of `old`. The kernels must cover both ranges and
+    /// agree with `hint`, and no index may come twice as `old` or twice as `new`.
+    #[inline(always)]
+    unsafe fn turn_over(
+        &self,
+        buffer: &mut [MaybeUninit<Run<V, F>>],
+        carry: Run<V, F>,
+        [old, new]: [Range<usize>; 2],
+        hint: Hint,
+    ) -> Run<V, F> {
+        let mut before = carry.value;
+        let mut total = Run::new(self.reducer.identity(), F::default());
+        let mut offset = 0;
+        for strip in buffer[..old.len().max(new.len())].chunks_mut(STRIP) {
+            let held = old.len().saturating_sub(offset).min(strip.len());
+            for (step, run) in strip[..held].iter().enumerate() {
+                // SAFETY: The caller's promise.
+                let run = self.join(carry, unsafe { run.assume_init() });
+                if run.restarts_last.is_set() {
+                    before = self.initial;
+                }
+                let (index, after) = (old.start + offset + step, run.value);
+                // SAFETY: The caller's promise.
+                unsafe {
+                    self.scan
+                        .output
+                        .receive(index, Prefix { before, after }, hint)
+                };
+                before = after;
+            }
+            let fresh = new.len().saturating_sub(offset).min(strip.len());
+            for (step, run) in strip[..fresh].iter_mut().enumerate() {
+                // SAFETY: The caller's promise.
+                run.write(unsafe { self.contribution(new.start + offset + step, hint) });
+            }
+            // SAFETY: They were just written.
+            total = self.accumulate(total, unsafe { strip[..fresh].assume_init_mut() });
+            offset += STRIP;
+        }
+        total
+    }
+}
+
+impl Running {
+    /// Runs a scan, and gives its finished total. Each contribution is taken once, before that
+    /// index's output.
+    ///
+    /// # Safety
+    ///
+    /// `range` and the scan's kernels must be those of the call.
+    #[inline(always)]
+    pub(crate) unsafe fn scan<V, C, O, K, R>(
+        &self,
+        range: Interval,
+        reducer: R,
+        scan: Scan<V, C, O, K>,
+    ) -> V
+    where
+        V: Copy + Send + Sync,
+        C: Returns<Index = usize, Value = V>,
+        O: Receives<Value = Prefix<V>>,
+        K: Restart,
+        R: Reducer<V>,
+    {
+        let dense = scan.contribution.is_dense(false)
+            && scan.output.is_dense(false)
+            && (scan.restart.kernel()).is_none_or(|kernel| kernel.is_dense(false));
+        let initial = scan.initial.unwrap_or_else(|| reducer.identity());
+        let stages = &Stages {
+            scan,
+            reducer,
+            initial,
+            first: range.start,
+        };
+
+        let runs_for_thread = (BYTES_FOR_THREAD / size_of::<Run<V, K::Flag>>().max(1)).max(1);
+        let leaf_len = self.items.div_ceil(64).next_power_of_two();
+        let leaf_len = leaf_len.min(LONGEST_LEAF).min(runs_for_thread);
+        let (leaves, leaves_for_thread) =
+            (self.items.div_ceil(leaf_len), runs_for_thread / leaf_len);
+        let wave_len = leaves.min(leaves_for_thread * self.threads);
+        let mut wave = self.over(wave_len, leaf_len);
+        (wave.items, wave.chunk) = (wave_len * leaf_len, wave.chunk.min(leaves_for_thread));
+        let indices = move |leaf: usize| {
+            let start = range.start + (leaf * leaf_len).min(range.end - range.start);
+            start..start + leaf_len.min(range.end - start)
+        };
+
+        let mut total = Run::new(initial, K::Flag::default());
+        // Each leaf's carry when a loop begins, and its total when the loop ends.
+        let mut links = vec![total; wave_len];
+        let mut buffers = Box::new_uninit_slice(wave_len * leaf_len);
+        for first_new in (0..leaves + wave_len).step_by(wave_len.max(1)) {
+            let slots = (&mut links, (&mut buffers).into_view().chunks(leaf_len));
+            let slots = &Shared::new(slots.into_operand());
+            wave.run(move |places| {
+                simd::specialise::<Interval, _>(
+                    stages,
+                    dense,
+                    #[inline(always)]
+                    move |stages, hint| {
+                        for place in places {
+                            let new = first_new + place;
+                            let old = new.checked_sub(wave_len).map_or(0..0, indices);
+                            // SAFETY: Each place goes to one thread, and its buffer was filled
+                            // from `old` by the loop before. Each leaf is new once and old once.
+                            unsafe {
+                                let (link, mut buffer) = slots.get().item(place, Hint::GENERAL);
+                                let buffer = buffer.as_mut_slice().expect("a chunk has no gaps");
+                                *link = stages.turn_over(buffer, *link, [old, indices(new)], hint);
+                            }
+                        }
+                    },
+                );
+            });
+            for link in links.iter_mut().take(leaves.saturating_sub(first_new)) {
+                (*link, total) = (total, stages.join(total, *link));
+            }
+        }
+        stages.reducer.finish(total.value)
+    }
+}

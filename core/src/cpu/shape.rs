@@ -1,0 +1,269 @@
+//! The chunks, tiles and teams that the CPU runs by default, and those that it offers a tuner.
+//!
+//! A default tile or team depends only on the index space, since it decides how sums round.
+
+use granum_tools_api::{Shape, ShapeKind};
+
+use super::fold::LANES;
+use crate::call::Call;
+use crate::error::Kind;
+use crate::index::MAX_RANK;
+use crate::kernel::Erased;
+use crate::policy::{Form, Geometry, Limits};
+use crate::pool::Grain;
+use crate::seam::{Tunable, Watch};
+
+const LARGEST_TEAM: usize = 1024;
+const LONGEST_VECTOR: usize = 1024;
+/// What one team's scratch and partial results may take.
+const TEAM_BYTES: usize = 256 << 20;
+/// The most tiles that are considered for a tuner.
+const MOST_TILES: usize = 1000;
+
+/// The limits of `kernel` over `geometry`.
+pub(crate) fn limits(geometry: &Geometry, kernel: &dyn Erased) -> Result<Limits, Kind> {
+    let scratch = kernel.scratch();
+    let least = scratch.per_team.saturating_add(scratch.per_member);
+    setting("scratch size in bytes", least.max(1), TEAM_BYTES)?;
+    let for_member = scratch.per_member + kernel.value_bytes();
+    let fit = (TEAM_BYTES - scratch.per_team).checked_div(for_member);
+    let largest_team = fit.map_or(LARGEST_TEAM, |fit| fit.clamp(1, LARGEST_TEAM));
+    // A small league needs large teams to fill a machine.
+    let wanted = 64 / power_above(geometry.extents()[0]).min(64);
+    Ok(Limits {
+        largest_team,
+        recommended_team: wanted.min(1 << largest_team.ilog2()),
+        largest_tile: usize::MAX,
+    })
+}
+
+fn setting(name: &'static str, value: usize, largest: usize) -> Result<usize, Kind> {
+    match (1..=largest).contains(&value) {
+        true => Ok(value),
+        false => Err(Kind::Setting {
+            name,
+            value,
+            largest,
+        }),
+    }
+}
+
+/// The least power of two that is at least `len`, as far as a shape can hold.
+fn power_above(len: usize) -> usize {
+    len.min(1 << 31).next_power_of_two()
+}
+
+/// The items in a box whose sides are rounded up to powers of two.
+fn volume(sides: impl IntoIterator<Item = usize>) -> usize {
+    sides
+        .into_iter()
+        .map(power_above)
+        .fold(1, usize::saturating_mul)
+}
+
+/// The powers of two from `most` down to `least`, `stride` doublings apart.
+fn powers(least: usize, most: usize, stride: usize) -> Vec<u32> {
+    let exponents = least.min(most).ilog2()..=most.ilog2();
+    exponents
+        .rev()
+        .step_by(stride)
+        .map(|exponent| 1 << exponent)
+        .collect()
+}
+
+fn narrow(len: usize) -> u32 {
+    len.try_into().unwrap_or(u32::MAX)
+}
+
+/// The shapes that one call can run with.
+pub(super) struct Shapes<'a> {
+    call: &'a Call<'a>,
+    threads: usize,
+    default: Shape,
+    largest_team: usize,
+}
+
+impl<'a> Shapes<'a> {
+    #[inline]
+    pub(super) fn of(call: &'a Call<'a>, threads: usize) -> Result<Self, Kind> {
+        let (extents, mut largest_team) = (call.geometry.extents(), 1);
+        let chunk = call
+            .options
+            .chunk
+            .map(|chunk| setting("chunk size", chunk, usize::MAX));
+        let default = match (call.geometry.form, chunk.transpose()?) {
+            (Form::Range, Some(chunk)) => Shape::chunk(narrow(chunk)),
+            (Form::Range, None) if threads == 1 => Shape::NONE,
+            (Form::Range, None) => {
+                let for_thread = power_above(extents[0]) >> power_above(threads).ilog2();
+                Shape::chunk(narrow((for_thread / 128).max(1)))
+            }
+            (Form::Tiles { tile, column_major }, _) => default_tile(extents, tile, column_major),
+            (
+                Form::Teams {
+                    size,
+                    vector_length,
+                },
+                _,
+            ) => {
+                let limits = limits(&call.geometry, call.kernel)?;
+                largest_team = limits.largest_team;
+                let size = size.unwrap_or(limits.recommended_team);
+                Shape::team(
+                    narrow(setting("team size", size, largest_team)?),
+                    narrow(setting(
+                        "vector length",
+                        vector_length.unwrap_or(LANES),
+                        LONGEST_VECTOR,
+                    )?),
+                )
+            }
+        };
+        Ok(Self {
+            call,
+            threads,
+            default,
+            largest_team,
+        })
+    }
+
+    /// A tuner's choice, or else the default. Starts the kernel's clock.
+    #[inline]
+    pub(super) fn choose(&self, watch: &mut Watch) -> Shape {
+        let (legal, is_legal) = (|| self.offered(), |shape: &Shape| self.is_legal(shape));
+        watch.shape(self.default, || {
+            self.automatic().next().map(|_| Tunable {
+                identity: self.call.identity(),
+                policy: self.call.geometry.name(),
+                threads: self.threads,
+                legal: &legal,
+                is_legal: &is_legal,
+            })
+        })
+    }
+
+    /// The units in a chunk, and how many chunks a thread claims at a time.
+    #[inline]
+    pub(super) fn schedule(&self, shape: &Shape) -> (usize, Grain) {
+        let options = self.call.options;
+        let is_chunk = shape.kind() == ShapeKind::Chunk;
+        let grain = match (options.dynamic, options.chunk) {
+            _ if is_chunk && *shape != self.default => Grain::Exact,
+            (true, Some(_)) => Grain::Exact,
+            (true, None) => Grain::Fine,
+            (false, _) => Grain::Coarse,
+        };
+        let automatic = if is_chunk { shape.values()[0] } else { 1 };
+        (options.chunk.unwrap_or(automatic as usize), grain)
+    }
+
+    /// The places in a shape that the user left open.
+    fn automatic(&self) -> impl Iterator<Item = usize> {
+        (0..self.default.values().len()).filter(|&place| self.is_automatic(place))
+    }
+
+    fn is_automatic(&self, place: usize) -> bool {
+        match self.call.geometry.form {
+            Form::Range => self.call.options.chunk.is_none(),
+            _ => self.call.geometry.fixed()[place] == 0,
+        }
+    }
+
+    fn is_legal(&self, shape: &Shape) -> bool {
+        let largest = |place: usize| match self.call.geometry.form {
+            Form::Teams { .. } => [self.largest_team, LONGEST_VECTOR][place],
+            _ => usize::MAX,
+        };
+        let mut pairs = shape.values().iter().zip(self.default.values()).enumerate();
+        pairs.all(
+            |(place, (&chosen, &default))| match self.is_automatic(place) {
+                true => (1..=largest(place)).contains(&(chosen as usize)),
+                false => chosen == default,
+            },
+        )
+    }
+
+    /// The shapes worth trying.
+    fn offered(&self) -> Vec<Shape> {
+        let items = volume(self.call.geometry.extents().iter().copied());
+        let for_thread = (items / power_above(self.threads)).max(1);
+        let mut shapes = match self.call.geometry.form {
+            Form::Range => self.combinations(|_| powers((for_thread / 256).max(1), for_thread, 1)),
+            Form::Tiles { column_major, .. } => self.offered_tiles(column_major, for_thread),
+            Form::Teams { .. } => self.combinations(|place| match place {
+                0 => powers(1, power_above(self.threads).min(self.largest_team), 1),
+                _ => vec![1, LANES as u32],
+            }),
+        };
+        if !shapes.contains(&self.default) {
+            shapes.push(self.default);
+        }
+        shapes
+    }
+
+    /// Tiles that are large enough to repay their own start, and small enough to share.
+    fn offered_tiles(&self, column_major: bool, for_thread: usize) -> Vec<Shape> {
+        let extents = self.call.geometry.extents();
+        let inner = if column_major { 0 } else { extents.len() - 1 };
+        let sides = |axis: usize, stride| {
+            let least = if axis == inner { 8 } else { 1 };
+            powers(least, power_above(extents[axis]), stride)
+        };
+        let count = |stride| -> usize {
+            self.automatic()
+                .map(|axis| sides(axis, stride).len())
+                .product()
+        };
+        let stride = (1..)
+            .find(|&stride| count(stride) <= MOST_TILES)
+            .expect("the count falls to 1");
+        let mut tiles = self.combinations(|axis| sides(axis, stride));
+        tiles.retain(|tile| {
+            let cut = tile
+                .values()
+                .iter()
+                .zip(extents)
+                .map(|(&side, &extent)| extent.min(side as usize));
+            ((for_thread / 64).min(256)..=for_thread).contains(&volume(cut))
+        });
+        tiles
+    }
+
+    /// Every shape that takes each automatic value from `choices`.
+    fn combinations(&self, choices: impl Fn(usize) -> Vec<u32>) -> Vec<Shape> {
+        self.automatic().fold(vec![self.default], |shapes, place| {
+            let with = |shape: &Shape, choice| {
+                let mut values = shape.values().to_vec();
+                values[place] = choice;
+                Shape::new(shape.kind(), &values)
+            };
+            let varied = |choice| shapes.iter().map(move |shape| with(shape, choice));
+            choices(place).into_iter().flat_map(varied).collect()
+        })
+    }
+}
+
+/// A tile that keeps rows long, has planes that fit in cache, and leaves enough tiles to share.
+fn default_tile(extents: &[usize], fixed: [usize; MAX_RANK], column_major: bool) -> Shape {
+    /// The items in a tile's two innermost axes, of which a 3-D stencil keeps several sets.
+    const PLANE: usize = 8192;
+    let rank = extents.len();
+    let items = (volume(extents.iter().copied()) / 256).clamp(1, 1 << 18);
+    let (mut tile, mut taken) = ([0; MAX_RANK], 1_usize);
+    for depth in 0..rank {
+        let axis = if column_major {
+            depth
+        } else {
+            rank - 1 - depth
+        };
+        let is_plane = depth == 1 && rank > 2;
+        let room = if is_plane { items.min(PLANE) } else { items };
+        let side = match fixed[axis] {
+            0 => power_above(extents[axis]).min(1 << (room / taken).max(1).ilog2()),
+            fixed => fixed,
+        };
+        tile[axis] = narrow(side);
+        taken = taken.saturating_mul(side);
+    }
+    Shape::tile(&tile[..rank])
+}

@@ -1,0 +1,165 @@
+//! The one type behind every kernel.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::{Erased, Folds, Kernel, Origin, Receives, Returns, Source, call_inlined};
+use crate::Reducer;
+use crate::operand::{Argument, Hint, Operand, ScratchBytes, Shared};
+use crate::policy::Iteration;
+
+/// A function `F` from the source `S`, of an index `I` and a value `V`, bound to data `D`.
+pub struct Bound<Form, S, I, V, D, F> {
+    data: Shared<D>,
+    function: F,
+    types: PhantomData<fn(Form, S, I) -> V>,
+}
+
+/// The form of a function that returns its value.
+#[derive(Debug)]
+pub enum Returning {}
+
+/// The form of a function whose last parameter is an accumulator.
+#[derive(Debug)]
+pub enum Folding {}
+
+/// The form of a function whose last parameter is a result.
+#[derive(Debug)]
+pub enum Receiving {}
+
+impl<Form, S, I: Iteration, V, D: Operand<I::Index>, F> Bound<Form, S, I, V, D, F> {
+    #[inline(always)]
+    pub(super) fn new(data: D, function: F) -> Self {
+        Self {
+            data: Shared::new(data),
+            function,
+            types: PhantomData,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Operand::item`].
+    #[inline(always)]
+    unsafe fn item(&self, iteration: I, hint: Hint) -> D::Item {
+        let hint = Hint {
+            team_size: iteration.team_size(),
+            ..hint
+        };
+        // SAFETY: The caller's promise.
+        unsafe { self.data.get().item(iteration.index(), hint) }
+    }
+}
+
+impl<Form, S, I, V, D, F> Erased for Bound<Form, S, I, V, D, F>
+where
+    S: Source,
+    I: Iteration,
+    D: Operand<I::Index>,
+    F: Sync,
+{
+    fn origin(&self) -> &'static Origin {
+        const { &Origin::of::<S, F>() }
+    }
+
+    fn covers(&self, end: &[usize]) -> bool {
+        self.data.get().covers(end)
+    }
+
+    #[inline(always)]
+    fn is_dense(&self, column_major: bool) -> bool {
+        self.data.get().is_dense(column_major)
+    }
+
+    fn scratch(&self) -> ScratchBytes {
+        self.data.get().scratch()
+    }
+
+    fn value_bytes(&self) -> usize {
+        size_of::<V>()
+    }
+
+    fn arguments(&self) -> Vec<Argument<'_>> {
+        let mut arguments = Vec::with_capacity(8);
+        self.data.get().describe(&mut arguments);
+        arguments
+    }
+}
+
+impl<Form, S, I, V, D, F> Kernel for Bound<Form, S, I, V, D, F>
+where
+    S: Source,
+    I: Iteration,
+    D: Operand<I::Index>,
+    F: Sync,
+{
+    type Index = I;
+    type Value = V;
+    type Reach = S::Reach;
+}
+
+impl<S, I, V, D, F> Returns for Bound<Returning, S, I, V, D, F>
+where
+    S: Source,
+    I: Iteration,
+    D: Operand<I::Index>,
+    F: Fn(I, D::Item) -> V + Sync,
+{
+    #[inline(always)]
+    unsafe fn call(&self, index: I, hint: Hint) -> V {
+        // SAFETY: The caller's promise.
+        call_inlined(&self.function, (index, unsafe { self.item(index, hint) }))
+    }
+}
+
+impl<S, I, V, D, F> Folds for Bound<Returning, S, I, V, D, F>
+where
+    S: Source,
+    I: Iteration,
+    D: Operand<I::Index>,
+    F: Fn(I, D::Item) -> V + Sync,
+{
+    #[inline(always)]
+    unsafe fn fold(&self, reducer: &impl Reducer<V>, total: V, index: I, hint: Hint) -> V {
+        // SAFETY: The caller's promise.
+        reducer.join(total, unsafe { self.call(index, hint) })
+    }
+}
+
+impl<S, I, V, D, F> Folds for Bound<Folding, S, I, V, D, F>
+where
+    S: Source,
+    I: Iteration,
+    D: Operand<I::Index>,
+    F: Fn(I, D::Item, &mut V) + Sync,
+{
+    #[inline(always)]
+    unsafe fn fold(&self, _reducer: &impl Reducer<V>, mut total: V, index: I, hint: Hint) -> V {
+        // SAFETY: The caller's promise.
+        let item = unsafe { self.item(index, hint) };
+        call_inlined(&self.function, (index, item, &mut total));
+        total
+    }
+}
+
+impl<S, V, D, F> Receives for Bound<Receiving, S, usize, V, D, F>
+where
+    S: Source,
+    D: Operand<usize>,
+    F: Fn(usize, D::Item, V) + Sync,
+{
+    #[inline(always)]
+    unsafe fn receive(&self, index: usize, value: V, hint: Hint) {
+        // SAFETY: The caller's promise.
+        let item = unsafe { self.item(index, hint) };
+        call_inlined(&self.function, (index, item, value));
+    }
+}
+
+impl<Form, S: Source, I, V, D, F> fmt::Debug for Bound<Form, S, I, V, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kernel")
+            .field("name", &S::NAME)
+            .finish_non_exhaustive()
+    }
+}

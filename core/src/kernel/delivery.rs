@@ -1,0 +1,97 @@
+//! Where the total of a reduction or a scan goes.
+
+use super::{Erased, Kernel, Receives};
+use crate::operand::Hint;
+
+/// Work whose total goes to an output kernel. See [`Kernel::then`].
+#[derive(Debug)]
+#[must_use = "a kernel does nothing until it is passed to a pattern such as `parallel_reduce`"]
+pub struct Then<W, O> {
+    work: W,
+    output: O,
+}
+
+impl<W, O> Then<W, O> {
+    pub(super) fn new(work: W, output: O) -> Self {
+        Self { work, output }
+    }
+}
+
+/// A kernel or a scan, with or without a [`then`](Kernel::then).
+pub trait Delivery {
+    /// The kernel or the scan.
+    type Work;
+    /// The output kernel, or [`Return`].
+    type To;
+
+    #[doc(hidden)]
+    fn split(self) -> (Self::Work, Self::To);
+}
+
+impl<K: Kernel> Delivery for K {
+    type Work = K;
+    type To = Return;
+
+    #[inline(always)]
+    fn split(self) -> (K, Return) {
+        (self, Return)
+    }
+}
+
+impl<W, O> Delivery for Then<W, O> {
+    type Work = W;
+    type To = O;
+
+    #[inline(always)]
+    fn split(self) -> (W, O) {
+        (self.work, self.output)
+    }
+}
+
+/// The destination of a total that is returned.
+#[derive(Debug)]
+pub struct Return;
+
+/// Takes a total of type `V`.
+pub trait Destination<V> {
+    /// What is left for the pattern to return: `V` or `()`.
+    type Returned;
+
+    /// The output kernel, if there is one.
+    #[doc(hidden)]
+    fn kernel(&self) -> Option<&dyn Erased>;
+
+    /// Delivers on the host, and panics unless the output kernel covers index 0 there.
+    #[doc(hidden)]
+    fn deliver(self, total: V) -> Self::Returned;
+}
+
+impl<V> Destination<V> for Return {
+    type Returned = V;
+
+    #[inline(always)]
+    fn kernel(&self) -> Option<&dyn Erased> {
+        None
+    }
+
+    #[inline(always)]
+    fn deliver(self, total: V) -> V {
+        total
+    }
+}
+
+impl<O: Receives> Destination<O::Value> for O {
+    type Returned = ();
+
+    #[inline(always)]
+    fn kernel(&self) -> Option<&dyn Erased> {
+        Some(self)
+    }
+
+    #[inline]
+    fn deliver(self, total: O::Value) {
+        assert!(self.covers(&[1]), "the pattern has checked this");
+        // SAFETY: The index is covered, and the kernel is consumed.
+        unsafe { self.receive(0, total, Hint::GENERAL) };
+    }
+}

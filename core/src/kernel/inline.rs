@@ -1,0 +1,50 @@
+//! Inlines a user's closure into every loop that calls it.
+//!
+//! LLVM inlines a large closure only where it is called from one place, and a missed inline costs
+//! a stencil most of its speed. But each kernel is called from several loops: one for each vector
+//! width, and one for the remainder of a reduction. A closure cannot be marked `#[inline(always)]`
+//! from outside. A wrapper can, but LLVM would copy it into each loop first, while it still holds
+//! only the call.
+//!
+//! So the loops reach the wrapper through a pointer that LLVM can resolve only after it has begun
+//! to inline by cost. By then the closure has been inlined into its one caller, the wrapper, and
+//! the wrapper's attribute does the rest. If a compiler ever sees through this early, or not at
+//! all, results are the same and `stencil_closure_vs_hand` in `bench cpu` falls.
+
+/// A closure that takes the members of the tuple `A`.
+pub(crate) trait Callable<A> {
+    type Output;
+
+    /// The wrapper.
+    fn apply(&self, arguments: A) -> Self::Output;
+}
+
+macro_rules! arities {
+    ($(($($A:ident)*))*) => {$(
+        #[allow(non_snake_case)]
+        impl<F: Fn($($A),*) -> O, O, $($A),*> Callable<($($A,)*)> for F {
+            type Output = O;
+
+            #[inline(always)]
+            fn apply(&self, ($($A,)*): ($($A,)*)) -> O {
+                self($($A),*)
+            }
+        }
+    )*};
+}
+
+arities!((A) (A B) (A B C));
+
+/// Calls `function`, and inlines it here however large it is.
+#[inline(always)]
+pub(crate) fn call_inlined<F: Callable<A>, A>(function: &F, arguments: A) -> F::Output {
+    if cfg!(debug_assertions) {
+        return function.apply(arguments);
+    }
+    type Wrapper<F, A> = Option<fn(&F, A) -> <F as Callable<A>>::Output>;
+    let mut wrapper: Wrapper<F, A> = None;
+    // The `dyn` keeps rustc's own inliner from resolving the pointer.
+    let set: &dyn Fn(&mut Wrapper<F, A>) = &|wrapper| *wrapper = Some(F::apply);
+    set(&mut wrapper);
+    wrapper.expect("it was just set")(function, arguments)
+}

@@ -1,0 +1,97 @@
+//! Kernels: a function bound to the data that it is zipped with.
+
+mod bound;
+mod builtin;
+mod counted;
+mod delivery;
+mod inline;
+mod scan;
+mod source;
+mod zip;
+
+pub(crate) use builtin::compaction;
+pub use builtin::store;
+pub(crate) use counted::Counted;
+pub use delivery::{Delivery, Destination, Return, Then};
+pub(crate) use inline::call_inlined;
+pub(crate) use scan::Flag;
+pub use scan::{Continuous, Restart, Scan};
+pub(crate) use source::Origin;
+pub use source::{Anywhere, OnHost, Outcome, Reach, Source};
+pub use zip::{Zip, each_index};
+
+use crate::Reducer;
+use crate::operand::{Argument, Hint, ScratchBytes};
+use crate::policy::Iteration;
+
+/// A function bound to its data: the result of [`Zip::each`] and its kin, or of calling a
+/// `#[kernel]` function. It cannot be implemented outside Granum.
+#[must_use = "a kernel does nothing until it is passed to a pattern such as `parallel_for`"]
+pub trait Kernel: Erased + Sized {
+    /// Its first parameter: `usize`, `[usize; R]` or [`Team`](crate::Team).
+    type Index: Iteration;
+    /// What it returns, folds into or receives.
+    type Value;
+    /// [`OnHost`] for a closure, [`Anywhere`] for a `#[kernel]` function.
+    type Reach: Reach;
+
+    /// Gives a reduction's result to `output`, which runs once at index 0, instead of returning
+    /// it. A GPU then does not wait. [`store`] is the usual output.
+    fn then<O: Receives<Value = Self::Value>>(self, output: O) -> Then<Self, O> {
+        Then::new(self, output)
+    }
+}
+
+/// A kernel that a reduction can run.
+pub trait Folds: Kernel {
+    /// Adds the contribution of `index` to `total`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Operand::item`](crate::operand::Operand::item).
+    #[doc(hidden)]
+    unsafe fn fold(
+        &self,
+        reducer: &impl Reducer<Self::Value>,
+        total: Self::Value,
+        index: Self::Index,
+        hint: Hint,
+    ) -> Self::Value;
+}
+
+/// A kernel that returns its value, which is `()` for a `parallel_for`.
+pub trait Returns: Folds {
+    /// # Safety
+    ///
+    /// As for [`Operand::item`](crate::operand::Operand::item).
+    #[doc(hidden)]
+    unsafe fn call(&self, index: Self::Index, hint: Hint) -> Self::Value;
+}
+
+/// A kernel that is given a reduction's result or a scan's [`Prefix`](crate::Prefix).
+pub trait Receives: Kernel<Index = usize> {
+    /// # Safety
+    ///
+    /// As for [`Operand::item`](crate::operand::Operand::item).
+    #[doc(hidden)]
+    unsafe fn receive(&self, index: usize, value: Self::Value, hint: Hint);
+}
+
+/// What can be asked of a kernel without knowing its types.
+pub trait Erased: Sync {
+    fn origin(&self) -> &'static Origin;
+
+    /// Whether the CPU can make the items of every index below `end`.
+    fn covers(&self, end: &[usize]) -> bool;
+
+    /// Whether the strides that the innermost loop follows are 1.
+    fn is_dense(&self, column_major: bool) -> bool;
+
+    fn scratch(&self) -> ScratchBytes;
+
+    /// The size of [`Kernel::Value`].
+    fn value_bytes(&self) -> usize;
+
+    /// One for each operand, in order.
+    fn arguments(&self) -> Vec<Argument<'_>>;
+}

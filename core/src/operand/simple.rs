@@ -1,0 +1,146 @@
+//! An element for each iteration, or the same thing for all.
+
+use std::fmt;
+
+use super::{Argument, Hint, Operand, Select};
+use crate::Value;
+use crate::index::{Index, Rank, Zippable};
+use crate::view::{Borrow, Part, ViewMut, ViewRef};
+
+impl<B: Borrow, const R: usize> Part<B, R> {
+    pub(super) fn argument<'a>(&'a self, select: Select<'a>) -> Argument<'a> {
+        Argument::View {
+            layout: self.layout(),
+            writes: B::WRITES,
+            select,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn has_unit_stride(&self, column_major: bool) -> bool {
+        R == 0 || self.stride(Hint::inner_axis(column_major, R)) == 1
+    }
+}
+
+// SAFETY: Different indices of a mutable part are different elements.
+unsafe impl<B, I: Index, const R: usize> Operand<I> for Part<B, R>
+where
+    B: Borrow + Send,
+    Rank<R>: Zippable<Index = I>,
+{
+    type Item = B;
+
+    #[inline(always)]
+    fn covers(&self, end: &[usize]) -> bool {
+        (0..R.max(1)).all(|axis| end[axis] <= self.reach(axis))
+    }
+
+    #[inline(always)]
+    fn is_dense(&self, column_major: bool) -> bool {
+        self.has_unit_stride(column_major)
+    }
+
+    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
+        arguments.push(self.argument(Select::Element));
+    }
+
+    #[inline(always)]
+    unsafe fn item(&self, index: I, hint: Hint) -> B {
+        // SAFETY: The hint is right, the index is covered, and it is asked for once.
+        unsafe {
+            self.alias(hint.unit_axis(R))
+                .into_element(index.coordinates())
+        }
+    }
+}
+
+/// Gives every iteration all of a view. See [`whole`](ViewRef::whole).
+pub struct Whole<B, const R: usize>(Part<B, R>);
+
+impl<'a, T, const R: usize> ViewRef<'a, T, R> {
+    /// Zips the whole view, for a closure that reads its neighbours. It could capture the view
+    /// instead; zipping lets the loop be compiled for contiguous rows, and vectorised.
+    ///
+    /// ```
+    /// use granum::prelude::*;
+    ///
+    /// let (x, mut slope) = ([1, 4, 9, 16], [0; 4]);
+    /// let data = (&mut slope, x.into_view().whole());
+    /// parallel_for("slope", 1..4, data.each(|i, (slope, x)| *slope = x[i] - x[i - 1]));
+    /// assert_eq!(slope, [0, 3, 5, 7]);
+    /// ```
+    #[inline(always)]
+    pub fn whole(self) -> Whole<&'a T, R> {
+        Whole(self)
+    }
+}
+
+impl<'a, T, const R: usize> ViewMut<'a, T, R> {
+    /// Gives every iteration the right to write anywhere.
+    ///
+    /// # Safety
+    ///
+    /// No two iterations may touch the same element.
+    pub(crate) unsafe fn whole_mut(self) -> Whole<&'a mut T, R> {
+        Whole(self)
+    }
+}
+
+impl<B, const R: usize> fmt::Debug for Whole<B, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Whole").finish_non_exhaustive()
+    }
+}
+
+// SAFETY: Items only read, unless the caller of `whole_mut` has promised to keep them apart.
+unsafe impl<B: Borrow + Send, I, const R: usize> Operand<I> for Whole<B, R> {
+    type Item = Part<B, R>;
+
+    #[inline(always)]
+    fn covers(&self, _end: &[usize]) -> bool {
+        self.0.is_reachable()
+    }
+
+    #[inline(always)]
+    fn is_dense(&self, column_major: bool) -> bool {
+        self.0.has_unit_stride(column_major)
+    }
+
+    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
+        arguments.push(self.0.argument(Select::Whole));
+    }
+
+    #[inline(always)]
+    unsafe fn item(&self, _index: I, hint: Hint) -> Self::Item {
+        // SAFETY: The hint is right, and items do not conflict.
+        unsafe { self.0.alias(hint.unit_axis(R)) }
+    }
+}
+
+/// Gives every iteration a copy of a value.
+#[derive(Debug)]
+pub struct Uniform<T>(pub T);
+
+// SAFETY: Items are copies.
+unsafe impl<T: Value, I> Operand<I> for Uniform<T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn covers(&self, _end: &[usize]) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn is_dense(&self, _column_major: bool) -> bool {
+        true
+    }
+
+    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
+        arguments.push(Argument::Uniform(&self.0));
+    }
+
+    #[inline(always)]
+    unsafe fn item(&self, _index: I, _hint: Hint) -> T {
+        self.0
+    }
+}

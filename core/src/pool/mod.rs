@@ -1,0 +1,190 @@
+//! Spreads a loop over the current rayon pool without paying rayon's wake-up for each one.
+//!
+#![doc = include_str!("README.md")]
+
+mod board;
+mod cost;
+mod crew;
+
+/// The primitives that the model checker replaces.
+mod sync {
+    pub(super) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, fence};
+    pub(super) use std::sync::{Condvar, Mutex};
+}
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use granum_tools_api::{Span, Time};
+
+use crate::seam::Carried;
+use board::{Claims, Deal};
+use cost::Cost;
+use crew::Lead;
+
+/// The nanoseconds beyond which a delay shows that a loop is not a short one.
+const SURPRISE: u64 = 10_000;
+
+/// How much a thread claims at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Grain {
+    /// Enough chunks to hide the cost of claiming them.
+    Coarse,
+    /// Fewer, for loops whose items differ in cost.
+    Fine,
+    /// One chunk.
+    Exact,
+}
+
+/// A loop over `0..units`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Loop {
+    pub(crate) units: usize,
+    /// The items in all the units, by which the loop's cost is scaled.
+    pub(crate) items: usize,
+    /// The units in a chunk. Threads claim whole chunks.
+    pub(crate) chunk: usize,
+    pub(crate) grain: Grain,
+    /// The size of the pool, or 1 to stay on the caller.
+    pub(crate) threads: usize,
+    /// The kernel that the work belongs to, if tools are watching.
+    pub(crate) carried: Option<Carried>,
+}
+
+impl Loop {
+    /// A loop of `items` that no tool sees.
+    pub(crate) fn unwatched(items: usize, threads: usize) -> Self {
+        Self {
+            units: items,
+            items,
+            chunk: 1,
+            grain: Grain::Coarse,
+            threads,
+            carried: None,
+        }
+    }
+
+    /// Calls `body` with disjoint ranges that together hold every unit once, and returns when
+    /// all the calls have. If one panics, others may be skipped, and the panic is resumed here.
+    #[inline(always)]
+    pub(crate) fn run<F: Fn(Range<usize>) + Sync>(&self, body: F) {
+        // Each closure has its own copy of this function, whose address therefore names it.
+        fn call<F: Fn(Range<usize>)>(body: &F, units: Range<usize>) {
+            body(units);
+        }
+        let code: fn(&F, Range<usize>) = call::<F>;
+        self.run_erased(code as usize, &|units| code(&body, units));
+    }
+
+    fn run_erased(&self, code: usize, body: &(dyn Fn(Range<usize>) + Sync)) {
+        if self.units == 0 {
+            return;
+        }
+        if self.threads == 1 || self.units <= self.chunk {
+            return self.as_share(|| body(0..self.units));
+        }
+        let cost = Cost::of(code, self.items);
+        let (mut first, mut estimate) = (0, cost.estimate());
+        if estimate.is_some_and(|nanos| nanos < self.break_even()) {
+            let Err(surprise) = self.as_share(|| self.run_here(cost, body)) else {
+                return;
+            };
+            (first, estimate) = (surprise, None);
+        }
+        Lead::with(self.threads, |lead| {
+            if estimate.is_some_and(|nanos| !lead.is_worth_calling(nanos)) {
+                match self.as_share(|| self.run_here(cost, body)) {
+                    Ok(()) => return,
+                    Err(surprise) => (first, estimate) = (surprise, None),
+                }
+            }
+            self.run_shared(lead, first, estimate, cost, body);
+        });
+    }
+
+    /// The nanoseconds of work at which helpers that are already waiting begin to pay.
+    fn break_even(&self) -> u64 {
+        1_000 + 150 * self.threads as u64
+    }
+
+    /// Runs a loop that is expected to be short on this thread. If its first sixteenth shows
+    /// that it is not, this stops and gives the unit that it reached.
+    fn run_here(&self, cost: Cost, body: &dyn Fn(Range<usize>)) -> Result<(), usize> {
+        // Whole chunks, and where there are many units, whole vectors.
+        let probe = match self.units / 16 {
+            short @ ..32 => short.max(1),
+            long => long & !31,
+        };
+        let probe = probe.next_multiple_of(self.chunk);
+        let start = Time::now();
+        body(0..probe);
+        if Span::since(start).nanos() > SURPRISE {
+            return Err(probe);
+        }
+        body(probe..self.units);
+        cost.record(Span::since(start).nanos() as f32);
+        Ok(())
+    }
+
+    /// Runs the units from `first` on with helpers.
+    fn run_shared(
+        &self,
+        lead: &mut Lead,
+        first: usize,
+        estimate: Option<u64>,
+        cost: Cost,
+        body: &(dyn Fn(Range<usize>) + Sync),
+    ) {
+        let units = self.units - first;
+        let chunk = self.chunk * (units / self.chunk / (u32::MAX as usize - 1) + 1);
+        let deal = self.deal(units.div_ceil(chunk) as u32, estimate);
+        let unit = move |block: u32| (block as usize).saturating_mul(chunk).min(units) + first;
+        let units_of = move |blocks: Range<u32>| unit(blocks.start)..unit(blocks.end);
+        let carried = self.carried;
+        let help = move |claims: Claims<'_>| {
+            let _inside = carried.as_ref().map(Carried::enter);
+            claims.map(units_of).for_each(body);
+        };
+        let (mut start, mut busy, mut done) = (None, Duration::ZERO, 0);
+        lead.run(deal, &help, &mut |claims| {
+            // Unlike the fast clock, this one is not read until the claim is complete.
+            let start = *start.get_or_insert_with(Instant::now);
+            let claims = claims.map(units_of).inspect(|units| done += units.len());
+            self.as_share(|| claims.for_each(body));
+            busy = start.elapsed();
+        });
+        if let Some(start) = start {
+            // The caller's part stands for the rest, unless it then had to wait long for them.
+            let whole = busy.as_nanos() as f32 * self.units as f32 / done as f32;
+            let waited = (start.elapsed() - busy).as_nanos() as u64;
+            cost.record(whole + waited.saturating_sub(SURPRISE) as f32);
+        }
+    }
+
+    /// Deals `blocks` evenly, in claims that are long enough to hide their own cost.
+    fn deal(&self, blocks: u32, estimate: Option<u64>) -> Deal {
+        let width = blocks.min(self.threads as u32);
+        let share = blocks.div_ceil(width);
+        let claims = |shortest: u64, most: u64| {
+            let fit = estimate.map_or(most, |nanos| nanos / (u64::from(width) * shortest));
+            fit.clamp(1, most) as u32
+        };
+        let grain = match self.grain {
+            Grain::Coarse => share.div_ceil(claims(5_000, 32)),
+            Grain::Fine => share.div_ceil(claims(1_000, 128)),
+            Grain::Exact => 1,
+        };
+        Deal {
+            blocks,
+            width,
+            grain,
+        }
+    }
+
+    /// Runs `work` as this thread's share of the kernel.
+    #[inline]
+    fn as_share<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _inside = self.carried.as_ref().map(Carried::enter);
+        work()
+    }
+}

@@ -1,0 +1,49 @@
+//! How contributions combine.
+
+mod builtin;
+mod composite;
+mod number;
+
+pub use builtin::{All, Any, BitAnd, BitOr, Max, MaxLoc, Min, MinLoc, MinMax, Product, Sum};
+pub use number::{Integer, Number};
+
+/// An associative way to combine values of type `V`, for reductions and scans.
+///
+/// A tuple, an array or (on the CPU) a `Vec` of reducers is a reducer of as many values. Put
+/// `#[kernel]` on an implementation to use it on a GPU too.
+///
+/// ```
+/// use granum::{Reducer, prelude::*};
+///
+/// struct Norm;
+///
+/// impl Reducer<f64> for Norm {
+///     const COMMUTES: bool = true;
+///     fn identity(&self) -> f64 { 0.0 }
+///     fn join(&self, left: f64, right: f64) -> f64 { left + right }
+///     fn finish(&self, total: f64) -> f64 { total.sqrt() }
+/// }
+///
+/// assert_eq!(parallel_reduce("norm", 2, Norm, [3.0, 4.0].each(|_, x| x * x)), 5.0);
+/// ```
+pub trait Reducer<V>: Sync {
+    /// Whether `join(a, b)` equals `join(b, a)`, which lets vector lanes interleave. Otherwise
+    /// `left` always comes from lower indices than `right`: from earlier tiles, for a tiled range.
+    const COMMUTES: bool = false;
+
+    /// The value that `join` leaves any other unchanged by.
+    fn identity(&self) -> V;
+
+    /// Combines two values.
+    fn join(&self, left: V, right: V) -> V;
+
+    /// Runs once on the total, also for an empty range. A scan's prefixes do not pass through it.
+    fn finish(&self, total: V) -> V {
+        total
+    }
+
+    /// The size of a value, with any memory that it owns. Fewer large values are made at once.
+    fn value_bytes(&self) -> usize {
+        size_of::<V>()
+    }
+}

@@ -1,0 +1,19 @@
+//! Arrays of any rank: owned and labelled, or borrowed and split.
+
+mod allocation;
+mod atomic;
+mod borrow;
+mod convert;
+mod copy;
+mod owned;
+mod part;
+mod split;
+
+pub(crate) use allocation::Allocation;
+pub use atomic::{Atomic, AtomicInteger, AtomicValue};
+pub use borrow::Borrow;
+pub use convert::IntoView;
+pub use copy::deep_copy;
+pub use owned::View;
+pub(crate) use part::Layout;
+pub use part::{Part, Row, RowMut, ViewMut, ViewRef};

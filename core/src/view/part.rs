@@ -1,0 +1,373 @@
+//! Borrowed views, and access to their elements.
+
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+use std::ptr::NonNull;
+use std::{fmt, slice};
+
+use super::{Allocation, Borrow};
+use crate::error::{Kind, name_view};
+use crate::index;
+
+/// A read-only view of rank `R`.
+pub type ViewRef<'a, T, const R: usize> = Part<&'a T, R>;
+
+/// A mutable view of rank `R`.
+pub type ViewMut<'a, T, const R: usize> = Part<&'a mut T, R>;
+
+/// The read-only row, chunk or segment that one iteration gets.
+pub type Row<'a, T> = ViewRef<'a, T, 1>;
+
+/// The row, chunk or segment that one iteration owns.
+pub type RowMut<'a, T> = ViewMut<'a, T, 1>;
+
+/// All or part of an array, borrowed: a [`ViewRef`] or a [`ViewMut`].
+///
+/// Its indices start at 0 along each axis, and its strides may be anything. Indexing panics if
+/// the index is out of range or the elements are on a GPU.
+///
+/// ```
+/// use granum::IntoView;
+///
+/// let mut data = [0, 1, 2, 3, 4, 5];
+/// let mut matrix = (&mut data).into_view().reshape([2, 3]);
+/// matrix[[1, 0]] = 30;
+/// assert_eq!(matrix.view().transposed().to_vec()?, [0, 30, 1, 4, 2, 5]);
+/// # Ok::<(), granum::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Part<B, const R: usize> {
+    pub(super) raw: Raw<R>,
+    borrow: PhantomData<B>,
+}
+
+// SAFETY: A part stands for one `B` for each element, and only reads its allocation.
+unsafe impl<B: Send, const R: usize> Send for Part<B, R> {}
+// SAFETY: As above.
+unsafe impl<B: Sync, const R: usize> Sync for Part<B, R> {}
+
+/// Where the elements are.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Raw<const R: usize> {
+    /// The element at index 0. On a device, this address is its offset in the buffer.
+    pub(super) first: *mut u8,
+    pub(super) extents: [usize; R],
+    /// In elements.
+    pub(super) strides: [isize; R],
+    /// The first extent (1 for rank 0) on the host, and 0 on a device. Indexing checks against
+    /// this, so that one comparison refuses both an index and a memory space.
+    pub(super) reach: usize,
+    pub(super) owner: Option<NonNull<Allocation>>,
+}
+
+impl<const R: usize> Raw<R> {
+    pub(super) fn row_major(first: *mut u8, extents: [usize; R]) -> Self {
+        let mut strides = [1_isize; R];
+        for axis in (1..R).rev() {
+            // This wraps only for a shape with no elements.
+            strides[axis - 1] = strides[axis].wrapping_mul(extents[axis] as isize);
+        }
+        Self {
+            first,
+            extents,
+            strides,
+            reach: extents.first().map_or(1, |&extent| extent),
+            owner: None,
+        }
+    }
+
+    /// A view of the same memory. It must have no elements if this has none.
+    #[inline(always)]
+    pub(super) fn derive<const S: usize>(
+        &self,
+        first: *mut u8,
+        extents: [usize; S],
+        strides: [isize; S],
+    ) -> Raw<S> {
+        let on_host = self.reach == self.extents.first().map_or(1, |&extent| extent);
+        Raw {
+            first,
+            extents,
+            strides,
+            reach: usize::from(on_host) * extents.first().map_or(1, |&extent| extent),
+            owner: self.owner,
+        }
+    }
+
+    /// The address of the element at `index`, which has `R` or fewer coordinates.
+    #[inline(always)]
+    pub(super) fn address<T>(&self, index: &[usize]) -> *mut T {
+        let mut offset = 0_isize;
+        for axis in 0..R.min(index.len()) {
+            offset = offset.wrapping_add((index[axis] as isize).wrapping_mul(self.strides[axis]));
+        }
+        self.first.cast::<T>().wrapping_offset(offset)
+    }
+
+    /// The address of an element that the CPU can reach, or else a panic.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn checked<T>(self, index: [usize; R]) -> *mut T {
+        // Nothing here may have its address taken, or it would stay in memory in the hot loop.
+        if index.first().map_or(0, |&first| first) >= self.reach {
+            let first = |of: [usize; R]| of.first().map_or(0, |&first| first);
+            refuse_index(self.owner, 0, first(index), first(self.extents));
+        }
+        for axis in 1..R {
+            if index[axis] >= self.extents[axis] {
+                refuse_index(self.owner, axis, index[axis], self.extents[axis]);
+            }
+        }
+        self.address(&index)
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn refuse_index(owner: Option<NonNull<Allocation>>, axis: usize, index: usize, extent: usize) -> ! {
+    // SAFETY: A part does not outlive its allocation.
+    let owner = owner.map(|owner| unsafe { owner.as_ref() });
+    let view = name_view(owner.map(Allocation::label));
+    if owner.is_some_and(|owner| owner.host_start().is_none()) {
+        panic!("{}", Kind::NotOnHost { view });
+    }
+    panic!("index {index} is out of range for axis {axis} of {view}, whose extent is {extent}");
+}
+
+/// A view's place in memory, without its types.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout<'a> {
+    /// `None` for borrowed host memory.
+    pub(crate) owner: Option<&'a Allocation>,
+    /// The element at index 0. On a device, the address is `element_bytes` times its place.
+    pub(crate) first: *mut u8,
+    pub(crate) element_bytes: usize,
+    pub(crate) extents: &'a [usize],
+    /// In elements.
+    pub(crate) strides: &'a [isize],
+}
+
+impl Layout<'_> {
+    pub(crate) fn label(&self) -> Option<&str> {
+        self.owner.map(Allocation::label)
+    }
+
+    pub(crate) fn is_on_host(&self) -> bool {
+        self.owner.is_none_or(|owner| owner.host_start().is_some())
+    }
+}
+
+impl<B: Borrow, const R: usize> Part<B, R> {
+    /// # Safety
+    ///
+    /// The elements and the owner must be borrowed as `B` says. If `B` is `&mut`, no two indices
+    /// may give one element.
+    #[inline(always)]
+    pub(super) unsafe fn from_raw(raw: Raw<R>) -> Self {
+        Self {
+            raw,
+            borrow: PhantomData,
+        }
+    }
+
+    /// The length of each axis.
+    #[inline(always)]
+    pub fn extents(&self) -> [usize; R] {
+        self.raw.extents
+    }
+
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        (self.raw.extents.iter()).fold(1, |len, &extent| extent.wrapping_mul(len))
+    }
+
+    /// Whether there are no elements.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The label of the [`View`](super::View) that this is a part of, if any.
+    pub fn label(&self) -> Option<&str> {
+        self.owner().map(Allocation::label)
+    }
+
+    /// Borrows the elements to read them.
+    #[inline(always)]
+    pub fn view(&self) -> ViewRef<'_, B::Element, R> {
+        // SAFETY: The result borrows `self`, which can read every element.
+        unsafe { Part::from_raw(self.raw) }
+    }
+
+    /// The elements, if they are on the host and in row-major order with no gaps.
+    pub fn as_slice(&self) -> Option<&[B::Element]> {
+        let first = self.contiguous()?;
+        // SAFETY: The elements are one block, which `self` lets the result read.
+        Some(unsafe { slice::from_raw_parts(first, self.len()) })
+    }
+
+    /// The first element, if [`as_slice`](Self::as_slice) would succeed.
+    pub(super) fn contiguous(&self) -> Option<*mut B::Element> {
+        if self.is_empty() {
+            return Some(NonNull::dangling().as_ptr());
+        }
+        (self.raw.reach > 0 && self.is_row_major()).then(|| self.raw.first.cast())
+    }
+
+    pub(super) fn is_row_major(&self) -> bool {
+        let dense = Raw::row_major(self.raw.first, self.raw.extents).strides;
+        let fits =
+            |axis: usize| self.raw.extents[axis] < 2 || self.raw.strides[axis] == dense[axis];
+        self.is_empty() || (0..R).all(fits)
+    }
+
+    fn owner(&self) -> Option<&Allocation> {
+        // SAFETY: A part does not outlive its allocation.
+        self.raw.owner.map(|owner| unsafe { owner.as_ref() })
+    }
+
+    pub(crate) fn layout(&self) -> Layout<'_> {
+        Layout {
+            owner: self.owner(),
+            first: self.raw.first,
+            element_bytes: size_of::<B::Element>(),
+            extents: &self.raw.extents,
+            strides: &self.raw.strides,
+        }
+    }
+
+    /// The extents that the CPU can reach: on a device the first is 0.
+    #[inline(always)]
+    pub(crate) fn reach(&self, axis: usize) -> usize {
+        match axis {
+            0 => self.raw.reach,
+            _ => self.raw.extents[axis],
+        }
+    }
+
+    /// Whether the CPU can reach the elements, if there are any.
+    #[inline(always)]
+    pub(crate) fn is_reachable(&self) -> bool {
+        self.raw.reach > 0 || R > 0 && self.raw.extents[0] == 0
+    }
+
+    /// The distance in elements between neighbours along `axis`.
+    #[inline(always)]
+    pub(crate) fn stride(&self, axis: usize) -> isize {
+        self.raw.strides[axis]
+    }
+
+    /// A second part with the same elements, with the stride of `unit_axis` as the constant 1.
+    ///
+    /// # Safety
+    ///
+    /// That stride must be 1, and the two parts must not be used to make conflicting borrows.
+    #[inline(always)]
+    pub(crate) unsafe fn alias(&self, unit_axis: Option<usize>) -> Self {
+        let mut raw = self.raw;
+        if let Some(stride) = unit_axis.and_then(|axis| raw.strides.get_mut(axis)) {
+            *stride = 1;
+        }
+        // SAFETY: The caller's promise.
+        unsafe { Self::from_raw(raw) }
+    }
+
+    /// The element at `index`.
+    ///
+    /// # Safety
+    ///
+    /// It must be within [`reach`](Self::reach).
+    #[inline(always)]
+    pub(crate) unsafe fn into_element(self, index: &[usize]) -> B {
+        // SAFETY: The element exists, and `self` is consumed.
+        unsafe { B::from_ptr(self.raw.address(index)) }
+    }
+
+    /// `len` elements, `stride` apart, from the one at `index`.
+    ///
+    /// # Safety
+    ///
+    /// They must be distinct elements of `self`, within [`reach`](Self::reach).
+    #[inline(always)]
+    pub(crate) unsafe fn into_line(self, index: &[usize], len: usize, stride: isize) -> Part<B, 1> {
+        let raw = Raw {
+            first: self.raw.address::<B::Element>(index).cast(),
+            extents: [len],
+            strides: [stride],
+            reach: len,
+            owner: self.raw.owner,
+        };
+        // SAFETY: The caller's promise, and `self` is consumed.
+        unsafe { Part::from_raw(raw) }
+    }
+}
+
+impl<T, const R: usize> ViewMut<'_, T, R> {
+    /// Borrows the elements to change them.
+    #[inline(always)]
+    pub fn view_mut(&mut self) -> ViewMut<'_, T, R> {
+        // SAFETY: The result borrows `self` exclusively.
+        unsafe { Part::from_raw(self.raw) }
+    }
+
+    /// The elements, if they are on the host and in row-major order with no gaps.
+    pub fn as_mut_slice(&mut self) -> Option<&mut [T]> {
+        let first = self.contiguous()?;
+        // SAFETY: The elements are one block, and the result borrows `self` exclusively.
+        Some(unsafe { slice::from_raw_parts_mut(first, self.len()) })
+    }
+}
+
+impl<B: Borrow, const R: usize> Index<[usize; R]> for Part<B, R> {
+    type Output = B::Element;
+
+    #[inline(always)]
+    fn index(&self, index: [usize; R]) -> &B::Element {
+        // SAFETY: The index is checked, and the result borrows `self`.
+        unsafe { &*self.raw.checked(index) }
+    }
+}
+
+impl<T, const R: usize> IndexMut<[usize; R]> for ViewMut<'_, T, R> {
+    #[inline(always)]
+    fn index_mut(&mut self, index: [usize; R]) -> &mut T {
+        // SAFETY: The index is checked, and the result borrows `self` exclusively.
+        unsafe { &mut *self.raw.checked(index) }
+    }
+}
+
+impl<B: Borrow> Index<usize> for Part<B, 1> {
+    type Output = B::Element;
+
+    #[inline(always)]
+    fn index(&self, index: usize) -> &B::Element {
+        &self[[index]]
+    }
+}
+
+impl<T> IndexMut<usize> for ViewMut<'_, T, 1> {
+    #[inline(always)]
+    fn index_mut(&mut self, index: usize) -> &mut T {
+        &mut self[[index]]
+    }
+}
+
+/// Shows the label and the shape, and on the host the first few elements.
+impl<B: Borrow<Element: fmt::Debug>, const R: usize> fmt::Debug for Part<B, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut first = Vec::new();
+        let shown = if self.is_reachable() {
+            self.len().min(8)
+        } else {
+            0
+        };
+        index::for_each_position(&self.raw.extents, 0..shown, |at| first.push(&self[at]));
+        f.debug_struct("View")
+            .field("label", &self.label())
+            .field("extents", &self.raw.extents)
+            .field("first", &first)
+            .finish()
+    }
+}
