@@ -4,4 +4,6 @@
 mod exported;
 mod kokkos;
 mod layout;
+mod loaded;
 mod support;
+mod valgrind;
