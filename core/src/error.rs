@@ -28,6 +28,8 @@ struct Labelled {
 pub(crate) enum Kind {
     UnknownBackend(&'static str),
     NoGpuFeature,
+    /// A message for each tool that could not start.
+    Tools(Vec<String>),
     /// Zipped data does not contain the policy's range.
     TooSmall {
         view: String,
@@ -120,6 +122,7 @@ impl fmt::Display for Kind {
                 "GRANUM_BACKEND is gpu, but this program was built without granum's `gpu` \
                  feature; turn that on, or set the variable to cpu",
             ),
+            Self::Tools(problems) => f.write_str(&problems.join("\n")),
             Self::TooSmall { view, shape, end } => write!(
                 f,
                 "{view} zips as shape {shape:?}, but the range needs shape {end:?}; shrink the \

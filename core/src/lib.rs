@@ -37,8 +37,8 @@ pub use reducer::{
     Sum,
 };
 pub use seam::{
-    Declared, InitError, KernelLabel, Region, Section, finish, init, mark, metadata, record,
-    region, with_tools,
+    Declared, KernelLabel, Region, Section, finish, init, mark, metadata, record, region,
+    with_tools,
 };
 pub use value::{Extremes, Located, Prefix, Value};
 pub use view::{Atomic, IntoView, Part, Row, RowMut, View, ViewMut, ViewRef, deep_copy};

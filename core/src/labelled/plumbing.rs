@@ -10,7 +10,7 @@
 use granum_tools_api::host::Inside;
 use rayon::iter::plumbing::{Consumer, Folder, Producer, UnindexedConsumer};
 
-use crate::seam::{Carried, KernelLabel};
+use crate::seam::Carried;
 
 pub(super) struct CarryingConsumer<'a, C> {
     pub(super) base: C,

@@ -16,6 +16,6 @@ pub(crate) use granum_tools_api::host::{Carried, Late, Launch};
 pub(crate) use granum_tools_api::tuning::Tunable;
 pub use label::{Declared, KernelLabel};
 pub(crate) use memory::{Allocated, Memory, allocate, copy};
-pub use session::{InitError, finish, init, record, with_tools};
+pub use session::{finish, init, record, with_tools};
 pub(crate) use session::{host, is_on, warn};
 pub(crate) use watch::{Watch, begin};

@@ -2,15 +2,16 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
+use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, Once, OnceLock, PoisonError};
-use std::{error, fmt};
 
 use granum_tools_api::host::{Host, Options, Selection};
 use granum_tools_api::record::{Event, Recorder};
 use granum_tools_api::{Init, Runtime, Tool};
 
 use super::{devices, load};
+use crate::error::{Kind, Result};
 
 /// Zero when no tool can be listening. Each [`with_tools`] in progress adds [`SCOPED`].
 static GATE: AtomicUsize = AtomicUsize::new(UNREAD);
@@ -134,9 +135,9 @@ fn options(selection: Selection) -> Options {
 /// }
 ///
 /// granum::init(vec![Box::new(Print)])?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// # Ok::<(), granum::Error>(())
 /// ```
-pub fn init(tools: Vec<Box<dyn Tool>>) -> Result<(), InitError> {
+pub fn init(tools: Vec<Box<dyn Tool>>) -> Result<()> {
     let problems = exclusively(|| {
         // These tools may use rayon as they start, so its workers must not wait for them.
         GATE.fetch_and(!UNREAD, Ordering::Release);
@@ -150,21 +151,9 @@ pub fn init(tools: Vec<Box<dyn Tool>>) -> Result<(), InitError> {
     if problems.is_empty() {
         Ok(())
     } else {
-        Err(InitError(problems))
+        Err(Kind::Tools(problems).into())
     }
 }
-
-/// Why tools could not start.
-#[derive(Debug)]
-pub struct InitError(Vec<String>);
-
-impl fmt::Display for InitError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join("\n"))
-    }
-}
-
-impl error::Error for InitError {}
 
 /// Collects the times of queued GPU work and finishes the tools, which write their results.
 /// Kernels still run afterwards, unseen.
@@ -221,7 +210,7 @@ fn watch_for_forks() {
 /// # Errors
 ///
 /// If a tool cannot start, in which case `work` is not run.
-pub fn with_tools<R>(tools: Vec<Box<dyn Tool>>, work: impl FnOnce() -> R) -> Result<R, InitError> {
+pub fn with_tools<R>(tools: Vec<Box<dyn Tool>>, work: impl FnOnce() -> R) -> Result<R> {
     struct Scope(&'static Host);
     impl Drop for Scope {
         fn drop(&mut self) {
@@ -234,7 +223,7 @@ pub fn with_tools<R>(tools: Vec<Box<dyn Tool>>, work: impl FnOnce() -> R) -> Res
     GATE.fetch_add(SCOPED, Ordering::Release);
     let _scope = Scope(host);
     if !failures.is_empty() {
-        return Err(InitError(failures));
+        return Err(Kind::Tools(failures).into());
     }
     let result = host.root().run(work);
     if host.settings().device_times || host.settings().tunes {

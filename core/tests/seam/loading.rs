@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::{env, fs};
 
-use granum::LabelledExt;
+use granum::prelude::*;
 use granum_tools::format::Profile;
 use rayon::prelude::*;
 
@@ -87,6 +87,11 @@ fn the_first_dispatch_may_come_from_every_worker_of_the_users_own_loop() {
         let exited = child(&variables, || {
             (0..10_000).into_par_iter().for_each(|i| {
                 let label = format!("label {}", i % 1000);
+                let nested = each_index(|[i, j]: [usize; 2]| i + j);
+                assert_eq!(
+                    parallel_reduce(&label, MdRange::new([0, 0], [8, 8]), Sum, nested),
+                    448
+                );
                 assert_eq!(
                     (0..64).into_par_iter().labelled(label).tuned().sum::<u32>(),
                     2016
@@ -97,7 +102,7 @@ fn the_first_dispatch_may_come_from_every_worker_of_the_users_own_loop() {
         assert_eq!(
             profiles(&exited),
             [(0..1000)
-                .map(|i| (format!("label {i}"), 10))
+                .map(|i| (format!("label {i}"), 20))
                 .collect::<Calls>()]
         );
     }

@@ -1,9 +1,11 @@
 //! The hook seam, as programs and tools see it.
 
+mod allocation;
 mod annotations;
 mod iterators;
 #[cfg(feature = "tools")]
 mod loading;
+mod patterns;
 mod process;
 mod support;
 mod tasks;

@@ -1,0 +1,70 @@
+//! The seam's hot path allocates nothing.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use granum::prelude::*;
+use granum::tool::Tool;
+use rayon::prelude::*;
+
+use crate::support::child;
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: every call is passed on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(address, layout) }
+    }
+}
+
+/// How often `work` allocates on this thread, once it has run before.
+fn allocations(work: impl Fn()) -> usize {
+    work();
+    let before = ALLOCATIONS.get();
+    work();
+    ALLOCATIONS.get() - before
+}
+
+fn dispatch(label: &str) {
+    let _region = region(label);
+    parallel_for(label, 1.on(Backend::Serial), each_index(drop));
+}
+
+#[test]
+fn with_no_tool() {
+    let exited = child(&[], || {
+        let work = || {
+            for label in ["k", ""] {
+                dispatch(label);
+                (0..1).into_par_iter().labelled(label).for_each(drop);
+                granum::metadata(label, 1);
+            }
+        };
+        assert_eq!(allocations(work), 0);
+    });
+    assert_eq!(exited.lines(), [""; 0]);
+}
+
+#[test]
+fn with_a_tool_once_the_labels_are_known() {
+    struct Idle;
+    impl Tool for Idle {}
+    let work = || ["a", "b"].into_iter().for_each(dispatch);
+    assert_eq!(
+        granum::with_tools(vec![Box::new(Idle)], || allocations(work)).unwrap(),
+        0
+    );
+}
