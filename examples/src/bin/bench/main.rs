@@ -2,6 +2,7 @@
 
 mod dropin;
 mod measure;
+mod viewer;
 
 use clap::{Parser, Subcommand};
 
@@ -21,12 +22,15 @@ struct Args {
 enum Suite {
     /// What `.labelled` adds to a rayon loop.
     Dropin,
+    /// How fast `granum` reads a large trace and many ranks, and how fast its page draws.
+    Viewer,
 }
 
 impl Suite {
     fn run(self) -> anyhow::Result<Figures> {
         match self {
             Self::Dropin => dropin::run(),
+            Self::Viewer => viewer::run(),
         }
     }
 }
