@@ -1,5 +1,8 @@
 //! Labelled parallel loops on CPU threads and GPUs.
 
+// The macros name this crate `granum`, also when it uses them itself.
+extern crate self as granum;
+
 mod backend;
 mod call;
 mod cpu;
@@ -25,7 +28,7 @@ pub use backend::{Backend, fence};
 pub use cpu::Phase;
 pub use error::{Error, Result};
 #[cfg(feature = "macros")]
-pub use granum_macros::Value;
+pub use granum_macros::{Value, kernel};
 pub use granum_tools_api as tool;
 pub use kernel::{Kernel, Scan, Zip, each_index, store};
 pub use labelled::{Labelled, LabelledExt, Scope, Tuned, join, scope};
@@ -45,6 +48,9 @@ pub use view::{Atomic, IntoView, Part, Row, RowMut, View, ViewMut, ViewRef, deep
 
 /// What most programs use: `use granum::prelude::*`.
 pub mod prelude {
+    #[cfg(feature = "macros")]
+    pub use granum_macros::kernel;
+
     pub use crate::{
         Backend, IntoPolicy, IntoView, Kernel, KernelLabel, LabelledExt, Max, MdRange, Min, Row,
         RowMut, Scan, Sum, Team, Teams, Value, View, ViewRef, Zip, deep_copy, each_index,

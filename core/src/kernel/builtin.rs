@@ -4,28 +4,30 @@ use std::marker::PhantomData;
 
 use super::{Anywhere, Receives, Returns, Source};
 use crate::operand::{IntoOperand, Operand};
+use crate::shader::{Shader, builtin as shaders};
 use crate::view::{ViewMut, ViewRef};
 use crate::{Prefix, Value};
 
 macro_rules! sources {
-    ($($source:ident<$($T:ident),*> = $name:literal;)*) => {$(
+    ($($source:ident<$($T:ident),*> = $name:literal, $shader:ident;)*) => {$(
         struct $source<$($T),*>(PhantomData<($($T,)*)>);
 
         impl<$($T: Value),*> Source for $source<$($T),*> {
             type Reach = Anywhere;
             const NAME: &'static str = $name;
             const HASH: u64 = 0;
+            const SHADER: Option<fn() -> Shader> = Some(shaders::$shader::<$($T),*>);
         }
     )*};
 }
 
 sources! {
-    Store<V> = "store";
-    Read<T, V> = "scan";
-    WriteAfter<V> = "inclusive";
-    WriteBefore<V> = "exclusive";
-    KeyChanges<T> = "key_changes";
-    Compaction<T> = "compact";
+    Store<V> = "store", store;
+    Read<T, V> = "scan", read;
+    WriteAfter<V> = "inclusive", write_after;
+    WriteBefore<V> = "exclusive", write_before;
+    KeyChanges<T> = "key_changes", key_changes;
+    Compaction<T> = "compact", compaction;
 }
 
 /// An output kernel that writes a total to the first element of `to`: a view of rank 0 or 1, in

@@ -7,6 +7,7 @@ use super::bound::{Bound, Folding, Receiving, Returning};
 use crate::error::Result;
 use crate::operand::{IntoOperand, Operand};
 use crate::policy::Iteration;
+use crate::shader::Shader;
 
 /// The item that zipped data `D` gives an iteration of type `I`.
 pub(super) type Item<D, I> =
@@ -20,6 +21,8 @@ pub trait Source: Sized {
     const NAME: &'static str;
     /// A hash of the function's tokens.
     const HASH: u64;
+    /// Builds its code for a GPU. A closure has none.
+    const SHADER: Option<fn() -> Shader> = None;
 
     /// Binds a function that returns its value.
     #[inline(always)]
@@ -70,6 +73,8 @@ pub struct Origin {
     /// Empty for a closure.
     pub(crate) name: &'static str,
     pub(crate) is_portable: bool,
+    #[cfg(feature = "gpu")]
+    pub(crate) shader: Option<fn() -> Shader>,
     /// Tells kernels with one label apart, in every run of the same source.
     identity: fn() -> u64,
 }
@@ -79,6 +84,8 @@ impl Origin {
         Self {
             name: S::NAME,
             is_portable: S::Reach::IS_PORTABLE,
+            #[cfg(feature = "gpu")]
+            shader: S::SHADER,
             identity: identity::<S, F>,
         }
     }

@@ -10,6 +10,7 @@ use crate::{Extremes, Located};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sum;
 
+#[cfg_attr(feature = "gpu", crate::kernel)]
 impl<T: Number> Reducer<T> for Sum {
     const COMMUTES: bool = true;
 
@@ -28,6 +29,7 @@ impl<T: Number> Reducer<T> for Sum {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Product;
 
+#[cfg_attr(feature = "gpu", crate::kernel)]
 impl<T: Number> Reducer<T> for Product {
     const COMMUTES: bool = true;
 
@@ -46,6 +48,7 @@ impl<T: Number> Reducer<T> for Product {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Min;
 
+#[cfg_attr(feature = "gpu", crate::kernel)]
 impl<T: Number> Reducer<T> for Min {
     const COMMUTES: bool = true;
 
@@ -68,6 +71,7 @@ impl<T: Number> Reducer<T> for Min {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Max;
 
+#[cfg_attr(feature = "gpu", crate::kernel)]
 impl<T: Number> Reducer<T> for Max {
     const COMMUTES: bool = true;
 
@@ -97,6 +101,7 @@ impl<T: Number> Reducer<T> for Max {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MinMax;
 
+#[cfg_attr(feature = "gpu", crate::kernel)]
 impl<T: Number> Reducer<Extremes<T>> for MinMax {
     const COMMUTES: bool = true;
 
@@ -130,6 +135,7 @@ impl<T: Number> Reducer<Extremes<T>> for MinMax {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MinLoc;
 
+#[cfg_attr(feature = "gpu", crate::kernel)]
 impl<T: Number> Reducer<Located<T>> for MinLoc {
     const COMMUTES: bool = true;
 
@@ -156,6 +162,7 @@ impl<T: Number> Reducer<Located<T>> for MinLoc {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MaxLoc;
 
+#[cfg_attr(feature = "gpu", crate::kernel)]
 impl<T: Number> Reducer<Located<T>> for MaxLoc {
     const COMMUTES: bool = true;
 
@@ -182,6 +189,7 @@ impl<T: Number> Reducer<Located<T>> for MaxLoc {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct All;
 
+#[cfg_attr(feature = "gpu", crate::kernel)]
 impl Reducer<bool> for All {
     const COMMUTES: bool = true;
 
@@ -200,6 +208,7 @@ impl Reducer<bool> for All {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Any;
 
+#[cfg_attr(feature = "gpu", crate::kernel)]
 impl Reducer<bool> for Any {
     const COMMUTES: bool = true;
 
@@ -218,6 +227,7 @@ impl Reducer<bool> for Any {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BitAnd;
 
+#[cfg_attr(feature = "gpu", crate::kernel)]
 impl<T: Integer> Reducer<T> for BitAnd {
     const COMMUTES: bool = true;
 
@@ -236,6 +246,7 @@ impl<T: Integer> Reducer<T> for BitAnd {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BitOr;
 
+#[cfg_attr(feature = "gpu", crate::kernel)]
 impl<T: Integer> Reducer<T> for BitOr {
     const COMMUTES: bool = true;
 

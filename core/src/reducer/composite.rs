@@ -4,11 +4,22 @@ use std::array;
 use std::iter::zip;
 
 use super::Reducer;
+use crate::shader::{Packer, Portable, Type};
 
 macro_rules! tuples {
     ($(($($R:ident $V:ident $n:tt),*))*) => {$(
         impl<$($V, $R: Reducer<$V>),*> Reducer<($($V,)*)> for ($($R,)*) {
             const COMMUTES: bool = $($R::COMMUTES)&&*;
+            const PORTABLE: Option<Portable<($($V,)*)>> = Portable::composite(
+                $($R::PORTABLE.is_some())&&*,
+                || Portable::parts::<Self>(vec![$(Portable::of::<$R>().shader),*]),
+                Type::Struct {
+                    name: Type::TUPLE,
+                    fields: const { &[$((stringify!($n), Portable::type_of::<$R>())),*] },
+                },
+                |value, to| { $(Portable::of::<$R>().put(&value.$n, to);)* },
+                |from| ($(Portable::of::<$R>().take(from),)*),
+            );
 
             #[inline(always)]
             fn identity(&self) -> ($($V,)*) {
@@ -27,6 +38,10 @@ macro_rules! tuples {
             fn value_bytes(&self) -> usize {
                 0 $(+ self.$n.value_bytes())*
             }
+
+            fn pack_fields(&self, to: &mut Packer<'_>) {
+                $(self.$n.pack_fields(to);)*
+            }
         }
     )*};
 }
@@ -41,6 +56,17 @@ tuples! {
 
 impl<V: Copy, R: Reducer<V>, const N: usize> Reducer<[V; N]> for [R; N] {
     const COMMUTES: bool = R::COMMUTES;
+    const PORTABLE: Option<Portable<[V; N]>> = Portable::composite(
+        R::PORTABLE.is_some(),
+        || Portable::parts::<Self>(vec![Portable::of::<R>().shader; N]),
+        Type::Array(&Portable::type_of::<R>(), N),
+        |value, to| {
+            value
+                .iter()
+                .for_each(|slot| Portable::of::<R>().put(slot, to))
+        },
+        |from| array::from_fn(|_| Portable::of::<R>().take(from)),
+    );
 
     #[inline(always)]
     fn identity(&self) -> [V; N] {
@@ -57,6 +83,10 @@ impl<V: Copy, R: Reducer<V>, const N: usize> Reducer<[V; N]> for [R; N] {
 
     fn finish(&self, total: [V; N]) -> [V; N] {
         array::from_fn(|slot| self[slot].finish(total[slot]))
+    }
+
+    fn pack_fields(&self, to: &mut Packer<'_>) {
+        self.iter().for_each(|reducer| reducer.pack_fields(to));
     }
 }
 

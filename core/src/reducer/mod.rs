@@ -7,6 +7,8 @@ mod number;
 pub use builtin::{All, Any, BitAnd, BitOr, Max, MaxLoc, Min, MinLoc, MinMax, Product, Sum};
 pub use number::{Integer, Number};
 
+use crate::shader::{Packer, Portable};
+
 /// An associative way to combine values of type `V`, for reductions and scans.
 ///
 /// A tuple, an array or (on the CPU) a `Vec` of reducers is a reducer of as many values. Put
@@ -31,6 +33,10 @@ pub trait Reducer<V>: Sync {
     /// `left` always comes from lower indices than `right`: from earlier tiles, for a tiled range.
     const COMMUTES: bool = false;
 
+    /// Its code and its value's layout for a GPU, which `#[kernel]` supplies.
+    #[doc(hidden)]
+    const PORTABLE: Option<Portable<V>> = None;
+
     /// The value that `join` leaves any other unchanged by.
     fn identity(&self) -> V;
 
@@ -46,4 +52,8 @@ pub trait Reducer<V>: Sync {
     fn value_bytes(&self) -> usize {
         size_of::<V>()
     }
+
+    /// Puts the fields that its code on a GPU reads.
+    #[doc(hidden)]
+    fn pack_fields(&self, _to: &mut Packer<'_>) {}
 }

@@ -41,7 +41,7 @@ pub trait Integer:
 }
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed: crate::shader::Arithmetic {}
 }
 
 macro_rules! numbers {

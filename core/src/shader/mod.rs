@@ -1,15 +1,36 @@
 //! From a `#[kernel]` function to WGSL. What is public here is for the macros alone.
+//!
+//! 1. At compile time the macro checks the syntax and emits a [`tree`], whose types rustc infers
+//!    through a [`witness`].
+//! 2. At each launch, `inputs` splits the arguments into a key and a block of words.
+//! 3. For a key that is new, `wgsl` prints the tree. The GPU back end adds the entry points.
 
+pub(crate) mod builtin;
+#[cfg(feature = "gpu")]
+mod inputs;
 mod packing;
+mod portable;
 #[cfg(feature = "gpu")]
 mod refusal;
 #[cfg(feature = "gpu")]
 mod transfer;
+mod tree;
 mod types;
+#[cfg(feature = "gpu")]
+mod wgsl;
+mod witness;
 
-pub use packing::{Pack, Packer, Unpacker};
 #[cfg(feature = "gpu")]
-pub(crate) use refusal::{Faults, Refusal};
-#[cfg(feature = "gpu")]
-pub(crate) use transfer::{from_device, to_device};
-pub use types::{Scalar, Type};
+pub(crate) use self::{
+    inputs::{BoundReducer, Form, Inputs, Part, pack, unpack_total},
+    refusal::{Faults, Refusal},
+    transfer::{from_device, to_device},
+    wgsl::{Target, TeamShape, Wgsl, translate},
+};
+pub use self::{
+    packing::{Pack, Packer, Unpacker},
+    portable::Portable,
+    tree::{Expr, Fact, Function, Pattern, PhaseReducer, Reduction, Role, Shader},
+    types::{Scalar, Type},
+    witness::{Arithmetic, Helper, NotAHelper, Slot, another, number},
+};

@@ -1,5 +1,6 @@
 //! Values to and from the 32-bit words that a GPU holds.
 
+use super::Type;
 use crate::Value;
 
 /// Appends values to a list of words.
@@ -23,11 +24,22 @@ impl<'a> Packer<'a> {
     /// Appends a value, with the padding before and after it.
     #[inline]
     pub fn put<T: Value>(&mut self, value: &T) {
-        let (align, size) = const { (T::TYPE.align() / 4, T::TYPE.size() / 4) };
-        let start = self.words.len().next_multiple_of(align);
+        self.put_padded(const { (T::TYPE.align(), T::TYPE.size()) }, |to| {
+            value.pack(to)
+        });
+    }
+
+    /// As [`put`](Self::put), for a value of type `ty` whose fields `pack` puts.
+    pub(super) fn put_as(&mut self, ty: Type, pack: impl FnOnce(&mut Self)) {
+        self.put_padded((ty.align(), ty.size()), pack);
+    }
+
+    #[inline]
+    fn put_padded(&mut self, (align, size): (usize, usize), pack: impl FnOnce(&mut Self)) {
+        let start = self.words.len().next_multiple_of(align / 4);
         self.words.resize(start, 0);
-        value.pack(self);
-        self.words.resize(start + size, 0);
+        pack(self);
+        self.words.resize(start + size / 4, 0);
     }
 
     #[inline]
@@ -60,10 +72,23 @@ impl<'a> Unpacker<'a> {
     /// Reads the next value, and skips its padding.
     #[inline]
     pub fn take<T: Value>(&mut self) -> T {
-        let (align, size) = const { (T::TYPE.align(), T::TYPE.size()) };
+        self.take_padded(const { (T::TYPE.align(), T::TYPE.size()) }, T::unpack)
+    }
+
+    /// As [`take`](Self::take), for a value of type `ty` whose fields `unpack` takes.
+    pub(super) fn take_as<T>(&mut self, ty: Type, unpack: impl FnOnce(&mut Self) -> T) -> T {
+        self.take_padded((ty.align(), ty.size()), unpack)
+    }
+
+    #[inline]
+    fn take_padded<T>(
+        &mut self,
+        (align, size): (usize, usize),
+        unpack: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let start = self.at.next_multiple_of(align);
         self.at = start;
-        let value = T::unpack(self);
+        let value = unpack(self);
         self.at = start + size;
         value
     }

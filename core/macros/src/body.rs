@@ -1,0 +1,221 @@
+//! A function's body, checked against the subset and turned into a `granum::shader::Function`.
+//!
+//! One walk makes two things. The tree mirrors the syntax. The witness is the body itself, as a
+//! closure that is never called, with each spot whose type matters tied to a variable declared
+//! before it. Type-checking the closure gives those variables the types that they have on the CPU.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Block, Error, Expr, FnArg, Ident, Item, Pat, PatIdent, Result, Signature, Stmt};
+
+use crate::subset;
+
+/// An expression that builds the `Function` for this signature and body. Any errors take its
+/// place, and so leave the rest of the expansion for callers to find.
+pub(crate) fn function(signature: &Signature, block: &Block) -> TokenStream {
+    translate(signature, block).unwrap_or_else(|errors| {
+        let errors = errors.into_compile_error();
+        quote!({ #errors ::core::unreachable!() })
+    })
+}
+
+fn translate(signature: &Signature, block: &Block) -> Result<TokenStream> {
+    subset::check_attributes(block)?;
+    let mut body = Body::default();
+    let (mut patterns, mut parameters) = (Vec::new(), Vec::new());
+    for input in &signature.inputs {
+        let (pattern, parameter) = match input {
+            FnArg::Receiver(_) => {
+                body.locals.push("self".to_owned());
+                let receiver = receiver();
+                (
+                    quote!(Pattern::Name {
+                        name: "self",
+                        mutable: false
+                    }),
+                    quote!(#receiver: &Self),
+                )
+            }
+            FnArg::Typed(typed) => {
+                let (pattern, ty) = (&typed.pat, &typed.ty);
+                (body.pattern(pattern)?, quote!(#pattern: #ty))
+            }
+        };
+        patterns.push(pattern);
+        parameters.push(parameter);
+    }
+    let mut witness = block.clone();
+    let is_shared =
+        |statement: &mut Stmt| matches!(statement, Stmt::Item(Item::Const(_) | Item::Use(_)));
+    let items: Vec<_> = witness.stmts.extract_if(.., is_shared).collect();
+    let tree = body.block(&mut witness)?;
+    let (
+        Body {
+            variables, facts, ..
+        },
+        output,
+    ) = (body, &signature.output);
+    Ok(quote! {{
+        #(#items)*
+        #(#variables)*
+        let _ = |#(#parameters),*| #output #witness;
+        ::granum::shader::Function {
+            parameters: { use ::granum::shader::Pattern; const { &[#(#patterns),*] } },
+            body: { use ::granum::shader::{Expr, Pattern}; const { &#tree } },
+            facts: ::std::vec![#(#facts),*],
+        }
+    }})
+}
+
+/// Keeps a body's warnings from being given a second time, for its witness.
+pub(crate) fn quiet() -> TokenStream {
+    quote!(#[allow(warnings, unused, clippy::all, clippy::pedantic, clippy::nursery)])
+}
+
+/// What the witness calls `self`.
+pub(crate) fn receiver() -> Ident {
+    Ident::new("receiver", Span::mixed_site())
+}
+
+#[derive(Default)]
+pub(crate) struct Body {
+    /// The names in scope. Any other path is a constant.
+    pub(crate) locals: Vec<String>,
+    /// The `let`s before the witness.
+    variables: Vec<TokenStream>,
+    /// What to make of them after it.
+    facts: Vec<TokenStream>,
+}
+
+impl Body {
+    /// Declares a variable before the witness, and returns its name and the index of the fact
+    /// that `Fact::#learn` makes of it.
+    pub(crate) fn fact(&mut self, learn: &str, value: impl ToTokens, span: Span) -> (Ident, usize) {
+        let index = self.facts.len();
+        let name = format_ident!("__granum_{index}", span = span);
+        let learn = Ident::new(learn, span);
+        self.variables.push(quote!(let #name = #value;));
+        self.facts
+            .push(quote_spanned!(span=> ::granum::shader::Fact::#learn(&#name)));
+        (name, index)
+    }
+
+    /// Has the compiler work out a constant.
+    pub(crate) fn constant(&mut self, expr: &mut Expr) -> TokenStream {
+        let (name, index) = self.fact("constant", &expr, expr.span());
+        *expr = Expr::Verbatim(name.into_token_stream());
+        quote!(Expr::Fact(#index))
+    }
+
+    /// Has the compiler work out an expression's type, and returns the index of that fact.
+    pub(crate) fn type_of(&mut self, expr: &mut Expr) -> usize {
+        let span = expr.span();
+        let (name, index) = self.fact("type_of", quote!(::granum::shader::Slot::EMPTY), span);
+        *expr = Expr::Verbatim(quote_spanned!(span=> #name.of(#expr)));
+        index
+    }
+
+    pub(crate) fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let scope = self.locals.len();
+        let result = inside(self);
+        self.locals.truncate(scope);
+        result
+    }
+
+    pub(crate) fn block(&mut self, block: &mut Block) -> Result<TokenStream> {
+        self.scoped(|body| {
+            let has_value = matches!(block.stmts.last(), Some(Stmt::Expr(_, None)));
+            let (mut statements, mut errors) = (Vec::new(), None::<Error>);
+            for statement in &mut block.stmts {
+                match (body.statement(statement), &mut errors) {
+                    (Ok(tree), _) => statements.push(tree),
+                    (Err(error), Some(errors)) => errors.combine(error),
+                    (Err(error), None) => errors = Some(error),
+                }
+            }
+            errors.map_or(Ok(()), Err)?;
+            let value = statements.pop_if(|_| has_value).unwrap_or_else(unit);
+            Ok(quote!(Expr::Block(&[#(#statements),*], &#value)))
+        })
+    }
+
+    fn statement(&mut self, statement: &mut Stmt) -> Result<TokenStream> {
+        match statement {
+            Stmt::Expr(expr, _) => self.expr(expr),
+            Stmt::Macro(call) => self.assertion(&mut call.mac),
+            Stmt::Item(item) => Err(Error::new_spanned(item, subset::ITEM)),
+            Stmt::Local(local) => {
+                let Some(init) = &mut local.init else {
+                    return Err(Error::new_spanned(local, subset::LATE_LET));
+                };
+                if let Some((keyword, _)) = &init.diverge {
+                    return Err(Error::new_spanned(keyword, subset::PATTERN_TEST));
+                }
+                let value = self.expr(&mut init.expr)?;
+                if let Expr::If(_) = *init.expr {
+                    // A view cannot be chosen at run time, and only a value has a type to learn.
+                    self.type_of(&mut init.expr);
+                }
+                let pattern = self.pattern(&local.pat)?;
+                Ok(quote!(Expr::Let(#pattern, &#value)))
+            }
+        }
+    }
+
+    /// Brings a pattern's names into scope.
+    pub(crate) fn pattern(&mut self, pattern: &Pat) -> Result<TokenStream> {
+        let parts: Vec<(String, &Pat)> = match pattern {
+            Pat::Wild(_) => return Ok(quote!(Pattern::Ignore)),
+            Pat::Paren(inner) => return self.pattern(&inner.pat),
+            Pat::Type(typed) => return self.pattern(&typed.pat),
+            Pat::Reference(reference) => {
+                let inner = self.pattern(&reference.pat)?;
+                return Ok(quote!(Pattern::Deref(&#inner)));
+            }
+            Pat::Ident(PatIdent {
+                by_ref: None,
+                subpat: None,
+                ident,
+                mutability,
+                ..
+            }) => {
+                let (name, mutable) = (ident.unraw().to_string(), mutability.is_some());
+                self.locals.push(name.clone());
+                return Ok(quote!(Pattern::Name { name: #name, mutable: #mutable }));
+            }
+            Pat::Tuple(tuple) => numbered(&tuple.elems).collect(),
+            Pat::TupleStruct(tuple) => numbered(&tuple.elems).collect(),
+            Pat::Slice(array) => numbered(&array.elems).collect(),
+            Pat::Struct(structure) => structure
+                .fields
+                .iter()
+                .map(|field| (text(&field.member), &*field.pat))
+                .collect(),
+            _ => return Err(Error::new_spanned(pattern, subset::PATTERN)),
+        };
+        let parts = parts
+            .into_iter()
+            .map(|(name, part)| self.pattern(part).map(|part| quote!((#name, #part))));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        Ok(quote!(Pattern::Parts(&[#(#parts),*])))
+    }
+}
+
+/// The tree for `()`.
+pub(crate) fn unit() -> TokenStream {
+    quote!(Expr::Tuple(&[]))
+}
+
+pub(crate) fn text(tokens: &impl ToTokens) -> String {
+    tokens.to_token_stream().to_string()
+}
+
+/// Names the parts of a tuple as its fields are named.
+pub(crate) fn numbered<T>(parts: impl IntoIterator<Item = T>) -> impl Iterator<Item = (String, T)> {
+    parts
+        .into_iter()
+        .enumerate()
+        .map(|(k, part)| (k.to_string(), part))
+}

@@ -1,0 +1,195 @@
+//! What each launch does: splits its arguments into their structure, which a shader is printed
+//! for, and their numbers, which it reads at run time. No tree is built here.
+
+// Functions at one address build one tree; one at two addresses only costs a second pipeline.
+#![allow(unpredictable_function_pointer_comparisons)]
+
+use std::ptr;
+
+use super::{Packer, Portable, Reduction, Refusal, Shader, Type, Unpacker};
+use crate::Reducer;
+use crate::operand::{Argument, Select};
+use crate::view::Layout;
+
+/// Some of the code of one launch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Part<'a> {
+    Kernel(fn() -> Shader, &'a [Argument<'a>]),
+    Reducer(&'a BoundReducer),
+}
+
+/// A reducer without its types.
+#[derive(Debug)]
+pub(crate) struct BoundReducer {
+    pub(crate) value: Type,
+    pub(crate) commutes: bool,
+    form: Form,
+    words: Vec<u32>,
+}
+
+impl BoundReducer {
+    /// `initial` is where a scan starts, if not at the identity.
+    pub(crate) fn new<V, R: Reducer<V>>(reducer: &R, initial: Option<&V>) -> Result<Self, Refusal> {
+        let (portable, mut words) = (R::PORTABLE.ok_or(Refusal::Reducer)?, Vec::new());
+        let packed = Packer::fill(&mut words, |to| {
+            reducer.pack_fields(to);
+            initial.inspect(|initial| portable.put(initial, to));
+        });
+        packed.map_err(Refusal::TooWide)?;
+        let form = Form::Reducer {
+            shader: portable.shader,
+            initial: initial.is_some(),
+        };
+        Ok(Self {
+            value: portable.value,
+            commutes: R::COMMUTES,
+            form,
+            words,
+        })
+    }
+}
+
+/// A value of a reducer that was [bound](BoundReducer::new), from its bytes on the device.
+pub(crate) fn unpack_total<V, R: Reducer<V>>(_reducer: &R, bytes: &[u8]) -> V {
+    Portable::of::<R>().take(&mut Unpacker::new(bytes))
+}
+
+/// The parts of one launch, taken apart.
+#[derive(Debug)]
+pub(crate) struct Inputs<'a> {
+    /// All that the shader depends on.
+    pub(crate) key: Vec<Form>,
+    /// The parameter block.
+    pub(crate) words: Vec<u32>,
+    /// A view of each distinct allocation, in the order of the bindings.
+    pub(crate) buffers: Vec<Layout<'a>>,
+}
+
+/// The structure of a part, or of one argument of the kernel before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Form {
+    Kernel(fn() -> Shader),
+    /// Its words start on an even one: its fields, then any initial value.
+    Reducer {
+        shader: fn() -> Reduction,
+        initial: bool,
+    },
+    Uniform,
+    Scratch {
+        len: usize,
+        per_member: bool,
+    },
+    View {
+        view: ViewForm,
+        writes: bool,
+        select: SelectForm,
+    },
+}
+
+/// Its words are the offset, then each axis's extent and, unless it is the unit axis, its stride.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ViewForm {
+    pub(super) binding: u8,
+    pub(super) rank: u8,
+    pub(super) unit_axis: Option<u8>,
+}
+
+/// A [`Select`] without its numbers, which follow those of the view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum SelectForm {
+    Element,
+    Whole,
+    Rows(u8),
+    Chunks,
+    Segments(ViewForm),
+    Scatter(ViewForm),
+}
+
+pub(crate) fn pack<'a>(parts: impl IntoIterator<Item = Part<'a>>) -> Result<Inputs<'a>, Refusal> {
+    let mut inputs = Inputs {
+        key: Vec::with_capacity(16),
+        words: Vec::with_capacity(64),
+        buffers: Vec::with_capacity(8),
+    };
+    for part in parts {
+        match part {
+            Part::Kernel(shader, arguments) => {
+                inputs.key.push(Form::Kernel(shader));
+                for argument in arguments {
+                    let form = inputs.argument(argument)?;
+                    inputs.key.push(form);
+                }
+            }
+            Part::Reducer(reducer) => {
+                inputs.key.push(reducer.form);
+                inputs
+                    .words
+                    .resize(inputs.words.len().next_multiple_of(2), 0);
+                inputs.words.extend(&reducer.words);
+            }
+        }
+    }
+    Ok(inputs)
+}
+
+impl<'a> Inputs<'a> {
+    fn argument(&mut self, argument: &Argument<'a>) -> Result<Form, Refusal> {
+        Ok(match *argument {
+            Argument::Uniform(value) => {
+                Packer::fill(&mut self.words, |to| value.pack_into(to))
+                    .map_err(Refusal::TooWide)?;
+                Form::Uniform
+            }
+            Argument::Scratch { len, per_member } => Form::Scratch { len, per_member },
+            Argument::View {
+                layout,
+                writes,
+                select,
+            } => {
+                let view = self.view(layout);
+                let select = match select {
+                    Select::Element => SelectForm::Element,
+                    Select::Whole => SelectForm::Whole,
+                    Select::Rows(axis) => SelectForm::Rows(axis as u8),
+                    Select::Chunks(len) => {
+                        self.words.push(len.min(layout.extents[0]) as u32);
+                        SelectForm::Chunks
+                    }
+                    Select::Segments { offsets, .. } => SelectForm::Segments(self.view(offsets)),
+                    Select::Scatter { indices, .. } => SelectForm::Scatter(self.view(indices)),
+                };
+                Form::View {
+                    view,
+                    writes,
+                    select,
+                }
+            }
+        })
+    }
+
+    /// No device binds 2³² elements, so a view's numbers fit in a word. A negative stride wraps.
+    fn view(&mut self, layout: Layout<'a>) -> ViewForm {
+        let owner = |layout: &Layout<'_>| layout.owner.map(ptr::from_ref);
+        let known = self
+            .buffers
+            .iter()
+            .position(|buffer| owner(buffer) == owner(&layout));
+        let binding = known.unwrap_or_else(|| {
+            self.buffers.push(layout);
+            self.buffers.len() - 1
+        });
+        let unit_axis = layout.strides.iter().rposition(|&stride| stride == 1);
+        self.words
+            .push((layout.first.addr() / layout.element_bytes.max(1)) as u32);
+        for (axis, (&extent, &stride)) in layout.extents.iter().zip(layout.strides).enumerate() {
+            self.words.push(extent as u32);
+            self.words
+                .extend((Some(axis) != unit_axis).then_some(stride as u32));
+        }
+        ViewForm {
+            binding: binding as u8,
+            rank: layout.extents.len() as u8,
+            unit_axis: unit_axis.map(|axis| axis as u8),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Reducers as a GPU needs them.
+//!
+//! A reduction's value need not be a [`Value`], since on the CPU it may be anything. So it is the
+//! reducer that knows how a GPU holds it, if one can.
+
+use super::{Packer, Reduction, Type, Unpacker};
+use crate::{Reducer, Value};
+
+/// What a reducer of `V` has if it runs on a GPU.
+#[derive(Debug)]
+pub struct Portable<V> {
+    pub(crate) shader: fn() -> Reduction,
+    pub(crate) value: Type,
+    pack: fn(&V, &mut Packer<'_>),
+    unpack: fn(&mut Unpacker<'_>) -> V,
+}
+
+impl<V: Value> Portable<V> {
+    /// For a `#[kernel] impl`.
+    pub const fn new(shader: fn() -> Reduction) -> Option<Self> {
+        Some(Self {
+            shader,
+            value: V::TYPE,
+            pack: V::pack,
+            unpack: V::unpack,
+        })
+    }
+}
+
+impl<V> Portable<V> {
+    /// For a tuple or an array of reducers, if they are `all` portable.
+    pub(crate) const fn composite(
+        all: bool,
+        shader: fn() -> Reduction,
+        value: Type,
+        pack: fn(&V, &mut Packer<'_>),
+        unpack: fn(&mut Unpacker<'_>) -> V,
+    ) -> Option<Self> {
+        if all {
+            Some(Self {
+                shader,
+                value,
+                pack,
+                unpack,
+            })
+        } else {
+            None
+        }
+    }
+
+    /// The type of `R`'s value, or a stand-in if it has none.
+    pub(crate) const fn type_of<R: Reducer<V>>() -> Type {
+        match R::PORTABLE {
+            Some(portable) => portable.value,
+            None => <()>::TYPE,
+        }
+    }
+
+    /// That of a reducer that is known to have one.
+    pub(crate) fn of<R: Reducer<V>>() -> Self {
+        R::PORTABLE.expect("only a portable reducer reaches a GPU")
+    }
+
+    /// The code of `R`, which is made of reducers with these `shaders`.
+    pub(crate) fn parts<R: Reducer<V>>(shaders: Vec<fn() -> Reduction>) -> Reduction {
+        Reduction::Parts {
+            value: Self::type_of::<R>(),
+            parts: shaders.into_iter().map(|shader| shader()).collect(),
+        }
+    }
+
+    pub(crate) fn put(&self, value: &V, to: &mut Packer<'_>) {
+        to.put_as(self.value, |to| (self.pack)(value, to));
+    }
+
+    pub(crate) fn take(&self, from: &mut Unpacker<'_>) -> V {
+        from.take_as(self.value, self.unpack)
+    }
+}

@@ -1,0 +1,94 @@
+//! The one WGSL printer.
+//!
+//! It walks a [tree](super::tree) as an interpreter would, but where that would compute it prints
+//! the computation, and what it knows already (which buffer a view is in, which helper a call
+//! reaches) it works out on the spot. From the bottom up:
+//!
+//! | Layer | Files |
+//! |---|---|
+//! | Types, and what an expression stands for | `ty`, `item` |
+//! | Declarations and statements | `module`, `printer` |
+//! | The language | `expr`, `flow`, `maths`, `routines` |
+//! | Granum's own types | `views`, `atomics`, `team`, `reducer` |
+//! | The functions that a skeleton calls | `kernel` |
+
+mod atomics;
+mod expr;
+mod flow;
+mod item;
+mod kernel;
+mod maths;
+mod module;
+mod printer;
+mod reducer;
+mod routines;
+mod team;
+mod ty;
+mod views;
+
+use self::module::Module;
+use super::{Form, Refusal};
+
+/// What a shader is printed for.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Target {
+    pub(crate) f64: bool,
+    /// `i64` and `u64`.
+    pub(crate) i64: bool,
+    /// Every atomic operation on 64-bit integers.
+    pub(crate) atomic_i64: bool,
+    /// Atomic addition of `f32` in buffers.
+    pub(crate) atomic_f32: bool,
+    pub(crate) subgroups: bool,
+    /// The first binding of group 0 that the skeleton leaves free.
+    pub(crate) first_binding: u32,
+    pub(crate) team: Option<TeamShape>,
+}
+
+/// A team as a workgroup of `size * lanes` invocations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TeamShape {
+    pub(crate) size: u32,
+    /// What `team.vector_length()` returns.
+    pub(crate) vector_length: u32,
+    /// The invocations of one member: a power of two that fits in a subgroup, or 1.
+    pub(crate) lanes: u32,
+}
+
+/// All of a shader but its skeleton.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Wgsl {
+    /// Directives, which must come first.
+    pub(crate) enables: String,
+    /// Types, bindings and functions. `faults()` returns the bits of [`Faults`](super::Faults).
+    /// Every name but that and those of the parts starts with `k_`.
+    pub(crate) items: String,
+    /// The members of `params` that hold the launch's words. They start on an 8-byte boundary.
+    pub(crate) fields: String,
+    /// Whether each binding is declared writable.
+    pub(crate) written: Vec<bool>,
+    /// Whether there is a `while` or a `loop`, which might not end.
+    pub(crate) unbounded_loop: bool,
+    /// The workgroup memory of scratch and of the phases.
+    pub(crate) workgroup_bytes: usize,
+    /// Whether any phase is nested in another, so that lanes have work to share.
+    pub(crate) vector_phase: bool,
+}
+
+/// Prints the parts in `key`, each under the next of `names`.
+///
+/// | Part | Declares |
+/// |---|---|
+/// | kernel | `NAME(index) [-> NAME_value]`; `index` is a `u32` or an array of them |
+/// | team kernel | `NAME(rank, league, local)`, for a whole workgroup to call together |
+/// | with `#[fold]` | a further parameter, `ptr<function, V>` |
+/// | with `#[result]` | a further parameter, the total; or two, a prefix's `before` and `after` |
+/// | reducer | `NAME_value`, `NAME_identity`, `NAME_initial`, `NAME_join`, `NAME_finish`, `NAME_shuffle_up` |
+pub(crate) fn translate(names: &[&str], key: &[Form], target: Target) -> Result<Wgsl, Refusal> {
+    // How memory is declared depends on what the bodies do with it. A first printing finds out.
+    let draft = kernel::print(names, key, Module::new(target, Vec::new()))?;
+    if draft.atomics.is_empty() {
+        return Ok(draft.output);
+    }
+    Ok(kernel::print(names, key, Module::new(target, draft.atomics))?.output)
+}

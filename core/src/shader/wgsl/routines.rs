@@ -1,0 +1,244 @@
+//! The WGSL for each method of a number, and for the operators that need more than one sign.
+//!
+//! In a routine, `$T` is the number's type, `$U` and `$F` the unsigned integer and the float of its
+//! width, `$BITS` that width, `$SIGN` and `$INFINITY` bit patterns, and `$name` another routine.
+//! `$product`, `$quotient` and `$remainder` are the operators. Tests for NaN go by
+//! the bits, since a driver may assume that there is none. A `bool` is `0u` or `1u`.
+
+use Gives::{Exactly, Float, Same, Unsigned};
+
+use crate::shader::{Refusal, Scalar};
+
+/// The type of a routine's result.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Gives {
+    Same,
+    Unsigned,
+    Float,
+    Exactly(Scalar),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Routine {
+    pub(super) parameters: &'static str,
+    pub(super) gives: Gives,
+    /// An expression, or statements that end in a `return`.
+    pub(super) body: &'static str,
+}
+
+/// The routine for a method of a type, and a number that tells it from that type's others.
+pub(super) fn find(name: &'static str, scalar: Scalar) -> Result<(usize, Routine), Refusal> {
+    let tables: &[&[Row]] = match scalar {
+        Scalar::F32 => &[FLOAT, SINGLE],
+        Scalar::F64 if SINGLE.iter().any(|row| row.0 == name) => {
+            return Err(Refusal::DoubleMaths(name));
+        }
+        Scalar::F64 => &[FLOAT],
+        Scalar::Isize => &[ISIZE, SIGNED, INTEGER],
+        Scalar::Usize => &[USIZE, UNSIGNED, INTEGER],
+        Scalar::I32 => &[NARROW, SIGNED, INTEGER],
+        Scalar::I64 => &[WIDE, SIGNED, INTEGER],
+        Scalar::U64 => &[WIDE, UNSIGNED, INTEGER],
+        _ => &[NARROW, UNSIGNED, INTEGER],
+    };
+    let mut rows = tables.iter().copied().flatten().enumerate();
+    let (position, &(_, parameters, gives, body)) = rows
+        .find(|(_, row)| row.0 == name)
+        .ok_or(Refusal::Method(name, "a number of this type"))?;
+    Ok((
+        position,
+        Routine {
+            parameters,
+            gives,
+            body,
+        },
+    ))
+}
+
+type Row = (&'static str, &'static str, Gives, &'static str);
+
+const A: &str = "a: $T";
+const AB: &str = "a: $T, b: $T";
+const ABC: &str = "a: $T, b: $T, c: $T";
+const AN: &str = "a: $T, n: u32";
+const BOOL: Gives = Exactly(Scalar::Bool);
+const COUNT: Gives = Exactly(Scalar::U32);
+
+/// `Number` gives floats `wrapping_add` and `wrapping_mul`, and integers `is_nan`.
+#[rustfmt::skip]
+const FLOAT: &[Row] = &[
+    ("abs", A, Same, "abs(a)"),
+    ("ceil", A, Same, "ceil(a)"),
+    ("floor", A, Same, "floor(a)"),
+    ("trunc", A, Same, "trunc(a)"),
+    ("fract", A, Same, "a - trunc(a)"),
+    ("round", A, Same, "select(trunc(a), trunc(a) + sign(a), abs(a - trunc(a)) >= 0.5)"),
+    ("round_ties_even", A, Same, "round(a)"),
+    ("sqrt", A, Same, "sqrt(a)"),
+    ("wrapping_add", AB, Same, "a + b"),
+    ("wrapping_mul", AB, Same, "a * b"),
+    ("recip", A, Same, "1.0 / a"),
+    ("mul_add", ABC, Same, "fma(a, b, c)"),
+    ("to_degrees", A, Same, "a * 57.29577951308232"),
+    ("to_radians", A, Same, "a * 0.017453292519943295"),
+    ("to_bits", A, Unsigned, "bitcast<$U>(a)"),
+    ("is_nan", A, BOOL, "u32(($to_bits(a) & ~$SIGN) > $INFINITY)"),
+    ("is_infinite", A, BOOL, "u32(($to_bits(a) & ~$SIGN) == $INFINITY)"),
+    ("is_finite", A, BOOL, "u32($INFINITY > ($to_bits(a) & ~$SIGN))"),
+    ("is_sign_negative", A, BOOL, "u32($to_bits(a) >= $SIGN)"),
+    ("is_sign_positive", A, BOOL, "u32($SIGN > $to_bits(a))"),
+    ("copysign", AB, Same, "bitcast<$T>(($to_bits(a) & ~$SIGN) | ($to_bits(b) & $SIGN))"),
+    ("signum", A, Same, "select($copysign(1.0, a), a, $is_nan(a) != 0u)"),
+    ("min", AB, Same, "select(a, b, ($is_nan(b) == 0u) & ((a > b) | ($is_nan(a) != 0u)))"),
+    ("max", AB, Same, "select(a, b, ($is_nan(b) == 0u) & ((b > a) | ($is_nan(a) != 0u)))"),
+    ("clamp", ABC, Same, "k_Assertion = k_Assertion | !(b <= c);
+        return select(select(select(a, b, b > a), c, a > c), a, $is_nan(a) != 0u);"),
+    ("hypot", AB, Same, "let long = max(abs(a), abs(b)); let ratio = min(abs(a), abs(b)) / long;
+        if ($is_infinite(a) | $is_infinite(b)) != 0u { return bitcast<$T>($INFINITY); }
+        if ($is_nan(a) | $is_nan(b)) != 0u { return $NAN; }
+        return select(long * sqrt(1.0 + ratio * ratio), long, long == 0.0);"),
+    ("powi", "a: $T, n: i32", Same, "var power = $T(1); var base = a;
+        for (var rest = u32(abs(n)); rest != 0u; rest >>= 1u) {
+            if (rest & 1u) != 0u { power *= base; }
+            base *= base;
+        }
+        return select(power, 1.0 / power, n < 0);"),
+    // Long division is exact. WGSL's `%` rounds the quotient, and so loses every digit of a large one.
+    ("%", AB, Same, "if $is_finite(a) == 0u || $is_nan(b) != 0u || b == 0.0 { return $NAN; }
+        var rest = abs(a); var part = abs(b);
+        while rest - part >= part { part *= 2.0; }
+        for (; rest >= abs(b) && part >= abs(b); part *= 0.5) { if rest >= part { rest -= part; } }
+        return $copysign(rest, a);"),
+    ("rem_euclid", AB, Same, "let rest = $remainder(a, b); return select(rest, rest + abs(b), rest < 0.0);"),
+];
+
+/// Vulkan has these for 32 bits only.
+#[rustfmt::skip]
+const SINGLE: &[Row] = &[
+    ("sin", A, Same, "sin(a)"),
+    ("cos", A, Same, "cos(a)"),
+    ("tan", A, Same, "tan(a)"),
+    ("asin", A, Same, "asin(a)"),
+    ("acos", A, Same, "acos(a)"),
+    ("atan", A, Same, "atan(a)"),
+    ("atan2", AB, Same, "select(atan2(a, b), $copysign(3.14159265 * $T($is_sign_negative(b)), a), a == 0.0)"),
+    ("sinh", A, Same, "sinh(a)"),
+    ("cosh", A, Same, "cosh(a)"),
+    ("tanh", A, Same, "select(tanh(a), sign(a), abs(a) > 10.0)"),
+    ("exp", A, Same, "exp(a)"),
+    ("exp2", A, Same, "exp2(a)"),
+    ("ln", A, Same, "log(a)"),
+    ("log2", A, Same, "log2(a)"),
+    ("log10", A, Same, "log2(a) * 0.30102999566"),
+    ("cbrt", A, Same, "$copysign($powf(abs(a), 1.0 / 3.0), a)"),
+    // WGSL's `pow` is open for a base that is not positive.
+    ("powf", AB, Same, "if b == 0.0 || a == 1.0 { return 1.0; }
+        if ($is_nan(a) | $is_nan(b)) != 0u || (a < 0.0 && b != trunc(b)) { return $NAN; }
+        let size = select(pow(abs(a), b), select(bitcast<$T>($INFINITY), 0.0, b > 0.0), a == 0.0);
+        return select(size, $copysign(size, a), fract(b * 0.5) == 0.5);"),
+];
+
+#[rustfmt::skip]
+const INTEGER: &[Row] = &[
+    ("<<", AN, Same, "a << (n % $BITS)"),
+    (">>", AN, Same, "a >> (n % $BITS)"),
+    ("min", AB, Same, "min(a, b)"),
+    ("max", AB, Same, "max(a, b)"),
+    ("clamp", ABC, Same, "k_Assertion = k_Assertion | (b > c); return min(max(a, b), c);"),
+    ("is_nan", A, BOOL, "0u"),
+    ("abs_diff", AB, Unsigned, "$U(max(a, b) - min(a, b))"),
+    ("wrapping_add", AB, Same, "a + b"),
+    ("wrapping_sub", AB, Same, "a - b"),
+    ("wrapping_mul", AB, Same, "a * b"),
+    ("wrapping_neg", A, Same, "$T(0) - a"),
+    ("pow", AN, Same, "var power = $T(1); var base = a;
+        for (var rest = n; rest != 0u; rest >>= 1u) {
+            if (rest & 1u) != 0u { power = $product(power, base); }
+            if rest > 1u { base = $product(base, base); }
+        }
+        return power;"),
+    ("*", AB, Same, "a * b"),
+];
+
+#[rustfmt::skip]
+const SIGNED: &[Row] = &[
+    ("/", AB, Same, "k_Division = k_Division | (b == 0) | ((a == $MIN) & (b == -1)); return a / b;"),
+    // Vulkan leaves `%` open for negative operands.
+    ("%", AB, Same, "a - $quotient(a, b) * b"),
+    ("rem_euclid", AB, Same, "let rest = $remainder(a, b); return select(rest, rest + abs(b), rest < 0);"),
+    ("div_euclid", AB, Same, "$quotient(a, b) - select($T(0), $signum(b), $remainder(a, b) < 0)"),
+    ("abs", A, Same, "abs(a)"),
+    ("unsigned_abs", A, Unsigned, "$U(abs(a))"),
+    ("signum", A, Same, "$T(a > 0) - $T(0 > a)"),
+    ("saturating_add", AB, Same, "select(a + b, select(~$MIN, $MIN, 0 > a), 0 > ((a ^ (a + b)) & ~(a ^ b)))"),
+    ("saturating_sub", AB, Same, "select(a - b, select(~$MIN, $MIN, 0 > a), 0 > ((a ^ (a - b)) & (a ^ b)))"),
+];
+
+#[rustfmt::skip]
+const UNSIGNED: &[Row] = &[
+    ("/", AB, Same, "k_Division = k_Division | (b == 0); return a / b;"),
+    ("%", AB, Same, "k_Division = k_Division | (b == 0); return a % b;"),
+    ("rem_euclid", AB, Same, "$remainder(a, b)"),
+    ("div_euclid", AB, Same, "$quotient(a, b)"),
+    ("div_ceil", AB, Same, "$quotient(a, b) + $T(a % b != 0)"),
+    ("is_multiple_of", AB, BOOL, "u32(select(a % b, a, b == 0) == 0)"),
+    ("saturating_add", AB, Same, "a + min(b, ~a)"),
+    ("saturating_sub", AB, Same, "a - min(a, b)"),
+    ("from_bits", A, Float, "bitcast<$F>(a)"),
+];
+
+/// What depends on the width, and so is not offered for `usize` and `isize`.
+#[rustfmt::skip]
+const NARROW: &[Row] = &[
+    ("count_ones", A, COUNT, "countOneBits(u32(a))"),
+    ("leading_zeros", A, COUNT, "countLeadingZeros(u32(a))"),
+    ("trailing_zeros", A, COUNT, "countTrailingZeros(u32(a))"),
+    ROTATE_LEFT,
+    ROTATE_RIGHT,
+];
+
+#[rustfmt::skip]
+const WIDE: &[Row] = &[
+    ("count_ones", A, COUNT, "countOneBits(u32(a)) + countOneBits(u32(a >> 32u))"),
+    ("leading_zeros", A, COUNT, "let high = u32(a >> 32u);
+        return countLeadingZeros(high) + select(0u, countLeadingZeros(u32(a)), high == 0u);"),
+    ("trailing_zeros", A, COUNT, "let high = u32(a >> 32u);
+        return countTrailingZeros(u32(a)) + select(0u, countTrailingZeros(high), u32(a) == 0u);"),
+    ROTATE_LEFT,
+    ROTATE_RIGHT,
+];
+
+const ROTATE_LEFT: Row = (
+    "rotate_left",
+    AN,
+    Same,
+    "$T(($U(a) << (n % $BITS)) | ($U(a) >> ((0u - n) % $BITS)))",
+);
+const ROTATE_RIGHT: Row = ("rotate_right", AN, Same, "$rotate_left(a, 0u - n)");
+
+/// A result that the host's 64 bits would hold and a GPU's 32 do not is a fault. WGSL has no wide
+/// product, but one that wrapped is far from the product of the floats.
+#[rustfmt::skip]
+const USIZE: &[Row] = &[
+    ("+", AB, Same, "k_Narrowing = k_Narrowing | (a > a + b); return a + b;"),
+    ("*", AB, Same, "k_Narrowing = k_Narrowing | (f32(a) * f32(b) - f32(a * b) > 2e9); return a * b;"),
+    INDEX_LEFT,
+    (">>", AN, Same, "select(a >> (n % 32u), 0u, n >= 32u)"),
+];
+
+#[rustfmt::skip]
+const ISIZE: &[Row] = &[
+    ("+", AB, Same, "k_Narrowing = k_Narrowing | (0 > ((a ^ (a + b)) & ~(a ^ b))); return a + b;"),
+    ("*", AB, Same, "k_Narrowing = k_Narrowing | (abs(f32(a) * f32(b) - f32(a * b)) > 2e9); return a * b;"),
+    INDEX_LEFT,
+    (">>", AN, Same, "a >> min(n, 31u)"),
+];
+
+const INDEX_LEFT: Row = (
+    "<<",
+    AN,
+    Same,
+    "let moved = a << (n % 32u);
+        k_Narrowing = k_Narrowing | ((moved >> (n % 32u)) != a) | ((n >= 32u) & (a != 0));
+        return moved;",
+);
