@@ -189,7 +189,7 @@ impl Printer<'_> {
         ty: Ty,
         body: impl FnOnce(&mut Self, Data) -> Result<()>,
     ) -> Result<Item> {
-        let i = self.module.fresh("i");
+        let i = self.module.fresh("n");
         self.repeat(
             &format!("for (var {i} = {start}; {i} < {end}; {i} += {step})"),
             |printer| {
@@ -235,7 +235,7 @@ impl Printer<'_> {
                     step,
                     descending,
                 } = self.steps(range)?;
-                let (next, more) = (self.module.fresh("i"), self.module.fresh("more"));
+                let (next, more) = (self.module.fresh("n"), self.module.fresh("more"));
                 self.line(format!("var {next} = {first}; var {more} = {any};"));
                 self.repeat(&format!("while {more}"), |printer| {
                     let i = printer.value(&next, Ty::Scalar(scalar));
