@@ -27,6 +27,7 @@ static DEVICES: Mutex<Vec<Weak<dyn DeviceHooks>>> = Mutex::new(Vec::new());
 static EXITING: AtomicBool = AtomicBool::new(false);
 
 /// Makes a device known for as long as it lives.
+#[cfg(feature = "gpu")]
 pub(crate) fn add_device(hooks: Weak<dyn DeviceHooks>) {
     let mut devices = DEVICES.lock().unwrap_or_else(PoisonError::into_inner);
     devices.retain(|device| device.strong_count() > 0);

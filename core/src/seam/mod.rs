@@ -11,11 +11,15 @@ mod session;
 mod watch;
 
 pub use annotate::{Region, Section, mark, metadata, region};
-pub(crate) use devices::{DeviceHooks, add_device, fence};
-pub(crate) use granum_tools_api::host::{Carried, Late, Launch};
+pub(crate) use devices::fence;
+#[cfg(feature = "gpu")]
+pub(crate) use devices::{DeviceHooks, add_device};
+#[cfg(feature = "gpu")]
+pub(crate) use granum_tools_api::host::Late;
+pub(crate) use granum_tools_api::host::{Carried, Launch};
 pub(crate) use granum_tools_api::tuning::Tunable;
 pub use label::{Declared, KernelLabel};
 pub(crate) use memory::{Allocated, Memory, allocate, copy};
 pub use session::{finish, init, record, with_tools};
-pub(crate) use session::{host, is_on, warn};
+pub(crate) use session::{host, is_on};
 pub(crate) use watch::{Watch, begin};

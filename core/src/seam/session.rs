@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
-use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, Once, OnceLock, PoisonError};
 
@@ -246,11 +245,4 @@ pub fn record(work: impl FnOnce()) -> Vec<Event> {
     let recorder = Recorder::new();
     with_tools(vec![Box::new(recorder.clone())], work).expect("a recorder always starts");
     recorder.take()
-}
-
-/// Tells the user and the tools, once, of something that affects the tools' results.
-pub(crate) fn warn(message: impl fmt::Display) {
-    if let Some(host) = host() {
-        host.warn(message);
-    }
 }

@@ -3,7 +3,7 @@
 use granum_tools_api::Shape;
 use granum_tools_api::host::OpenKernel;
 
-use super::{Carried, Late, Launch, Tunable, session};
+use super::{Carried, Launch, Tunable, session};
 
 /// A kernel that has begun. Dropping it ends the kernel, in a panic too.
 ///
@@ -72,8 +72,9 @@ impl Watch {
 
     /// Says that the kernel is only being queued, and returns where to send its time on the
     /// device, if any tool wants that.
+    #[cfg(feature = "gpu")]
     #[inline]
-    pub(crate) fn on_device(&mut self) -> Option<Late> {
+    pub(crate) fn on_device(&mut self) -> Option<super::Late> {
         self.0.as_mut()?.on_device()
     }
 }

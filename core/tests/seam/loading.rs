@@ -87,22 +87,28 @@ fn the_first_dispatch_may_come_from_every_worker_of_the_users_own_loop() {
         let exited = child(&variables, || {
             (0..10_000).into_par_iter().for_each(|i| {
                 let label = format!("label {}", i % 1000);
-                let nested = each_index(|[i, j]: [usize; 2]| i + j);
-                assert_eq!(
-                    parallel_reduce(&label, MdRange::new([0, 0], [8, 8]), Sum, nested),
-                    448
-                );
-                assert_eq!(
-                    (0..64).into_par_iter().labelled(label).tuned().sum::<u32>(),
-                    2016
-                );
+                let sum = if i / 1000 % 2 == 0 {
+                    parallel_reduce(
+                        label,
+                        MdRange::new([0, 0], [8, 8]),
+                        Sum,
+                        each_index(|[i, j]: [usize; 2]| 8 * i + j),
+                    )
+                } else {
+                    (0..64)
+                        .into_par_iter()
+                        .labelled(label)
+                        .tuned()
+                        .sum::<usize>()
+                };
+                assert_eq!(sum, 2016);
             });
         });
         assert_eq!(exited.lines(), [""; 0]);
         assert_eq!(
             profiles(&exited),
             [(0..1000)
-                .map(|i| (format!("label {i}"), 20))
+                .map(|i| (format!("label {i}"), 10))
                 .collect::<Calls>()]
         );
     }
