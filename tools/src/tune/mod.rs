@@ -113,7 +113,7 @@ impl Tune {
         let (point, ticket, rest) = self.registry.step(slot, &problem, &kernel.extents, rested);
         let shape = point.and_then(|point| problem.shape(&point));
         lease::grant(holder, shape, rest);
-        let shape = shape.unwrap_or(offer.default);
+        let shape = or_default(shape, offer);
         Choice { shape, ticket }
     }
 }
@@ -148,8 +148,7 @@ impl Tool for Tune {
     fn choose(&self, offer: &Offer<'_>) -> Option<Choice> {
         let holder = Holder::new(&*self.registry, offer);
         match lease::take(&holder) {
-            Ok(Some(shape)) if offer.is_legal(&shape) => Some(untimed(shape)),
-            Ok(_) => Some(untimed(offer.default)),
+            Ok(shape) => Some(untimed(or_default(shape, offer))),
             Err(_) if offer.kernel.extents.contains(&0) => Some(untimed(offer.default)),
             Err(rested) => Some(self.ask(offer, holder, rested)),
         }
@@ -228,6 +227,12 @@ fn save(registry: &Registry, turn: Turn) -> ControlFlow<(), Duration> {
         registry.save();
     }
     ControlFlow::Continue(SAVE_PERIOD.max(20 * start.elapsed()))
+}
+
+#[inline]
+fn or_default(shape: Option<Shape>, offer: &Offer<'_>) -> Shape {
+    let legal = shape.filter(|shape| offer.is_legal(shape));
+    legal.unwrap_or(offer.default)
 }
 
 fn untimed(shape: Shape) -> Choice {

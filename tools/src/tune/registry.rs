@@ -125,7 +125,8 @@ impl Registry {
     }
 
     /// Asks a tuner how to run a dispatch, after `rested` that did not ask. Returns the point,
-    /// unless it is the default; a ticket; and how many more dispatches need not ask.
+    /// unless it is the default; a ticket; and how many more dispatches need not ask. A point with
+    /// no ticket may suit only other dispatches of the class.
     pub(super) fn step(
         &self,
         slot: Arc<Slot>,
@@ -145,7 +146,7 @@ impl Registry {
         self.note(&slot, tuner.progress() != before);
         drop(tuner);
 
-        let point = (is_legal && !is_default).then(|| step.point.clone());
+        let point = (!is_default).then(|| step.point.clone());
         let rest = step.rest;
         let ticket = step.probe.map(|probe| {
             DISTURBANCES.set(DISTURBANCES.get() + u64::from(probe.disturbs()));

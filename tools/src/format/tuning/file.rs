@@ -86,7 +86,7 @@ pub enum Fault {
     Format,
     /// Another version of Granum wrote it.
     #[error("it has format version {0}, and this Granum reads version {ours}", ours = TuningFile::VERSION)]
-    Version(u32),
+    Version(u64),
     /// Two entries disagree.
     #[error("two entries for {:?} ({}) differ; remove one", .0.label, .0.context())]
     Twice(Box<Key>),
@@ -109,22 +109,20 @@ impl TuningFile {
 
     /// Reads a file's text. A blank one has no entries.
     pub fn from_json(json: &str) -> Result<Self, Fault> {
-        #[derive(Deserialize)]
-        #[serde(expecting = "a JSON object")]
-        struct Stamp {
-            format: Option<String>,
-            version: Option<u32>,
-        }
         let json = json.trim_start_matches('\u{feff}');
         let mut file = Self::default();
         if json.trim().is_empty() {
             return Ok(file);
         }
-        let stamp: Stamp = serde_json::from_str(json).map_err(Fault::Json)?;
-        if stamp.format.as_deref() != Some(Self::FORMAT) {
+        // What the file is comes first. Reading it again as entries gives faults their lines.
+        let any: serde_json::Value = serde_json::from_str(json).map_err(Fault::Json)?;
+        if any["format"] != Self::FORMAT {
             return Err(Fault::Format);
         }
-        if let Some(version) = stamp.version.filter(|&version| version != Self::VERSION) {
+        if let Some(version) = any["version"]
+            .as_u64()
+            .filter(|&v| v != u64::from(Self::VERSION))
+        {
             return Err(Fault::Version(version));
         }
         let stored: Stored<Entry> = serde_json::from_str(json).map_err(Fault::Json)?;

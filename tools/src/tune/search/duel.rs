@@ -18,12 +18,19 @@ const RUNAWAY: f64 = 0.7;
 #[derive(Debug)]
 pub(super) struct Duel {
     /// The default and the leader.
-    pub(super) sides: [usize; 2],
+    sides: [Side; 2],
     /// The standard deviation of the difference within a pair.
     noise: f64,
-    /// The pairs before which there is no verdict.
+    /// The pairs before which there is no verdict, and those after which there must be one.
     quorum: usize,
-    pairs: Vec<[Option<f64>; 2]>,
+    limit: usize,
+}
+
+#[derive(Debug)]
+struct Side {
+    candidate: usize,
+    costs: Vec<f64>,
+    /// Its turns that have a cost or are under way.
     turns: usize,
 }
 
@@ -31,51 +38,60 @@ impl Duel {
     pub(super) fn new(default: usize, leader: usize, lead: f64, noise: f64) -> Self {
         let noise = noise * SQRT_2;
         let pairs = (PROOF * noise / RESOLUTION).powi(2) as usize;
+        let side = |candidate| Side {
+            candidate,
+            costs: Vec::new(),
+            turns: 0,
+        };
         Self {
-            sides: [default, leader],
+            sides: [default, leader].map(side),
             noise,
             quorum: if lead > RUNAWAY { 1 } else { 3 },
-            pairs: vec![[None; 2]; pairs.clamp(LEAST_PAIRS, MOST_PAIRS)],
-            turns: 0,
+            limit: pairs.clamp(LEAST_PAIRS, MOST_PAIRS),
         }
     }
 
-    /// The number and the candidate of the next turn, if any is left.
-    pub(super) fn propose(&mut self) -> Option<(usize, usize)> {
-        let turn = self.turns;
-        (turn < 2 * self.pairs.len()).then(|| {
-            self.turns += 1;
-            (turn, self.sides[side(turn)])
+    pub(super) fn leader(&self) -> usize {
+        self.sides[1].candidate
+    }
+
+    /// The candidate whose turn it is, unless all turns are under way.
+    pub(super) fn propose(&mut self) -> Option<usize> {
+        let [default, leader] = [0, 1].map(|side| self.sides[side].turns);
+        let is_leaders = leader < default || leader == default && leader % 2 == 1;
+        let side = &mut self.sides[usize::from(is_leaders)];
+        (side.turns < self.limit).then(|| {
+            side.turns += 1;
+            side.candidate
         })
     }
 
-    pub(super) fn observe(&mut self, turn: usize, cost: f64) {
-        self.pairs[turn / 2][side(turn)] = Some(cost);
+    /// Ends a turn. One with no cost is taken again.
+    pub(super) fn observe(&mut self, candidate: usize, cost: Option<f64>) {
+        let side = &mut self.sides[usize::from(candidate == self.leader())];
+        side.costs.extend(cost);
+        side.turns -= usize::from(cost.is_none());
     }
 
     /// The winner and its lead over the default, once the pairs so far decide it.
     pub(super) fn verdict(&self) -> Option<(usize, f64)> {
-        let lead = |&[default, leader]: &[Option<f64>; 2]| Some(default? - leader?);
-        let mut leads: Vec<f64> = self.pairs.iter().filter_map(lead).collect();
-        if leads.len() < self.quorum {
+        let [default, leader] = &self.sides;
+        let pairs = default.costs.iter().zip(&leader.costs);
+        let mut leads: Vec<f64> = pairs.map(|(default, leader)| default - leader).collect();
+        let pairs = leads.len();
+        if pairs < self.quorum {
             return None;
         }
         // A disturbed sample counts for no more than an unlucky one.
         leads.sort_by(f64::total_cmp);
-        let (middle, reach) = (leads[(leads.len() - 1) / 2], 2.0 * self.noise);
+        let (middle, reach) = (leads[(pairs - 1) / 2], 2.0 * self.noise);
         let clamped = |lead: &f64| lead.clamp(middle - reach, middle + reach);
         let sum: f64 = leads.iter().map(clamped).sum();
 
-        let pairs = leads.len() as f64;
-        if sum > PROOF * self.noise * (self.pairs.len() as f64).sqrt() {
-            return Some((self.sides[1], sum / pairs));
+        if sum > PROOF * self.noise * (self.limit as f64).sqrt() {
+            return Some((leader.candidate, sum / pairs as f64));
         }
-        let is_hopeless = leads.len() >= 6 && sum < 0.0;
-        is_hopeless.then_some((self.sides[0], 0.0))
+        let is_hopeless = pairs >= LEAST_PAIRS / 2 && sum < 0.0;
+        (is_hopeless || pairs == self.limit).then_some((default.candidate, 0.0))
     }
-}
-
-/// 0, 1, 1, 0, 0, 1, 1, 0 and so on.
-fn side(turn: usize) -> usize {
-    turn.div_ceil(2) % 2
 }

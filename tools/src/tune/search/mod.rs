@@ -18,8 +18,8 @@ use explore::Explorer;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Trial {
     pub(super) candidate: usize,
-    number: usize,
-    in_duel: bool,
+    /// Its number in the exploration, unless it is a turn of the duel.
+    number: Option<usize>,
 }
 
 /// What a search wants next.
@@ -76,51 +76,36 @@ impl Search {
 
     /// The next trial, among the candidates that can run now. The default always can.
     pub(super) fn propose(&mut self, can_run: impl Fn(usize) -> bool) -> Proposal {
-        let can_run = |candidate| candidate == self.default || can_run(candidate);
-        let mut next = None;
-        while matches!(self.stage, Stage::Exploring) && next.is_none() {
-            match self.explorer.propose() {
-                Some(candidate) if can_run(candidate) => {
-                    next = Some((self.explorer.begin(candidate), candidate));
+        let trial = loop {
+            match &mut self.stage {
+                Stage::Exploring => match self.explorer.propose() {
+                    Some(candidate) if candidate == self.default || can_run(candidate) => {
+                        let number = Some(self.explorer.begin(candidate));
+                        break Some(Trial { candidate, number });
+                    }
+                    Some(candidate) => self.explorer.ban(candidate),
+                    None if self.pending > 0 => break None,
+                    None => self.conclude(),
+                },
+                Stage::Duelling(duel) => {
+                    let candidate = can_run(duel.leader()).then(|| duel.propose()).flatten();
+                    let number = None;
+                    break candidate.map(|candidate| Trial { candidate, number });
                 }
-                Some(candidate) => self.explorer.ban(candidate),
-                None if self.pending > 0 => return Proposal::Wait,
-                None => self.stage = conclusion(&self.explorer, self.default),
+                Stage::Done { .. } => return Proposal::Done,
             }
-        }
-        if let Stage::Duelling(duel) = &mut self.stage {
-            let is_possible = can_run(duel.sides[1]);
-            next = duel.propose();
-            if next.is_none() && self.pending == 0 {
-                self.stage = Stage::Done {
-                    winner: self.default,
-                    lead: 0.0,
-                };
-            }
-            // The turn is lost, so a leader that can no longer run does not hold the search up.
-            next = next.filter(|_| is_possible);
-        }
-        match (next, &self.stage) {
-            (_, Stage::Done { .. }) => Proposal::Done,
-            (None, _) => Proposal::Wait,
-            (Some((number, candidate)), stage) => {
-                self.pending += 1;
-                Proposal::Try(Trial {
-                    candidate,
-                    number,
-                    in_duel: matches!(stage, Stage::Duelling(_)),
-                })
-            }
-        }
+        };
+        self.pending += usize::from(trial.is_some());
+        trial.map_or(Proposal::Wait, Proposal::Try)
     }
 
     /// Ends a trial, with its cost if that could be measured.
     pub(super) fn observe(&mut self, trial: Trial, cost: Option<f64>) {
         self.pending -= 1;
-        match (&mut self.stage, cost) {
-            (Stage::Exploring, Some(cost)) => self.explorer.observe(trial.number, cost),
-            (Stage::Duelling(duel), Some(cost)) if trial.in_duel => {
-                duel.observe(trial.number, cost);
+        match (&mut self.stage, trial.number, cost) {
+            (Stage::Exploring, Some(number), Some(cost)) => self.explorer.observe(number, cost),
+            (Stage::Duelling(duel), None, _) => {
+                duel.observe(trial.candidate, cost);
                 if let Some((winner, lead)) = duel.verdict() {
                     self.stage = Stage::Done { winner, lead };
                 }
@@ -129,11 +114,16 @@ impl Search {
         }
     }
 
-    /// Tries no more candidates, and goes on to confirm the leader.
+    /// Stops exploring, and goes on to confirm the leader.
     pub(super) fn conclude(&mut self) {
-        if self.is_exploring() {
-            self.stage = conclusion(&self.explorer, self.default);
-        }
+        let (leader, lead) = self.leader();
+        self.stage = match leader == self.default {
+            true => Stage::Done {
+                winner: leader,
+                lead,
+            },
+            false => Stage::Duelling(Duel::new(self.default, leader, lead, self.explorer.noise())),
+        };
     }
 
     /// What the search would settle on now, and its lead over the default.
@@ -161,17 +151,5 @@ impl Search {
 
     pub(super) fn pending(&self) -> usize {
         self.pending
-    }
-}
-
-fn conclusion(explorer: &Explorer, default: usize) -> Stage {
-    let leader = explorer.leader();
-    let lead = explorer.lead(leader);
-    match leader == default {
-        true => Stage::Done {
-            winner: default,
-            lead,
-        },
-        false => Stage::Duelling(Duel::new(default, leader, lead, explorer.noise())),
     }
 }

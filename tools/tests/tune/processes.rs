@@ -1,0 +1,117 @@
+//! Many processes on one tuning file, and processes that are killed.
+
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use granum_tools::format::tuning::{Status, TuningFile};
+use granum_tools::tune::Tune;
+
+use crate::support::{Folder, Kernel, Program, bowl};
+
+/// Runs the calling test again, where [`as_child`] takes over.
+fn spawn(folder: &Folder, number: usize) -> Child {
+    let mut child = Command::new(env::current_exe().unwrap());
+    child
+        .args([thread::current().name().unwrap(), "--exact"])
+        .stdout(Stdio::null());
+    child
+        .env("TUNE_FOLDER", folder.path(""))
+        .env("TUNE_CHILD", number.to_string());
+    child.spawn().unwrap()
+}
+
+fn as_child(scenario: impl FnOnce(&Path, &str)) {
+    if let (Some(folder), Ok(number)) = (env::var_os("TUNE_FOLDER"), env::var("TUNE_CHILD")) {
+        scenario(folder.as_ref(), &number);
+        std::process::exit(0);
+    }
+}
+
+/// A run that settles a label of its own, and one that all share.
+fn short_run(folder: &Path, label: &str) {
+    let program = Program::start(folder, Tune::with_file);
+    for label in [label, "shared"] {
+        program.repeat(60, &Kernel::new(label, &[512]), bowl(&[16]));
+    }
+    assert_eq!(program.finish().warnings, [""; 0]);
+}
+
+fn wait_until(what: &str, is_so: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !is_so() {
+        assert!(start.elapsed() < Duration::from_secs(60), "never {what}");
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+#[test]
+fn sixteen_processes_on_one_file_lose_no_entry() {
+    as_child(|folder, number| (0..4).for_each(|run| short_run(folder, &format!("{number}.{run}"))));
+    let folder = Folder::new();
+    let children: Vec<_> = (0..16).map(|number| spawn(&folder, number)).collect();
+    for mut child in children {
+        assert!(child.wait().unwrap().success());
+    }
+    let entries = folder.entries();
+    assert_eq!(entries.len(), 16 * 4 + 1);
+    for entry in entries {
+        assert_eq!(
+            (entry.status, &*entry.choice.to_string()),
+            (Status::Settled, "tile_0=16")
+        );
+    }
+}
+
+#[test]
+fn after_a_kill_at_any_moment_the_file_opens_with_all_that_it_had() {
+    // The child does little but write, so that is when it dies.
+    as_child(|folder, number| {
+        let path = folder.join("tuning.json");
+        let mut entry = TuningFile::read(&path)
+            .unwrap()
+            .unwrap()
+            .entries()
+            .next()
+            .unwrap()
+            .clone();
+        entry.key.label = format!("child {number}");
+        for turn in 0.. {
+            entry.gain = Some(f64::from(turn));
+            TuningFile::update(&path, |file| file.insert(entry.clone())).unwrap();
+        }
+    });
+    let folder = Folder::new();
+    short_run(&folder.path(""), "first");
+    let mut random = fastrand::Rng::with_seed(1);
+    let kills = env::var("GRANUM_TEST_KILLS").map_or(25, |kills| kills.parse().unwrap());
+    for number in 0..kills {
+        let mut child = spawn(&folder, number);
+        wait_until("written", || folder.entries().len() == 3 + number);
+        thread::sleep(Duration::from_micros(random.u64(..5000)));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert_eq!(folder.entries().len(), 3 + number);
+    }
+}
+
+#[test]
+fn a_run_that_is_killed_has_saved_its_search() {
+    as_child(|folder, _| {
+        let program = Program::start(folder, Tune::with_file);
+        program.repeat(12, &Kernel::new("step", &[512, 512]), bowl(&[32, 2]));
+        thread::sleep(Duration::from_secs(60));
+    });
+    let folder = Folder::new();
+    let mut child = spawn(&folder, 0);
+    wait_until("saved", || {
+        folder
+            .entries()
+            .iter()
+            .any(|entry| entry.trials.len() == 11)
+    });
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(folder.entries()[0].status, Status::Searching);
+}
