@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 /// The furthest from zero that a time may be, in ns: 146 years, so that no difference overflows.
@@ -36,33 +36,54 @@ pub(crate) enum Phase {
     Missing,
 }
 
-type Field<'a> = Option<&'a RawValue>;
+/// A field's JSON text, which is empty if the field is missing or null.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Field<'a>(&'a str);
 
-#[derive(Debug, Deserialize)]
+impl<'de: 'a, 'a> Deserialize<'de> for Field<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = Option::<&RawValue>::deserialize(deserializer)?;
+        Ok(Self(raw.map_or("", RawValue::get)))
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
 pub(crate) struct Event<'a> {
-    #[serde(borrow)]
     name: Field<'a>,
-    #[serde(borrow)]
     cat: Field<'a>,
-    #[serde(borrow)]
     ph: Field<'a>,
-    #[serde(borrow)]
     ts: Field<'a>,
-    #[serde(borrow)]
     dur: Field<'a>,
-    #[serde(borrow)]
     pid: Field<'a>,
-    #[serde(borrow)]
     tid: Field<'a>,
-    #[serde(borrow, alias = "id2")]
     id: Field<'a>,
-    #[serde(borrow)]
+    id2: Field<'a>,
     args: Field<'a>,
 }
 
 impl<'a> Event<'a> {
+    /// Keeps the JSON text of a field. Gives `None` if the field was there already.
+    #[inline(always)]
+    pub(super) fn set(&mut self, key: &[u8], value: &'a str) -> Option<()> {
+        let field = match key {
+            b"name" => &mut self.name,
+            b"cat" => &mut self.cat,
+            b"ph" => &mut self.ph,
+            b"ts" => &mut self.ts,
+            b"dur" => &mut self.dur,
+            b"pid" => &mut self.pid,
+            b"tid" => &mut self.tid,
+            b"id" => &mut self.id,
+            b"id2" => &mut self.id2,
+            b"args" => &mut self.args,
+            _ => return Some(()),
+        };
+        field.0.is_empty().then(|| *field = Field(value))
+    }
+
     pub(super) fn has_phase(&self) -> bool {
-        self.ph.is_some()
+        !self.ph.0.is_empty()
     }
 
     pub(crate) fn phase(&self) -> Phase {
@@ -100,12 +121,16 @@ impl<'a> Event<'a> {
 
     /// What ties the two ends of an async slice together.
     pub(crate) fn id(&self) -> &'a str {
-        bare(self.id)
+        bare(if self.id.0.is_empty() {
+            self.id2
+        } else {
+            self.id
+        })
     }
 
     /// The arguments as JSON text, which is empty if there are none.
     pub(crate) fn args(&self) -> &'a str {
-        self.args.map_or("", RawValue::get)
+        self.args.0
     }
 
     /// The start and the end in ns, if the event has every field that its phase needs.
@@ -114,7 +139,7 @@ impl<'a> Event<'a> {
         let end = match self.phase() {
             Phase::Missing => return None,
             Phase::End | Phase::AsyncEnd | Phase::Flow | Phase::Other => start,
-            _ if self.name.is_none() => return None,
+            _ if self.name.0.is_empty() => return None,
             Phase::Complete => start + nanoseconds(bare(self.dur), unit)?,
             _ => start,
         };
@@ -133,8 +158,7 @@ impl Phase {
 }
 
 /// The field's text, without any quotes around it.
-fn bare(field: Field<'_>) -> &str {
-    let text = field.map_or("", RawValue::get);
+fn bare(Field(text): Field<'_>) -> &str {
     let inside = text
         .strip_prefix('"')
         .and_then(|text| text.strip_suffix('"'));
@@ -142,8 +166,8 @@ fn bare(field: Field<'_>) -> &str {
 }
 
 fn unescaped(field: Field<'_>) -> Cow<'_, str> {
-    let escaped = field.filter(|field| field.get().contains('\\'));
-    let decoded = escaped.and_then(|field| serde_json::from_str(field.get()).ok());
+    let escaped = Some(field.0).filter(|text| text.contains('\\'));
+    let decoded = escaped.and_then(|text| serde_json::from_str(text).ok());
     decoded.map_or(Cow::Borrowed(bare(field)), Cow::Owned)
 }
 

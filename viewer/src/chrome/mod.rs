@@ -7,6 +7,7 @@ mod counters;
 mod event;
 mod notes;
 mod pairs;
+mod plain;
 mod sites;
 mod sorter;
 mod stream;

@@ -7,6 +7,7 @@ use granum_tools::format::{Process, Profile};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::event::Event;
+use super::plain;
 use super::text::{Error, Position, Text, first_value};
 
 /// How deeply an event may nest arrays and objects: the limit of `serde_json`.
@@ -150,8 +151,7 @@ fn array(
             Some(_) => return Err(text.fault("expected an event, which is an object")),
         }
         let visited = text.take(|rest| {
-            let (event, length) = first_value::<Event<'_>>(rest)?;
-            check_depth(&rest[..length])?;
+            let (event, length) = plain::event(rest).map_or_else(|| any_event(rest), Ok)?;
             any = true;
             any_phase |= event.has_phase();
             Ok((visit(&event, &rest[..length]), length))
@@ -165,13 +165,14 @@ fn array(
         .map_or(Ok(ending), Err)
 }
 
-/// Refuses an event that nests too deeply. Few have enough brackets to need a second parse.
-fn check_depth(event: &str) -> serde_json::Result<()> {
-    let brackets = || memchr::memchr2_iter(b'[', b'{', event.as_bytes());
-    if event.len() <= 2 * DEEPEST || brackets().nth(DEEPEST).is_none() {
-        return Ok(());
+/// Reads any event that does not nest too deeply. Few have enough brackets to need that check.
+fn any_event(text: &str) -> serde_json::Result<(Event<'_>, usize)> {
+    let (event, length) = first_value(text)?;
+    let mut brackets = memchr::memchr2_iter(b'[', b'{', &text.as_bytes()[..length]);
+    if brackets.nth(DEEPEST).is_some() {
+        serde_json::from_str::<serde_json::Value>(&text[..length])?;
     }
-    serde_json::from_str::<serde_json::Value>(event).map(drop)
+    Ok((event, length))
 }
 
 #[cfg(test)]

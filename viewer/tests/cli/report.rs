@@ -114,11 +114,14 @@ fn a_trace_alone_gives_the_figures_of_its_profile() {
         );
     }
     for key in [
-        "fences", "copies",  "marks", "program", "finished", "warnings",
+        "fences", "copies", "marks", "program", "finished", "warnings",
     ] {
         assert_eq!(traced[key], profiled[key], "{key}");
     }
-    assert_eq!(columns(&traced["sections"], &["label"]), json!([["stepping"]]));
+    assert_eq!(
+        columns(&traced["sections"], &["label"]),
+        json!([["stepping"]])
+    );
     let text = scratch.stdout(&["report", "out"]);
     let unlabelled = text
         .lines()
