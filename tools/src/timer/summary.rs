@@ -26,11 +26,13 @@ fn headline(profile: &Profile, kernels: &[Kernel]) -> String {
         .metadata
         .get(keys::ADAPTER)
         .map(|name| format!(", on {name}"));
+    let calls = kernels.iter().map(Kernel::calls).sum();
     let line = format!(
-        "granum: {}{}: {} kernel calls in {}{}",
+        "granum: {}{}: {} kernel {} in {}{}",
         process.program,
         rank.unwrap_or_default(),
-        text::count(kernels.iter().map(Kernel::calls).sum()),
+        text::count(calls),
+        if calls == 1 { "call" } else { "calls" },
         text::duration(profile.wall_ns as f64),
         adapter.unwrap_or_default(),
     );

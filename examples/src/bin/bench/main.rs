@@ -1,6 +1,7 @@
 //! Measures Granum beside its peers. `docs/performance.md` has the method and the figures.
 
 mod dropin;
+mod hooks;
 mod measure;
 mod viewer;
 
@@ -24,6 +25,8 @@ enum Suite {
     Dropin,
     /// How fast `granum` reads a large trace and many ranks, and how fast its page draws.
     Viewer,
+    /// What tools add to each dispatch.
+    Hooks(hooks::Args),
 }
 
 impl Suite {
@@ -31,6 +34,7 @@ impl Suite {
         match self {
             Self::Dropin => dropin::run(),
             Self::Viewer => viewer::run(),
+            Self::Hooks(args) => hooks::run(args),
         }
     }
 }
