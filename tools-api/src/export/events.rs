@@ -170,7 +170,9 @@ pub unsafe fn mark(label: Text) {
 
 pub unsafe fn metadata(key: Text, value: Text) {
     // SAFETY: the protocol's promise.
-    host().inspect(|host| unsafe { host.metadata(&text(key), &text(value)) });
+    let (key, value) = unsafe { (text(key), text(value)) };
+    super::tuning::note_metadata(&key, &value);
+    host().inspect(|host| host.metadata(&key, &value));
 }
 
 /// Writes an id, or 0 for something that is not followed.

@@ -12,7 +12,8 @@ const ROWS: usize = 20;
 /// What was chosen for each kernel and what that gained, the greatest gain first.
 pub(super) fn summary(kernels: &[Tuned], file: Option<&Path>) -> String {
     if kernels.is_empty() {
-        return "\ngranum tune: no kernel left anything to choose\n".to_owned();
+        return "\ngranum tune: nothing asked for a choice; docs/tuning.md says what does\n"
+            .to_owned();
     }
     let mut kernels: Vec<&Tuned> = kernels.iter().collect();
     kernels.sort_by(|a, b| b.gain.unwrap_or(0.0).total_cmp(&a.gain.unwrap_or(0.0)));

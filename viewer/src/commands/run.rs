@@ -84,10 +84,8 @@ fn serve_kokkos(command: &mut Command, tools: &str) {
         ));
         return;
     };
+    // KOKKOS_TUNE_INTERNALS is left to the user: with it, Kokkos 4 gives wrong results.
     command.envs(KOKKOS_VARIABLES.map(|name| (name, &library)));
-    if tunes && setting("KOKKOS_TUNE_INTERNALS").is_none() {
-        command.env("KOKKOS_TUNE_INTERNALS", "1");
-    }
 }
 
 /// Tells the user once for a whole job, not once a rank.

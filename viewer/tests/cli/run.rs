@@ -22,7 +22,7 @@ fn names_the_library_to_old_and_new_kokkos_and_the_tuner_only_for_tune() {
     assert_eq!(show(&[]), format!("timer,trace|{tools}|{tools}|\n"));
     assert_eq!(
         show(&["--tools", "timer; Tune"]),
-        format!("timer; Tune|{tuner}|{tuner}|1\n")
+        format!("timer; Tune|{tuner}|{tuner}|\n")
     );
 }
 

@@ -18,6 +18,7 @@ use crate::host::{Host, OpenContext};
 use crate::tuning::{Goal, Request, Value, Variable};
 use crate::{Device, Label};
 use declared::Declared;
+pub(super) use policies::note_metadata;
 
 struct State {
     variables: BTreeMap<usize, Declared>,

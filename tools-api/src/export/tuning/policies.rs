@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::declared::Declared;
 use crate::abi::tuning::VariableValue;
@@ -23,11 +24,25 @@ const HOST_TILE_BITS: u32 = 10;
 /// The greatest tile side, as a power of two, that a host default has on the outer axes.
 const OUTER_SIDE_BITS: u32 = 1;
 
+/// Whether this Kokkos may repeat kernels whose tiles are tuned, and the user has not been told.
+static MUST_WARN: AtomicBool = AtomicBool::new(false);
+
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Policy {
     Tiles,
     /// The vector length, then the team size.
     Team,
+}
+
+/// Kokkos 4 multiplies a policy's old count of tiles by the new one when it applies a tuned tile.
+/// No answer avoids that, nor does giving none.
+pub(in crate::export) fn note_metadata(key: &str, value: &str) {
+    if key == "Kokkos Version" {
+        MUST_WARN.store(
+            value.starts_with("3.") || value.starts_with("4."),
+            Ordering::Relaxed,
+        );
+    }
 }
 
 /// The built-in tuner that asks for `outputs`, if one does.
@@ -59,6 +74,13 @@ pub(super) fn choose(
     policy: Policy,
     outputs: &mut [VariableValue],
 ) -> Option<OpenContext> {
+    if matches!(policy, Policy::Tiles) && MUST_WARN.swap(false, Ordering::Relaxed) {
+        host.warn(
+            "with KOKKOS_TUNE_INTERNALS and any tuner, Kokkos 4 runs an MDRangePolicy that has no \
+             tile sizes many times over, which is slow and can give WRONG RESULTS. Unset the \
+             variable, unless this Kokkos has the one-line fix in Granum's docs/tuning.md",
+        );
+    }
     let kernel = open::with_kernel(|open| {
         let kernel = *open.kernel();
         let is_known = matches!(policy, Policy::Tiles) && kernel.device.kind != DeviceKind::Gpu;
