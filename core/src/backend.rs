@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use granum_tools_api::Device;
 
 use crate::error::{Kind, Result};
+#[cfg(feature = "gpu")]
+use crate::gpu::{self, Gpu};
 use crate::seam;
 
 /// Where a kernel runs, and where a [`View`](crate::View) keeps its elements.
@@ -17,6 +19,9 @@ pub enum Backend {
     Serial,
     /// The calling thread and the threads of the current rayon pool.
     Cpu,
+    /// A GPU, which runs `#[kernel]` functions on views in its own memory.
+    #[cfg(feature = "gpu")]
+    Gpu(Gpu),
 }
 
 impl Backend {
@@ -31,6 +36,9 @@ impl Backend {
         match Named::from_env()? {
             Named::Serial => Ok(Self::Serial),
             Named::Cpu => Ok(Self::Cpu),
+            #[cfg(feature = "gpu")]
+            Named::Gpu => Gpu::get().map(Self::Gpu),
+            #[cfg(not(feature = "gpu"))]
             Named::Gpu => Err(Kind::NoGpuFeature.into()),
         }
     }
@@ -50,6 +58,8 @@ impl Backend {
         match self {
             Self::Serial => Device::SERIAL,
             Self::Cpu => Device::CPU,
+            #[cfg(feature = "gpu")]
+            Self::Gpu(gpu) => gpu.identity(),
         }
     }
 
@@ -102,5 +112,9 @@ impl Named {
 /// # Ok::<(), granum::Error>(())
 /// ```
 pub fn fence() -> Result<()> {
+    #[cfg(feature = "gpu")]
+    if let Some(outcome) = gpu::fence_all() {
+        return outcome;
+    }
     seam::fence("granum::fence", Device::CPU, || Ok(()))
 }

@@ -27,9 +27,12 @@ struct Labelled {
 #[derive(Debug)]
 pub(crate) enum Kind {
     UnknownBackend(&'static str),
+    #[cfg(not(feature = "gpu"))]
     NoGpuFeature,
     /// A message for each tool that could not start.
     Tools(Vec<String>),
+    #[cfg(feature = "gpu")]
+    Gpu(crate::gpu::Failure),
     /// Zipped data does not contain the policy's range.
     TooSmall {
         view: String,
@@ -118,6 +121,9 @@ impl fmt::Display for Kind {
                 f,
                 "GRANUM_BACKEND is {value:?}; set it to cpu, serial or gpu"
             ),
+            #[cfg(feature = "gpu")]
+            Self::Gpu(failure) => failure.fmt(f),
+            #[cfg(not(feature = "gpu"))]
             Self::NoGpuFeature => f.write_str(
                 "GRANUM_BACKEND is gpu, but this program was built without granum's `gpu` \
                  feature; turn that on, or set the variable to cpu",

@@ -7,6 +7,8 @@ mod backend;
 mod call;
 mod cpu;
 mod error;
+#[cfg(feature = "gpu")]
+pub mod gpu;
 mod index;
 mod kernel;
 mod labelled;
@@ -51,6 +53,8 @@ pub mod prelude {
     #[cfg(feature = "macros")]
     pub use granum_macros::kernel;
 
+    #[cfg(feature = "gpu")]
+    pub use crate::gpu::LabelledEncoder;
     pub use crate::{
         Backend, IntoPolicy, IntoView, Kernel, KernelLabel, LabelledExt, Max, MdRange, Min, Row,
         RowMut, Scan, Sum, Team, Teams, Value, View, ViewRef, Zip, deep_copy, each_index,

@@ -5,6 +5,8 @@ use granum_tools_api::KernelKind;
 use crate::call::Call;
 use crate::cpu::{self, Running};
 use crate::error::Result;
+#[cfg(feature = "gpu")]
+use crate::gpu;
 use crate::kernel::{
     self, Counted, Delivery, Destination, Folds, Kernel, Outcome, Reach, Receives, Restart,
     Returns, Scan,
@@ -49,6 +51,8 @@ where
             unsafe { Running::begin(&call, backend)?.for_each(&policy.space, &kernel) };
             Ok(())
         }
+        #[cfg(feature = "gpu")]
+        Backend::Gpu(gpu) => gpu::for_each(&call, gpu),
     }))
 }
 
@@ -96,6 +100,8 @@ where
                 )
             })
         }
+        #[cfg(feature = "gpu")]
+        Ok(Backend::Gpu(gpu)) => gpu::reduce(&call, gpu, &reducer).map(|total| to.settle(total)),
         Err(error) => Err(error),
     })
 }
@@ -145,6 +151,10 @@ where
                     "granum::parallel_scan: total",
                 )
             })
+        }
+        #[cfg(feature = "gpu")]
+        Ok(Backend::Gpu(gpu)) => {
+            gpu::scan(&call, gpu, &reducer, scan.initial.as_ref()).map(|total| to.settle(total))
         }
         Err(error) => Err(error),
     })
@@ -208,5 +218,7 @@ pub fn limits<P: IntoPolicy>(
         Backend::Serial | Backend::Cpu => {
             cpu::limits(&call.geometry, kernel).map_err(|kind| call.error(kind))
         }
+        #[cfg(feature = "gpu")]
+        Backend::Gpu(gpu) => gpu::limits(&call, gpu),
     }
 }

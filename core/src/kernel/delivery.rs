@@ -64,6 +64,10 @@ pub trait Destination<V> {
     /// Delivers on the host, and panics unless the output kernel covers index 0 there.
     #[doc(hidden)]
     fn deliver(self, total: V) -> Self::Returned;
+
+    /// As `deliver`, unless a GPU has kept the total to run the output kernel itself.
+    #[doc(hidden)]
+    fn settle(self, total: Option<V>) -> Self::Returned;
 }
 
 impl<V> Destination<V> for Return {
@@ -77,6 +81,10 @@ impl<V> Destination<V> for Return {
     #[inline(always)]
     fn deliver(self, total: V) -> V {
         total
+    }
+
+    fn settle(self, total: Option<V>) -> V {
+        total.expect("there is no output kernel")
     }
 }
 
@@ -93,5 +101,11 @@ impl<O: Receives> Destination<O::Value> for O {
         assert!(self.covers(&[1]), "the pattern has checked this");
         // SAFETY: The index is covered, and the kernel is consumed.
         unsafe { self.receive(0, total, Hint::GENERAL) };
+    }
+
+    fn settle(self, total: Option<O::Value>) {
+        if let Some(total) = total {
+            self.deliver(total);
+        }
     }
 }

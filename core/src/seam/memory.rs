@@ -9,7 +9,7 @@ use super::session;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Memory<'a> {
     /// `Host` for ordinary memory.
-    pub(crate) space: &'a str,
+    pub(crate) space: &'static str,
     pub(crate) label: &'a str,
     /// Tells the live allocations of a space apart.
     pub(crate) address: u64,
@@ -31,7 +31,7 @@ pub(crate) struct Allocated(Option<Box<(&'static Host, Place, u64)>>);
 
 /// Reports an allocation. Drop the result just before the memory is freed.
 #[inline]
-pub(crate) fn allocate(space: &str, label: &str, address: u64, bytes: u64) -> Allocated {
+pub(crate) fn allocate(space: &'static str, label: &str, address: u64, bytes: u64) -> Allocated {
     Allocated(session::host().map(|host| {
         let place = Memory {
             space,

@@ -30,6 +30,10 @@ fn begin_watched(launch: &Launch<'_>) -> Watch {
 }
 
 impl Watch {
+    /// Work of Granum's own, which tools do not see as a kernel.
+    #[cfg(feature = "gpu")]
+    pub(crate) const UNSEEN: Self = Self(None);
+
     /// The shape to run with, which is a tuner's choice or else `default`. Starts the clock.
     ///
     /// `tunable` runs only if a tuner is on, and gives `None` if the user fixed the whole shape.

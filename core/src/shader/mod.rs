@@ -22,7 +22,7 @@ mod witness;
 
 #[cfg(feature = "gpu")]
 pub(crate) use self::{
-    inputs::{BoundReducer, Form, Inputs, Part, pack, unpack_total},
+    inputs::{BoundReducer, Form, Part, pack, unpack_total},
     refusal::{Faults, Refusal},
     transfer::{from_device, to_device},
     wgsl::{Target, TeamShape, Wgsl, translate},

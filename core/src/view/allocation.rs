@@ -4,6 +4,8 @@ use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+#[cfg(feature = "gpu")]
+use crate::gpu;
 use crate::seam::{self, Allocated};
 
 /// The name that tools know ordinary memory by.
@@ -21,6 +23,8 @@ pub(crate) struct Allocation {
 #[derive(Debug)]
 enum Storage {
     Host(HostBlock),
+    #[cfg(feature = "gpu")]
+    Gpu(gpu::Buffer),
 }
 
 impl Allocation {
@@ -44,6 +48,27 @@ impl Allocation {
     pub(crate) fn host_start(&self) -> Option<NonNull<u8>> {
         match &self.storage {
             Storage::Host(block) => Some(block.start),
+            #[cfg(feature = "gpu")]
+            Storage::Gpu(_) => None,
+        }
+    }
+}
+
+#[cfg(feature = "gpu")]
+impl Allocation {
+    /// A GPU's buffer, of which the elements take `bytes`.
+    pub(super) fn on_gpu(label: &str, buffer: gpu::Buffer, bytes: u64) -> Self {
+        Self {
+            label: label.into(),
+            _reported: seam::allocate(gpu::SPACE, label, buffer.id(), bytes),
+            storage: Storage::Gpu(buffer),
+        }
+    }
+
+    pub(crate) fn buffer(&self) -> Option<&gpu::Buffer> {
+        match &self.storage {
+            Storage::Host(_) => None,
+            Storage::Gpu(buffer) => Some(buffer),
         }
     }
 }

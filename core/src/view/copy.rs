@@ -2,7 +2,7 @@
 
 use super::allocation::HOST;
 use super::part::Raw;
-use super::{Borrow, IntoView, Layout, Part, ViewMut, ViewRef};
+use super::{Allocation, Borrow, IntoView, Layout, Part, ViewMut, ViewRef};
 use crate::error::{Kind, Result, name_view};
 use crate::pool::Loop;
 use crate::seam::{self, Memory};
@@ -36,27 +36,62 @@ pub fn deep_copy<'to, 'from, T: Value, const R: usize>(
         };
         return Err(mismatch.about(to.label()));
     }
+    #[cfg(feature = "gpu")]
+    if !(to.layout().is_on_host() && from.layout().is_on_host()) {
+        return crate::gpu::deep_copy(to, from);
+    }
     let bytes = (to.len() * size_of::<T>()) as u64;
-    let (to_layout, from_layout) = (to.layout(), from.layout());
-    seam::copy(to_layout.memory(), from_layout.memory(), bytes, || {
-        let threads = Backend::host_from_env()?.threads();
-        let element = move |index: [usize; R]| {
-            // SAFETY: The shapes are equal, and the elements are on the host.
-            unsafe { *from.into_element(&index) }
-        };
-        // SAFETY: `to` is on the host, and is not used again.
-        unsafe { write_each(to.raw, threads, element) };
-        Ok(())
-    })
+    // SAFETY: The shapes are equal, and both are on the host.
+    seam::copy(
+        to.layout().memory(),
+        from.layout().memory(),
+        bytes,
+        || unsafe { copy_elements(to.raw, from) },
+    )
 }
 
-impl Layout<'_> {
+/// Copies between host views of one shape, unseen by tools.
+#[cfg(feature = "gpu")]
+pub(crate) fn copy_on_host<T: Value, const R: usize>(
+    to: ViewMut<'_, T, R>,
+    from: ViewRef<'_, T, R>,
+) -> Result<()> {
+    assert!(to.extents() == from.extents() && to.is_reachable() && from.is_reachable());
+    // SAFETY: That was just checked.
+    unsafe { copy_elements(to.raw, from) }
+}
+
+/// # Safety
+///
+/// `to` must be a mutable host view of `T` that is not used meanwhile, and `from` a host view of
+/// the same shape.
+unsafe fn copy_elements<T: Value, const R: usize>(
+    to: Raw<R>,
+    from: ViewRef<'_, T, R>,
+) -> Result<()> {
+    let threads = Backend::host_from_env()?.threads();
+    // SAFETY: The caller's promise.
+    unsafe { write_each(to, threads, move |index| *from.into_element(&index)) };
+    Ok(())
+}
+
+impl<'a> Layout<'a> {
     /// How tools see the memory.
-    fn memory(&self) -> Memory<'_> {
+    pub(crate) fn memory(&self) -> Memory<'a> {
+        let label = self.owner.map_or("(borrowed)", Allocation::label);
+        let address = self.first.addr() as u64;
+        #[cfg(feature = "gpu")]
+        if let Some(buffer) = self.buffer() {
+            return Memory {
+                space: crate::gpu::SPACE,
+                label,
+                address: buffer.id() + address,
+            };
+        }
         Memory {
             space: HOST,
-            label: self.label().unwrap_or("(borrowed)"),
-            address: self.first.addr() as u64,
+            label,
+            address,
         }
     }
 }

@@ -13,6 +13,8 @@ pub(crate) use allocation::Allocation;
 pub use atomic::{Atomic, AtomicInteger, AtomicValue};
 pub use borrow::Borrow;
 pub use convert::IntoView;
+#[cfg(feature = "gpu")]
+pub(crate) use copy::copy_on_host;
 pub use copy::deep_copy;
 pub use owned::View;
 pub(crate) use part::Layout;

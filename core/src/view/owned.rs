@@ -49,6 +49,14 @@ impl<T: Value, const R: usize> View<T, R> {
 
     /// As [`new`](Self::new), on `backend`.
     pub fn new_on(backend: Backend, label: impl AsRef<str>, shape: [usize; R]) -> Result<Self> {
+        #[cfg(feature = "gpu")]
+        if let Backend::Gpu(gpu) = backend {
+            let (buffer, bytes) = crate::gpu::allocate::<T>(gpu, label.as_ref(), &shape)?;
+            return Ok(Self::owning(
+                Allocation::on_gpu(label.as_ref(), buffer, bytes),
+                shape,
+            ));
+        }
         Self::from_fn_on(backend, label, shape, |_| T::ZERO)
     }
 
@@ -69,7 +77,23 @@ impl<T: Value, const R: usize> View<T, R> {
         shape: [usize; R],
         element: impl Fn([usize; R]) -> T + Sync,
     ) -> Result<Self> {
-        let view = Self::uninit_on_host(label.as_ref(), shape)?;
+        #[cfg(feature = "gpu")]
+        if let Backend::Gpu(_) = backend {
+            let mut view = Self::new_on(backend, label, shape)?;
+            let label = format!("{}_mirror", view.label());
+            let mirror = Self::filled_on_host(Backend::Cpu, &label, shape, element)?;
+            return super::deep_copy(&mut view, &mirror).map(|()| view);
+        }
+        Self::filled_on_host(backend, label.as_ref(), shape, element)
+    }
+
+    fn filled_on_host(
+        backend: Backend,
+        label: &str,
+        shape: [usize; R],
+        element: impl Fn([usize; R]) -> T + Sync,
+    ) -> Result<Self> {
+        let view = Self::uninit_on_host(label, shape)?;
         // SAFETY: The view is new, and is dropped unread if this panics.
         unsafe { super::copy::write_each(view.raw, backend.threads(), element) };
         Ok(view)
@@ -155,6 +179,12 @@ impl<T: Value, const R: usize> View<T, R> {
     /// The elements in row-major order. It waits and fails as [`mirror`](Self::mirror) does.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.view().to_vec()
+    }
+
+    /// The memory, if it is on a GPU.
+    #[cfg(feature = "gpu")]
+    pub(crate) fn buffer(&self) -> Option<&crate::gpu::Buffer> {
+        self.allocation.buffer()
     }
 
     /// `raw`, with the last stride as a constant for the optimiser.

@@ -80,6 +80,7 @@ impl Launch<'_> {
                     self.argument(&mut printer, name, form, ty, &index)?
                 }
                 Role::Fold(ty) => {
+                    printer.module.output.folds = true;
                     parameters.push(format!(
                         "fold: ptr<function, {}>",
                         printer.module.name(&ty.into())?

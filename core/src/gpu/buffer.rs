@@ -1,0 +1,190 @@
+//! The memory behind a device view.
+
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use wgpu::BufferUsages;
+
+use super::context::Gpu;
+use super::device::{Readback, create_buffer};
+use super::exit::Permit;
+use super::failure::Failure;
+use super::queue::{Job, Scope, Serial, Transfer, Writer};
+use crate::error::Result;
+
+/// Reads up to this size, such as a reduction's, share a pool of staging buffers.
+const SMALL_READ_BYTES: u64 = 4096;
+
+/// Zeroed memory on one device. Offsets and lengths are multiples of 4.
+#[derive(Debug)]
+pub(crate) struct Buffer {
+    gpu: Gpu,
+    raw: ManuallyDrop<wgpu::Buffer>,
+    id: u64,
+    pub(super) writer: Writer,
+}
+
+impl Buffer {
+    pub(super) fn new(gpu: Gpu, label: &str, bytes: u64) -> Result<Self> {
+        let _permit = Permit::new()?;
+        let context = gpu.context();
+        let limit = gpu.max_view_bytes();
+        if bytes > limit {
+            return Err(Failure::TooLarge {
+                bytes,
+                limit,
+                adapter: gpu.name(),
+            }
+            .about(label));
+        }
+        context.device.alive()?;
+        context.keep_bounded()?;
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        // An application may also draw from a view, or let it size a dispatch.
+        let usage = usage | BufferUsages::VERTEX | BufferUsages::INDEX | BufferUsages::INDIRECT;
+        let create = || {
+            context
+                .device
+                .checked(|device| create_buffer(device, label, bytes, usage))
+        };
+        let raw = match create() {
+            Ok(raw) => raw,
+            // Dropped buffers are freed only when the work that uses them has finished.
+            Err(_) => context.drain().map(|()| create())?.map_err(|_| {
+                Failure::OutOfMemory {
+                    bytes,
+                    adapter: gpu.name(),
+                }
+                .about(label)
+            })?,
+        };
+        // Ids are spaced like addresses, so that tools can take them for such.
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1 << 48);
+        let id = NEXT_ID.fetch_add((bytes + 1).next_multiple_of(256), Relaxed);
+        Ok(Self {
+            gpu,
+            raw: ManuallyDrop::new(raw),
+            id,
+            writer: Writer::default(),
+        })
+    }
+
+    pub(crate) fn gpu(&self) -> Gpu {
+        self.gpu
+    }
+
+    /// A number that no other buffer in the process has had.
+    pub(crate) fn id(&self) -> u64 {
+        self.id
+    }
+
+    pub(super) fn raw(&self) -> &wgpu::Buffer {
+        &self.raw
+    }
+
+    /// Queues a write of `bytes` at `offset`.
+    pub(super) fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.writer.touch(true);
+        self.gpu.enqueue(&Permit::new()?, |tail| {
+            tail.upload(&self.raw, offset, bytes)
+        })
+    }
+
+    /// Queues a copy from another buffer on the same device.
+    pub(super) fn copy_from(&self, offset: u64, source: &Self, range: Range<u64>) -> Result<()> {
+        source.writer.touch(false);
+        self.writer.touch(true);
+        self.gpu.enqueue(&Permit::new()?, |tail| {
+            tail.copy(source.transfer(range, &self.raw, offset))
+        })
+    }
+
+    /// Starts to read `range`, as `job` leaves it if there is one.
+    pub(super) fn read(&self, range: Range<u64>, job: Option<Job<'_>>) -> Result<Download> {
+        let permit = Permit::new()?;
+        let context = self.gpu.context();
+        let bytes = range.end - range.start;
+        let pooled = (bytes <= SMALL_READ_BYTES)
+            .then(|| context.small_reads.lock().pop())
+            .flatten();
+        let create = || {
+            context
+                .device
+                .checked(|device| Readback::new(device, bytes.max(SMALL_READ_BYTES)))
+        };
+        let mut staging = pooled
+            .map_or_else(create, Ok)
+            .map_err(|_| Failure::OutOfMemory {
+                bytes,
+                adapter: self.gpu.name(),
+            })?;
+        let transfer = self.transfer(range, &staging.buffer, 0);
+        let serial = self.gpu.enqueue(&permit, |tail| {
+            match job {
+                Some(job) => tail.launch(job, Some(transfer)),
+                None => {
+                    self.writer.touch(false);
+                    tail.copy(transfer);
+                }
+            }
+            tail.submit()
+        })?;
+        context.device.or_lose(|_| staging.request());
+        Ok(Download {
+            gpu: self.gpu,
+            staging,
+            bytes,
+            serial,
+            _permit: permit,
+        })
+    }
+
+    fn transfer(&self, range: Range<u64>, to: &wgpu::Buffer, offset: u64) -> Transfer {
+        Transfer {
+            from: (self.raw().clone(), range.start),
+            to: (to.clone(), offset),
+            bytes: range.end - range.start,
+        }
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // A process that is ending needs nothing freed.
+        let Some(_permit) = Permit::try_new() else {
+            return;
+        };
+        let context = self.gpu.context();
+        context.bindings.forget(self.id);
+        context.queue.tail(&context.device).hold(self.raw.size());
+        // SAFETY: this is the last use of the field.
+        unsafe { ManuallyDrop::drop(&mut self.raw) };
+    }
+}
+
+/// Bytes on their way to the host.
+#[derive(Debug)]
+pub(super) struct Download {
+    gpu: Gpu,
+    staging: Readback,
+    bytes: u64,
+    serial: Serial,
+    _permit: Permit,
+}
+
+impl Download {
+    /// Waits for the bytes and shows them to `reader`, unless a kernel raised a fault.
+    pub(super) fn wait<T>(self, reader: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        let context = self.gpu.context();
+        context.queue.wait(&context.device, self.serial)?;
+        context.queue.check(Scope::OwnData)?;
+        let value = self.staging.read(&context.device, |bytes| {
+            reader(&bytes[..self.bytes as usize])
+        })?;
+        if self.bytes <= SMALL_READ_BYTES {
+            context.small_reads.lock().push(self.staging);
+        }
+        Ok(value)
+    }
+}

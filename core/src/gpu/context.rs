@@ -1,0 +1,287 @@
+//! A GPU, and everything that Granum keeps for it.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Once, OnceLock};
+
+use granum_tools_api as tool;
+use parking_lot::Mutex;
+
+use super::adapter;
+use super::buffer::Buffer;
+use super::device::{Device, Readback};
+use super::exit::{self, Permit};
+use super::failure::Failure;
+use super::passes::Passes;
+use super::patterns::Programs;
+use super::pipeline::{Bindings, Pipeline};
+use super::queue::{Queue, Scope, Tail};
+use super::service::{self, Service};
+use crate::error::Result;
+use crate::seam;
+
+/// Every context. None is ever dropped: drivers crash when that happens during an exit.
+static CONTEXTS: Mutex<Vec<Gpu>> = Mutex::new(Vec::new());
+
+static DEFAULT: OnceLock<Result<Gpu, Failure>> = OnceLock::new();
+
+/// A handle to a GPU. The device stays open until the process ends.
+///
+/// ```no_run
+/// let gpu = granum::gpu::Gpu::get()?;
+/// println!("{gpu} holds views of up to {} bytes", gpu.max_view_bytes());
+/// # Ok::<(), granum::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Gpu(&'static Context);
+
+#[derive(Debug)]
+pub(super) struct Context {
+    pub(super) device: Device,
+    pub(super) queue: Queue,
+    pub(super) service: Service,
+    pub(super) bindings: Bindings,
+    pub(super) programs: Programs,
+    pub(super) passes: Passes,
+    /// Where reductions and scans keep their partial totals. They run one at a time.
+    pub(super) partials: Mutex<Option<Arc<Buffer>>>,
+    pub(super) small_reads: Mutex<Vec<Readback>>,
+    identity: tool::Device,
+    announced: Once,
+}
+
+impl Gpu {
+    /// The default GPU, which is opened at the first call.
+    ///
+    /// It is the best adapter that `WGPU_ADAPTER_NAME`, `WGPU_BACKEND` and `WGPU_POWER_PREF`
+    /// allow. The ranks of an MPI job take turns among a machine's equally good adapters.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such adapter, or it cannot be opened.
+    pub fn get() -> Result<Self> {
+        let open = || {
+            let _permit = Permit::try_new().ok_or_else(exit::refuse)?;
+            adapter::open_default().map(|(device, queue)| Self::register(&device, &queue))
+        };
+        Ok(DEFAULT.get_or_init(open).clone()?.announce())
+    }
+
+    /// The GPU of an application's own device and queue, with the features and limits that it has.
+    ///
+    /// [`features`](super::features) gives the features that Granum can use. The same device
+    /// always gives the same `Gpu`.
+    pub fn from_wgpu(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        Self::register(device, queue).announce()
+    }
+
+    /// Makes this the GPU that [`Gpu::get`] and `GRANUM_BACKEND=gpu` stand for.
+    ///
+    /// # Errors
+    ///
+    /// If the default GPU has been used already, and is another.
+    pub fn make_default(self) -> Result<()> {
+        match DEFAULT.get_or_init(|| Ok(self)) {
+            Ok(default) if *default == self => Ok(()),
+            _ => Err(Failure::DefaultTaken.into()),
+        }
+    }
+
+    /// The adapter's name.
+    pub fn name(self) -> &'static str {
+        self.0.identity.name
+    }
+
+    /// The size of the largest view that the device can hold.
+    pub fn max_view_bytes(self) -> u64 {
+        let limits = &self.0.device.limits;
+        limits
+            .max_storage_buffer_binding_size
+            .min(limits.max_buffer_size)
+    }
+
+    /// The wgpu device.
+    pub fn device(self) -> &'static wgpu::Device {
+        &self.0.device.raw
+    }
+
+    /// The wgpu queue. What Granum has queued so far is submitted first, so it runs before
+    /// anything that is then submitted here.
+    pub fn queue(self) -> &'static wgpu::Queue {
+        if let Some(_permit) = Permit::try_new() {
+            self.0.queue.tail(&self.0.device).submit();
+        }
+        &self.0.device.queue
+    }
+
+    /// Waits until the device has done all the work that Granum has queued on it.
+    ///
+    /// # Errors
+    ///
+    /// If a kernel raised a fault, or the device was lost.
+    pub fn fence(self) -> Result<()> {
+        seam::fence("granum::fence", self.identity(), || {
+            let _permit = Permit::new()?;
+            self.0.drain()?;
+            self.0.queue.check(Scope::WholeDevice)
+        })
+    }
+
+    /// The device as tools know it.
+    pub(crate) fn identity(self) -> tool::Device {
+        self.0.identity
+    }
+
+    pub(super) fn context(self) -> &'static Context {
+        self.0
+    }
+
+    /// Adds work to the queue, and sees that it runs and that the queue stays bounded.
+    pub(super) fn enqueue<T>(
+        self,
+        permit: &Permit,
+        add: impl FnOnce(&mut Tail<'_>) -> T,
+    ) -> Result<T> {
+        let Context { device, queue, .. } = self.0;
+        device.alive()?;
+        let mut tail = queue.tail(device);
+        let value = add(&mut tail);
+        let overflow = tail.overflow();
+        drop(tail);
+        Service::wake(self, permit);
+        service::wait_at_thread_end(self);
+        overflow.map_or(Ok(()), |serial| queue.wait(device, serial))?;
+        Ok(value)
+    }
+
+    fn register(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        let mut contexts = CONTEXTS.lock();
+        if let Some(&gpu) = contexts.iter().find(|gpu| gpu.device() == device) {
+            return gpu;
+        }
+        exit::precede_driver();
+        let device = Device::new(device.clone(), queue.clone());
+        let context = Arc::new(Context {
+            queue: device.or_lose(|_| Queue::new(&device)),
+            service: Service::default(),
+            bindings: Bindings::default(),
+            programs: Programs::default(),
+            passes: Passes::default(),
+            partials: Mutex::default(),
+            small_reads: Mutex::default(),
+            identity: tool::Device::gpu(contexts.len() as u32, &device.info.name),
+            announced: Once::new(),
+            device,
+        });
+        let hooks = Arc::downgrade(&context);
+        seam::add_device(hooks);
+        let gpu = Self(Box::leak(Box::new(context)));
+        contexts.push(gpu);
+        gpu
+    }
+
+    /// Names the adapter to the tools. They may start now, so no lock is held.
+    fn announce(self) -> Self {
+        let mut is_first = false;
+        self.0.announced.call_once(|| is_first = true);
+        if is_first {
+            match self.0.identity.index {
+                0 => seam::metadata("granum.adapter", self),
+                index => seam::metadata(format!("granum.adapter.{index}"), self),
+            }
+        }
+        self
+    }
+}
+
+/// Waits for every GPU that is open. Returns the first error, if there is any such GPU.
+pub(crate) fn fence_all() -> Option<Result<()>> {
+    let gpus = CONTEXTS.lock().clone();
+    gpus.into_iter().map(Gpu::fence).reduce(Result::and)
+}
+
+impl Context {
+    /// The bind group that gives `buffers` to `pipeline`.
+    pub(super) fn bind<'a>(
+        &self,
+        pipeline: &Pipeline,
+        buffers: impl Iterator<Item = &'a Buffer> + Clone,
+    ) -> Result<wgpu::BindGroup> {
+        self.device.alive()?;
+        let group =
+            self.bindings
+                .group(&self.device, &self.queue.shared, &pipeline.layout, buffers);
+        Ok(group.map_err(|error| Failure::Shader(error.to_string()))?)
+    }
+
+    /// Waits for all queued work.
+    pub(super) fn drain(&self) -> Result<()> {
+        let latest = self.queue.tail(&self.device).submit();
+        self.queue.wait(&self.device, latest)
+    }
+
+    /// Waits if unfinished work keeps too much memory alive.
+    pub(super) fn keep_bounded(&self) -> Result<()> {
+        let overflow = self.queue.tail(&self.device).overflow();
+        overflow.map_or(Ok(()), |serial| self.queue.wait(&self.device, serial))
+    }
+}
+
+/// An error that these meet is one that the program's own next call meets too.
+impl seam::DeviceHooks for Context {
+    fn device(&self) -> tool::Device {
+        self.identity
+    }
+
+    /// Retires nothing, since that would call tools from inside a tool.
+    fn wait(&self) {
+        if let Some(_permit) = Permit::try_new() {
+            self.queue.tail(&self.device).submit();
+            let _ = self.device.wait(None);
+        }
+    }
+
+    fn collect(&self) {
+        if let Some(_permit) = Permit::try_new() {
+            let _ = self.drain();
+            self.passes.collect(&self.device, &self.queue.timeline);
+        }
+    }
+}
+
+/// The adapter's name, its driver and its API.
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let wgpu::AdapterInfo {
+            name,
+            driver,
+            driver_info,
+            backend,
+            ..
+        } = &self.0.device.info;
+        match format!("{driver} {driver_info}").trim() {
+            "" => write!(f, "{name}, {backend}"),
+            driver => write!(f, "{name}, {driver}, {backend}"),
+        }
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Gpu").field(&self.name()).finish()
+    }
+}
+
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Gpu {}
+
+impl Hash for Gpu {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self.0, state);
+    }
+}

@@ -1,0 +1,115 @@
+//! Keeps Granum out of the driver while the process ends.
+//!
+//! A driver tears itself down in exit handlers, while the program's other threads still run. A
+//! call into it after that crashes or hangs. So whoever calls wgpu holds a [`Permit`], and so does
+//! a queue with unfinished work. Our own handler is registered after the driver's, so it runs
+//! before them. It stops new permits, waits for the others to come back, and calls no wgpu itself.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::time::{Duration, Instant};
+use std::{process, thread};
+
+use super::failure::Failure;
+use crate::error::Result;
+
+/// How long the exit waits for the device, and a late caller for the exit.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+static PERMITS: AtomicUsize = AtomicUsize::new(0);
+/// No new permit is given.
+static CLOSED: AtomicBool = AtomicBool::new(false);
+/// The handler has stopped waiting, so permits that are still out are void.
+static ABANDONED: AtomicBool = AtomicBool::new(false);
+/// A forked child inherits the handler, but not the threads that hold the permits.
+static PROCESS: AtomicU32 = AtomicU32::new(0);
+
+thread_local! {
+    static RUNS_THE_EXIT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Leave to call wgpu. The process's exit waits for it.
+#[derive(Debug)]
+pub(super) struct Permit(());
+
+impl Permit {
+    /// A permit, unless the process is ending.
+    pub(super) fn try_new() -> Option<Self> {
+        PERMITS.fetch_add(1, SeqCst);
+        let permit = Self(());
+        (!CLOSED.load(SeqCst)).then_some(permit)
+    }
+
+    /// As [`Self::try_new`], for a call that reports errors.
+    pub(super) fn new() -> Result<Self> {
+        Ok(Self::try_new().ok_or_else(refuse)?)
+    }
+}
+
+impl Clone for Permit {
+    fn clone(&self) -> Self {
+        PERMITS.fetch_add(1, SeqCst);
+        Self(())
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        PERMITS.fetch_sub(1, SeqCst);
+    }
+}
+
+/// The error for a call that comes too late.
+///
+/// The thread sleeps first, and normally ends with the process. Were it to return at once, it
+/// might panic over the error and turn a clean exit into an abort.
+pub(super) fn refuse() -> Failure {
+    if !RUNS_THE_EXIT.get() {
+        thread::sleep(2 * PATIENCE);
+    }
+    Failure::Exiting
+}
+
+/// Whether the process is ending.
+pub(super) fn is_closed() -> bool {
+    CLOSED.load(SeqCst)
+}
+
+/// Whether even the holder of a permit must leave wgpu alone.
+pub(super) fn is_abandoned() -> bool {
+    ABANDONED.load(SeqCst)
+}
+
+/// Makes our handler run before every exit handler that the driver has registered so far.
+pub(super) fn precede_driver() {
+    unsafe extern "C" {
+        fn atexit(handler: extern "C" fn()) -> c_int;
+    }
+    PROCESS.store(process::id(), SeqCst);
+    // SAFETY: `close` takes no arguments and does not unwind.
+    unsafe { atexit(close) };
+}
+
+extern "C" fn close() {
+    RUNS_THE_EXIT.set(true);
+    if CLOSED.swap(true, SeqCst) || PROCESS.load(SeqCst) != process::id() {
+        return;
+    }
+    if !permits_return_within(PATIENCE) {
+        ABANDONED.store(true, SeqCst);
+        permits_return_within(PATIENCE / 4);
+    }
+}
+
+fn permits_return_within(limit: Duration) -> bool {
+    let start = Instant::now();
+    while PERMITS.load(SeqCst) > 0 {
+        if start.elapsed() > limit {
+            return false;
+        }
+        thread::sleep(Duration::from_micros(200));
+    }
+    true
+}

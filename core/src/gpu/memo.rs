@@ -1,0 +1,29 @@
+//! A cache for things that are slow to make, such as pipelines.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+/// Values that are made once for each key, with no lock held meanwhile but that key's own.
+#[derive(Debug)]
+pub(super) struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
+    pub(super) fn get(&self, key: &K, make: impl FnOnce() -> V) -> V {
+        let mut cells = self.0.lock();
+        if let Some(value) = cells.get(key).and_then(|cell| cell.get()) {
+            return value.clone();
+        }
+        let cell = Arc::clone(cells.entry(key.clone()).or_default());
+        drop(cells);
+        cell.get_or_init(make).clone()
+    }
+}

@@ -1,0 +1,172 @@
+//! From the parts of a launch to its pipelines, each translated and compiled once.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use wgpu::Features;
+
+use crate::error::Result;
+use crate::gpu::buffer::Buffer;
+use crate::gpu::context::Gpu;
+use crate::gpu::failure::Failure;
+use crate::gpu::memo::Memo;
+use crate::gpu::pipeline::{Author, Pipeline, Shader, Signature, Slot, Values};
+use crate::gpu::queue::MAX_VALUE_BYTES;
+use crate::gpu::skeleton::{self, Dialect, Skeleton};
+use crate::index::MAX_RANK;
+use crate::shader::{self, Form, Part, Refusal, Target, TeamShape, Wgsl};
+
+/// Every translation that one device has made.
+pub(in crate::gpu) type Programs = Memo<Vec<Form>, Arc<Translations>>;
+
+/// The translations of one list of parts: one for a range, and one for each shape of team.
+type Translations = Memo<Option<TeamShape>, Result<Arc<Program>, Refusal>>;
+
+/// A translation, and the pipelines that it is part of.
+#[derive(Debug)]
+pub(in crate::gpu) struct Program {
+    pub(super) wgsl: Wgsl,
+    pipelines: Memo<Skeleton, Result<Arc<Pipeline>, String>>,
+}
+
+/// The parts that one shader is made of, bound to their arguments.
+#[derive(Debug)]
+pub(super) struct Code<'a> {
+    pub(super) gpu: Gpu,
+    names: Vec<&'static str>,
+    key: Vec<Form>,
+    translations: Arc<Translations>,
+    pub(super) words: Vec<u32>,
+    pub(super) buffers: Vec<&'a Buffer>,
+}
+
+impl<'a> Code<'a> {
+    /// Takes the parts that are present, each with the name by which the skeleton calls it.
+    pub(super) fn new(gpu: Gpu, parts: &[(&'static str, Option<Part<'a>>)]) -> Result<Self> {
+        let present = parts.iter().filter_map(|&(name, part)| Some((name, part?)));
+        let inputs = shader::pack(present.clone().map(|(_, part)| part))?;
+        let buffers = inputs
+            .buffers
+            .iter()
+            .map(|layout| layout.buffer_on(gpu))
+            .collect::<Result<Vec<_>>>()?;
+
+        let context = gpu.context();
+        let bindings = context
+            .device
+            .limits
+            .max_storage_buffers_per_shader_stage
+            .saturating_sub(2);
+        let cure = "put several arrays in one view, or split the kernel";
+        Failure::check_limit("views", buffers.len() as u64, bindings.into(), cure)?;
+        let room = MAX_VALUE_BYTES - 4 * skeleton::params_words(MAX_RANK, 0);
+        let cure = "pass large arrays as views";
+        Failure::check_limit(
+            "bytes of arguments",
+            4 * inputs.words.len() as u64,
+            room as u64,
+            cure,
+        )?;
+        Ok(Self {
+            gpu,
+            names: present.map(|(name, _)| name).collect(),
+            translations: context.programs.get(&inputs.key, Arc::default),
+            key: inputs.key,
+            words: inputs.words,
+            buffers,
+        })
+    }
+
+    /// The translation for teams of one shape, or for a range.
+    pub(super) fn program(&self, team: Option<TeamShape>) -> Result<Arc<Program>, Refusal> {
+        self.translations.get(&team, || {
+            let has = |features| self.gpu.context().device.features.contains(features);
+            let target = Target {
+                f64: has(Features::SHADER_F64),
+                i64: has(Features::SHADER_INT64),
+                atomic_i64: has(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS),
+                atomic_f32: has(Features::SHADER_FLOAT32_ATOMIC),
+                subgroups: self.gpu.context().device.subgroup().is_some(),
+                first_binding: skeleton::FIRST_BINDING,
+                team,
+            };
+            let wgsl = shader::translate(&self.names, &self.key, target)?;
+            Ok(Arc::new(Program {
+                wgsl,
+                pipelines: Memo::default(),
+            }))
+        })
+    }
+
+    /// `program` inside `skeleton`. If that must be compiled, the time is added to `compiling`.
+    pub(super) fn pipeline(
+        &self,
+        label: &str,
+        program: &Program,
+        skeleton: Skeleton,
+        compiling: &mut Duration,
+    ) -> Result<Arc<Pipeline>> {
+        let pipeline = program.pipelines.get(&skeleton, || {
+            let start = Instant::now();
+            let pipeline = self.compile(label, &program.wgsl, skeleton);
+            *compiling += start.elapsed();
+            pipeline.map(Arc::new)
+        });
+        Ok(pipeline.map_err(Failure::Shader)?)
+    }
+
+    fn compile(&self, label: &str, wgsl: &Wgsl, skeleton: Skeleton) -> Result<Pipeline, String> {
+        let context = self.gpu.context();
+        let device = &context.device;
+        let bytes = 4 * skeleton::params_words(skeleton.rank(), self.words.len()) as u32;
+        let immediates = device.features.contains(Features::IMMEDIATES)
+            && bytes <= device.limits.max_immediate_size;
+        let dialect = Dialect {
+            subgroups: device.subgroup().is_some(),
+            lanes: device.lanes(),
+            immediates,
+            folds: wgsl.folds,
+        };
+
+        let slot = |(binding, writable)| Slot {
+            binding,
+            writable,
+            least_bytes: 0,
+        };
+        let partials = skeleton
+            .has_partials()
+            .then_some((skeleton::PARTIALS_BINDING, true));
+        let own = (skeleton::FIRST_BINDING..).zip(wgsl.written.iter().copied());
+        let signature = Signature {
+            slots: partials.into_iter().chain(own).map(slot).collect(),
+            values: match immediates {
+                true => Values::Immediate { bytes },
+                false => Values::Uniform {
+                    binding: skeleton::PARAMS_BINDING,
+                    bytes,
+                },
+            },
+            status: skeleton::STATUS_BINDING,
+        };
+        let source = [
+            &*wgsl.enables,
+            &wgsl.items,
+            &skeleton.text(dialect, &wgsl.fields),
+        ]
+        .join("\n");
+        let author = Author::Granum {
+            every_loop_ends: !wgsl.unbounded_loop,
+        };
+        context.bindings.compile(
+            device,
+            label,
+            Shader {
+                source: &source,
+                entry_point: "main",
+                signature,
+                constants: &[],
+                author,
+            },
+        )
+    }
+}

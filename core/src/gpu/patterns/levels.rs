@@ -1,0 +1,183 @@
+//! The partial totals of a reduction or a scan, and the dispatches that join them.
+
+use granum_tools_api::Shape;
+
+use super::code::Code;
+use super::launch::Launch;
+use crate::error::Result;
+use crate::gpu::context::Gpu;
+use crate::gpu::exit::Permit;
+use crate::gpu::skeleton::{Carry, End, Items, Skeleton};
+use crate::gpu::tiling::{Demand, Space, Tiler, Tiling, halves};
+use crate::shader::{BoundReducer, Part};
+
+/// The bytes of a total that the reducer has yet to finish, unless it stays on the device.
+pub(super) type Total = Option<Vec<u8>>;
+
+/// What a workgroup needs to reduce, or to scan, values of `bytes` each.
+pub(super) fn demand(gpu: Gpu, bytes: u64, scans: bool) -> Demand {
+    let device = &gpu.context().device;
+    Demand {
+        items: 16,
+        in_order: false,
+        row_bytes: bytes,
+        lanes: device.lanes(),
+        thread_bytes: if device.subgroup().is_some() {
+            0
+        } else {
+            bytes
+        },
+        item_bytes: if scans { bytes } else { 0 },
+    }
+}
+
+/// The levels of partial totals above a kernel's items. Each has one total for each tile of the
+/// level below, and follows it in one buffer. Place 0 is kept for the grand total.
+#[derive(Debug)]
+pub(super) struct Levels<'a> {
+    /// What the items' own workgroups need.
+    pub(super) demand: Demand,
+    /// The tiling of every level above the items.
+    pub(super) tiling: Tiling,
+    carry: Carry,
+    value_bytes: u64,
+    /// The reducer alone, so that all kernels with this reducer share its pipelines.
+    joining: Code<'a>,
+    /// The reducer and the kernel that receives the total.
+    delivering: Option<Code<'a>>,
+}
+
+impl<'a> Levels<'a> {
+    pub(super) fn new(
+        gpu: Gpu,
+        reducer: &'a BoundReducer,
+        carry: Carry,
+        scans: bool,
+        then: Option<Part<'a>>,
+    ) -> Result<Self> {
+        let parts = [("reducer", Some(Part::Reducer(reducer))), ("output", then)];
+        let joining = Code::new(gpu, &parts[..1])?;
+        let delivering = then.map(|_| Code::new(gpu, &parts)).transpose()?;
+        delivering.as_ref().unwrap_or(&joining).program(None)?;
+
+        let value_bytes = reducer.value.size() as u64;
+        let marks = if carry.restarts {
+            reducer.value.align() as u64
+        } else {
+            0
+        };
+        let demand = Demand {
+            in_order: !carry.commutes,
+            ..demand(gpu, value_bytes + marks, scans)
+        };
+        // Large tiles make few levels, and each level is a dispatch that leaves the device idle.
+        let limits = &gpu.context().device.limits;
+        let tiler = Tiler {
+            space: Space::line(0, 1),
+            demand,
+            limits,
+            fixed: Default::default(),
+        };
+        let sizes = halves(1024)
+            .flat_map(|threads| [16, 8].map(|items| Shape::workgroup(&[threads], items)));
+        let tiling = sizes
+            .chain([Shape::workgroup(&[1], 2)])
+            .find_map(|shape| tiler.tiling(&shape));
+        let tiling = tiling.ok_or_else(|| demand.too_large(limits))?;
+        Ok(Self {
+            demand,
+            tiling,
+            carry,
+            value_bytes,
+            joining,
+            delivering,
+        })
+    }
+
+    /// The level with the totals of the items' tiles.
+    pub(super) fn first(tiles: u32) -> Space {
+        Space::line(1, tiles)
+    }
+
+    fn above(&self, level: Space) -> Space {
+        Space::line(
+            level.begin[0] + level.extents[0],
+            self.tiling.groups(&level) as u32,
+        )
+    }
+
+    /// The room for `level` and those above it.
+    pub(super) fn bytes(&self, level: Space) -> u64 {
+        let above = self.above(level);
+        match above.items() {
+            1 => (u64::from(above.begin[0]) + 1) * self.demand.row_bytes,
+            _ => self.bytes(above),
+        }
+    }
+
+    /// Fills in the level above `level`, and returns it.
+    pub(super) fn fold(&self, launch: &mut Launch<'_>, level: Space) -> Result<Space> {
+        let (above, tiling, carry) = (self.above(level), self.tiling, self.carry);
+        let skeleton = Skeleton::Fold {
+            tiling,
+            items: Items::Partials,
+            carry,
+            end: End::Partial,
+        };
+        launch.dispatch(&self.joining, skeleton, level, above.begin[0])?;
+        Ok(above)
+    }
+
+    /// Replaces each total of `level` by the join of those before it.
+    pub(super) fn scan(&self, launch: &mut Launch<'_>, level: Space) -> Result<()> {
+        let (above, tiling, carry) = (self.above(level), self.tiling, self.carry);
+        if above.items() > 1 {
+            self.fold(launch, level)?;
+            self.scan(launch, above)?;
+        }
+        launch.dispatch(
+            &self.joining,
+            Skeleton::Scan {
+                tiling,
+                items: Items::Partials,
+                carry,
+            },
+            level,
+            above.begin[0],
+        )
+    }
+
+    /// Queues the kernel, and hands on the join of `level`, which is no longer than a tile.
+    pub(super) fn conclude(
+        &self,
+        mut launch: Launch<'_>,
+        mut level: Space,
+        permit: &Permit,
+        reason: &str,
+    ) -> Result<Total> {
+        if let Some(code) = &self.delivering {
+            // A carry with marks starts with its value, and has been brought to place 0.
+            let carry = Carry {
+                restarts: false,
+                ..self.carry
+            };
+            launch.dispatch(
+                code,
+                Skeleton::Fold {
+                    tiling: self.tiling,
+                    items: Items::Partials,
+                    carry,
+                    end: End::Output,
+                },
+                level,
+                0,
+            )?;
+            return launch.queue(permit).map(|()| None);
+        }
+        if level.items() != 1 {
+            level = self.fold(&mut launch, level)?;
+        }
+        let offset = u64::from(level.begin[0]) * self.demand.row_bytes;
+        launch.read(offset, self.value_bytes, reason).map(Some)
+    }
+}

@@ -1,0 +1,319 @@
+//! One device's work, in order and in batches.
+//!
+//! A submission costs as much as ten dispatches, so commands gather in an open batch. It is
+//! submitted when it is full, when it holds enough work to pay for the submission, before an
+//! upload or a wait, and by the [`service`](super::service) thread once it has lain a short while.
+//! A finished batch is *retired*: its faults are kept for the next wait, its times go to the
+//! tools, and its memory is used again.
+//!
+//! Neither lock is held while waiting for the device, and tools are never called under `state`.
+
+mod batch;
+mod faults;
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use granum_tools_api::Time;
+use parking_lot::{Mutex, MutexGuard};
+
+pub(super) use batch::{Dispatch, MAX_VALUE_BYTES, Shared, Transfer};
+pub(super) use faults::{Scope, Writer};
+
+use super::device::Device;
+use super::timeline::{Source, Timeline};
+use super::timing::{self, Reading, Stopwatch};
+use crate::error::Result;
+use batch::Batch;
+use faults::Faults;
+
+/// The host waits rather than run further ahead of the device than this.
+const MAX_BATCHES_IN_FLIGHT: usize = 32;
+/// The most memory, in staged uploads and dropped buffers, that unfinished work keeps alive.
+const MAX_HELD_BYTES: u64 = 256 << 20;
+/// So many items keep a fast device busy for longer than a submission takes.
+const WORTH_A_SUBMISSION: u64 = 1 << 24;
+
+/// A kernel to queue.
+#[derive(Debug)]
+pub(super) struct Job<'a> {
+    pub(super) label: &'a str,
+    pub(super) dispatches: Vec<Dispatch>,
+    /// The size of its index space, as a guess at its cost.
+    pub(super) items: u64,
+    pub(super) stopwatch: Option<Stopwatch>,
+}
+
+/// The number of a batch. They count from 1.
+pub(super) type Serial = u64;
+
+#[derive(Debug)]
+pub(super) struct Queue {
+    pub(super) shared: Shared,
+    state: Mutex<State>,
+    /// Held while retiring, so that batches retire in order.
+    pub(super) timeline: Mutex<Timeline>,
+    retired: AtomicU64,
+    faults: Faults,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    open: Option<Open>,
+    in_flight: VecDeque<InFlight>,
+    spare: Vec<Batch>,
+    submitted: Serial,
+}
+
+#[derive(Debug)]
+struct Open {
+    batch: Batch,
+    since: Instant,
+    items: u64,
+    held_bytes: u64,
+}
+
+#[derive(Debug)]
+struct InFlight {
+    batch: Batch,
+    serial: Serial,
+    submission: Option<wgpu::SubmissionIndex>,
+    sent: Time,
+    held_bytes: u64,
+}
+
+/// Sole access to the end of the queue.
+#[derive(Debug)]
+pub(super) struct Tail<'a> {
+    queue: &'a Queue,
+    device: &'a Device,
+    state: MutexGuard<'a, State>,
+}
+
+impl Queue {
+    pub(super) fn new(device: &Device) -> Self {
+        Self {
+            shared: Shared::new(&device.raw),
+            state: Mutex::default(),
+            timeline: Mutex::new(Timeline::new(device.queue.get_timestamp_period())),
+            retired: AtomicU64::new(0),
+            faults: Faults::default(),
+        }
+    }
+
+    pub(super) fn tail<'a>(&'a self, device: &'a Device) -> Tail<'a> {
+        Tail {
+            queue: self,
+            device,
+            state: self.state.lock(),
+        }
+    }
+
+    /// The latest batch that has been retired.
+    pub(super) fn retired(&self) -> Serial {
+        self.retired.load(Ordering::Acquire)
+    }
+
+    /// Waits until a submitted batch has been retired.
+    pub(super) fn wait(&self, device: &Device, serial: Serial) -> Result<()> {
+        while self.retired() < serial {
+            let state = self.state.lock();
+            let batch = state.in_flight.iter().find(|batch| batch.serial == serial);
+            let submission = batch.and_then(|batch| batch.submission.clone());
+            drop(state);
+            if submission.is_some() {
+                device.wait(submission)?;
+            }
+            self.retire(device);
+        }
+        device.alive()
+    }
+
+    /// The oldest fault that this thread should hear of.
+    pub(super) fn check(&self, scope: Scope) -> Result<()> {
+        self.faults.take(scope)
+    }
+
+    /// Retires every batch that has finished. It does not wait.
+    pub(super) fn retire(&self, device: &Device) {
+        let mut timeline = self.timeline.lock();
+        let finished = |oldest: &mut InFlight| oldest.batch.outcome.is_answered(device);
+        let next = || self.state.lock().in_flight.pop_front_if(finished);
+        while let Some(InFlight {
+            mut batch,
+            serial,
+            sent,
+            ..
+        }) = next()
+        {
+            let mut readings = Vec::new();
+            let read = batch.outcome.read(device, |bytes| {
+                let (statuses, ticks) = Batch::split(bytes);
+                for (record, &status) in batch.records.drain(..).zip(statuses) {
+                    if status != 0 {
+                        self.faults
+                            .raise(&batch.labels[record.label], status, record.caller);
+                    }
+                    let [start, end] = record.stamps.map(|stamp| ticks[stamp as usize]);
+                    readings.extend(record.stopwatch.map(|stopwatch| Reading {
+                        stopwatch,
+                        ticks: start..end,
+                        sent,
+                    }));
+                }
+            });
+            timing::deliver(&mut timeline, Source::Kernels, readings);
+            for stopwatch in batch
+                .records
+                .drain(..)
+                .filter_map(|record| record.stopwatch)
+            {
+                stopwatch.missing("the device was lost");
+            }
+            if read.is_ok() {
+                batch.labels.clear();
+                self.state.lock().spare.push(batch);
+            }
+            self.retired.store(serial, Ordering::Release);
+        }
+    }
+}
+
+impl Tail<'_> {
+    /// The latest batch that holds any work.
+    pub(super) fn latest(&self) -> Serial {
+        self.state.submitted + Serial::from(self.state.open.is_some())
+    }
+
+    /// Queues a kernel. `result` is copied before any other kernel runs.
+    pub(super) fn launch(&mut self, job: Job<'_>, result: Option<Transfer>) {
+        // A busy device can wait for a larger batch.
+        let enough = WORTH_A_SUBMISSION << (2 * self.state.in_flight.len().min(16));
+        let open = self.room_for(&job.dispatches);
+        open.batch
+            .push_kernel(job.label, job.dispatches, job.stopwatch);
+        open.items = open.items.saturating_add(job.items);
+        let is_worth_it = open.items >= enough;
+        if let Some(result) = result {
+            open.batch.push_transfer(result);
+        }
+        if is_worth_it {
+            self.submit();
+        }
+    }
+
+    pub(super) fn copy(&mut self, transfer: Transfer) {
+        self.room_for(&[]).batch.push_transfer(transfer);
+    }
+
+    pub(super) fn upload(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
+        // The write happens at the start of the next submission, ahead of its commands.
+        if self
+            .state
+            .open
+            .as_ref()
+            .is_some_and(|open| !open.batch.is_empty())
+        {
+            self.submit();
+        }
+        self.device
+            .or_lose(|_| self.device.queue.write_buffer(buffer, offset, bytes));
+        self.room_for(&[]).held_bytes += bytes.len() as u64;
+    }
+
+    /// Notes that a dropped buffer lives on until the work that is now queued has finished.
+    pub(super) fn hold(&mut self, bytes: u64) {
+        let State {
+            open, in_flight, ..
+        } = &mut *self.state;
+        let latest = open.as_mut().map(|open| &mut open.held_bytes);
+        if let Some(held) = latest.or(in_flight.back_mut().map(|batch| &mut batch.held_bytes)) {
+            *held += bytes;
+        }
+    }
+
+    /// The batch that the caller must wait for, if the queue has grown too large.
+    pub(super) fn overflow(&mut self) -> Option<Serial> {
+        let State {
+            open, in_flight, ..
+        } = &*self.state;
+        let held = in_flight
+            .iter()
+            .map(|batch| batch.held_bytes)
+            .chain(open.iter().map(|open| open.held_bytes));
+        if held.sum::<u64>() > MAX_HELD_BYTES {
+            return Some(self.submit());
+        }
+        let excess = in_flight.len().checked_sub(MAX_BATCHES_IN_FLIGHT)?;
+        Some(in_flight[excess].serial)
+    }
+
+    /// Submits the open batch if it has been open for `age`.
+    pub(super) fn submit_after(&mut self, age: Duration) {
+        if self
+            .state
+            .open
+            .as_ref()
+            .is_some_and(|open| open.since.elapsed() >= age)
+        {
+            self.submit();
+        }
+    }
+
+    /// Submits the open batch, if there is one. Returns the latest batch.
+    pub(super) fn submit(&mut self) -> Serial {
+        let Self {
+            queue,
+            device,
+            state,
+        } = self;
+        if let Some(Open {
+            mut batch,
+            held_bytes,
+            ..
+        }) = state.open.take()
+        {
+            let mut sent = Time::default();
+            let submission = device.or_lose(|_| {
+                let commands = batch.encode(device, &queue.shared);
+                if batch.is_timed() {
+                    sent = Time::now();
+                }
+                let submission = device.queue.submit([commands]);
+                batch.outcome.request();
+                submission
+            });
+            state.submitted += 1;
+            let serial = state.submitted;
+            state.in_flight.push_back(InFlight {
+                batch,
+                serial,
+                submission,
+                sent,
+                held_bytes,
+            });
+        }
+        state.submitted
+    }
+
+    fn room_for(&mut self, dispatches: &[Dispatch]) -> &mut Open {
+        if self
+            .state
+            .open
+            .as_ref()
+            .is_some_and(|open| !open.batch.has_room(dispatches))
+        {
+            self.submit();
+        }
+        let State { open, spare, .. } = &mut *self.state;
+        open.get_or_insert_with(|| Open {
+            batch: spare
+                .pop()
+                .unwrap_or_else(|| self.device.or_lose(Batch::new)),
+            since: Instant::now(),
+            items: 0,
+            held_bytes: 0,
+        })
+    }
+}

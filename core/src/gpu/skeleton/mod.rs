@@ -1,0 +1,328 @@
+//! The WGSL around a translated kernel: its entry point, and how a workgroup reduces and scans.
+//!
+//! Each skeleton is a file of WGSL beside this one. It calls a few small functions, which this
+//! module writes to fit the translated parts: `body`, `output`, `restart` and `reducer`.
+
+mod tile;
+
+use std::fmt::Write;
+
+use super::tiling::{Space, Tiling, folded_grid};
+use crate::shader::TeamShape;
+
+/// The binding of the parameters, where they are not immediates.
+pub(super) const PARAMS_BINDING: u32 = 0;
+/// The binding of the status words, as `prelude.wgsl` has it.
+pub(super) const STATUS_BINDING: u32 = 1;
+/// The binding of the partial totals of a reduction or a scan.
+pub(super) const PARTIALS_BINDING: u32 = 2;
+/// The binding of the kernel's first buffer.
+pub(super) const FIRST_BINDING: u32 = 3;
+
+/// An entry point.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(super) enum Skeleton {
+    For(Tiling),
+    /// Joins the items of each tile.
+    Fold {
+        tiling: Tiling,
+        items: Items,
+        carry: Carry,
+        end: End,
+    },
+    /// Scans each tile, starting from its partial total.
+    Scan {
+        tiling: Tiling,
+        items: Items,
+        carry: Carry,
+    },
+    /// Runs teams, and keeps each one's contribution if it has one.
+    Team {
+        team: TeamShape,
+        reduces: bool,
+    },
+}
+
+/// Where the values to join come from.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(super) enum Items {
+    /// They are the contributions of `body`.
+    Kernel,
+    /// They are the totals of a finer level's tiles.
+    Partials,
+}
+
+/// What is joined.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(super) struct Carry {
+    /// Whether values may be joined in any order.
+    pub(super) commutes: bool,
+    /// Whether a scan begins again wherever `restart` says.
+    pub(super) restarts: bool,
+}
+
+/// What becomes of a tile's total.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(super) enum End {
+    /// It joins the next level's partial totals.
+    Partial,
+    /// It is the only one. It is finished, and given to `output`.
+    Output,
+}
+
+/// What the device and the kernel have that changes a skeleton's text.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Dialect {
+    pub(super) subgroups: bool,
+    /// The threads in one of a workgroup's rows.
+    pub(super) lanes: u32,
+    pub(super) immediates: bool,
+    /// Whether `body` folds its contribution into an accumulator, instead of returning it.
+    pub(super) folds: bool,
+}
+
+/// The values of one dispatch, which come before the kernel's own in `Params`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Header {
+    pub(super) groups: u32,
+    pub(super) grid: [u32; 3],
+    /// Where the totals of this dispatch's tiles are among the partial totals.
+    pub(super) coarse: u32,
+    pub(super) space: Space,
+}
+
+impl Header {
+    /// The words of the whole of `Params`. The queue fills in the first.
+    pub(super) fn words(&self, kernel_words: &[u32]) -> Vec<u32> {
+        let Self {
+            groups,
+            grid,
+            coarse,
+            space,
+        } = *self;
+        let len = params_words(space.rank, kernel_words.len());
+        let mut words = Vec::with_capacity(len);
+        words.extend([0, groups, grid[0], grid[1], coarse, 0]);
+        words.extend((0..space.rank).flat_map(|axis| [space.begin[axis], space.extents[axis]]));
+        words.extend(kernel_words);
+        words.resize(len, 0);
+        words
+    }
+}
+
+/// The length of `Params`, padded as a uniform must be.
+pub(super) fn params_words(rank: usize, kernel_words: usize) -> usize {
+    (6 + 2 * rank + kernel_words).next_multiple_of(4)
+}
+
+impl Skeleton {
+    fn tiling(self) -> Option<Tiling> {
+        match self {
+            Self::For(tiling) | Self::Fold { tiling, .. } | Self::Scan { tiling, .. } => {
+                Some(tiling)
+            }
+            Self::Team { .. } => None,
+        }
+    }
+
+    pub(super) fn team(self) -> Option<TeamShape> {
+        match self {
+            Self::Team { team, .. } => Some(team),
+            _ => None,
+        }
+    }
+
+    /// The rank of the space in its [`Header`].
+    pub(super) fn rank(self) -> usize {
+        self.tiling().map_or(1, |tiling| tiling.rank)
+    }
+
+    /// The workgroups that cover `space`.
+    pub(super) fn groups(self, space: &Space) -> u32 {
+        self.tiling()
+            .map_or(space.items(), |tiling| tiling.groups(space)) as u32
+    }
+
+    /// A grid of at least that many workgroups.
+    pub(super) fn grid(self, space: &Space, limits: &wgpu::Limits) -> [u32; 3] {
+        let tiles = self.tiling().and_then(|tiling| tiling.grid(space, limits));
+        tiles.unwrap_or_else(|| folded_grid(self.groups(space), limits))
+    }
+
+    pub(super) fn has_partials(self) -> bool {
+        !matches!(self, Self::For(_) | Self::Team { reduces: false, .. })
+    }
+
+    /// The text to put after the translated parts, whose parameters are `fields`.
+    pub(super) fn text(self, dialect: Dialect, fields: &str) -> String {
+        let mut text = self.declarations(dialect, fields) + include_str!("prelude.wgsl");
+        let pieces: &[&str] = match self {
+            Self::For(tiling) => &[
+                &tile::text(&tiling, false),
+                include_str!("sweep.wgsl"),
+                include_str!("for.wgsl"),
+            ],
+            Self::Fold {
+                tiling,
+                items,
+                carry,
+                end,
+            } => &[
+                &tile::text(&tiling, !carry.commutes),
+                &carry.text(items, dialect, tiling.threads),
+                fold(dialect),
+                end.conclude(),
+                include_str!("sweep.wgsl"),
+                include_str!("fold.wgsl"),
+            ],
+            Self::Scan {
+                tiling,
+                items,
+                carry,
+            } => &[
+                &tile::constants(&tiling),
+                &carry.text(items, dialect, tiling.threads),
+                carry.emit(items),
+                include_str!("scan.wgsl"),
+            ],
+            Self::Team { team, reduces } => &[
+                &format!("const THREADS = {}u;", team.size * team.lanes),
+                run_team(reduces, dialect),
+                include_str!("team.wgsl"),
+            ],
+        };
+        text.extend(pieces.iter().flat_map(|piece| ["\n", piece]));
+        text
+    }
+
+    fn declarations(self, dialect: Dialect, fields: &str) -> String {
+        let mut text = "struct Params { status: u32, groups: u32, grid_x: u32, grid_y: u32, coarse: u32, unused: u32, ".to_owned();
+        for axis in 0..self.rank() {
+            let _ = write!(text, "begin_{axis}: u32, extent_{axis}: u32, ");
+        }
+        let _ = match dialect.immediates {
+            true => writeln!(text, "{fields}}}\nvar<immediate> params: Params;"),
+            false => writeln!(
+                text,
+                "{fields}}}\n@group(0) @binding({PARAMS_BINDING}) var<uniform> params: Params;"
+            ),
+        };
+        if self.has_partials() {
+            let partial = if matches!(self, Self::Team { .. }) {
+                "reducer_value"
+            } else {
+                "Carry"
+            };
+            let _ = writeln!(
+                text,
+                "@group(0) @binding({PARTIALS_BINDING}) var<storage, read_write> partials: array<{partial}>;"
+            );
+        }
+        text
+    }
+}
+
+fn fold(dialect: Dialect) -> &'static str {
+    match dialect.folds {
+        true => {
+            "fn fold(start: Carry, index: Index) -> Carry {
+            var sum = start;
+            body(index, &sum);
+            return sum;
+        }"
+        }
+        false => "fn fold(sum: Carry, index: Index) -> Carry { return join(sum, load(index)); }",
+    }
+}
+
+fn run_team(reduces: bool, dialect: Dialect) -> &'static str {
+    match (reduces, dialect.folds) {
+        (false, _) => "fn run_team(rank: u32, local: u32) { body(rank, params.groups, local); }",
+        (true, true) => {
+            "fn run_team(rank: u32, local: u32) {
+            var sum = reducer_identity();
+            body(rank, params.groups, local, &sum);
+            if local == 0u { partials[params.coarse + rank] = sum; }
+        }"
+        }
+        (true, false) => {
+            "fn run_team(rank: u32, local: u32) {
+            let value = body(rank, params.groups, local);
+            if local == 0u { partials[params.coarse + rank] = value; }
+        }"
+        }
+    }
+}
+
+impl End {
+    fn conclude(self) -> &'static str {
+        match self {
+            Self::Partial => {
+                "fn conclude(group: u32, total: Carry) { partials[params.coarse + group] = total; }"
+            }
+            Self::Output => {
+                "fn conclude(group: u32, total: Carry) { output(0u, reducer_finish(total)); }"
+            }
+        }
+    }
+}
+
+impl Carry {
+    /// The type `Carry`, with `load`, `identity`, `join`, and the joins across a workgroup.
+    fn text(self, items: Items, dialect: Dialect, threads: u32) -> String {
+        let lanes = format!("const LANES = {}u;", dialect.lanes.min(threads));
+        let carry = match self.restarts {
+            true => include_str!("carry_by_key.wgsl"),
+            false => include_str!("carry.wgsl"),
+        };
+        let shift = match (dialect.subgroups, self.restarts) {
+            (false, _) => include_str!("shift_in_memory.wgsl"),
+            (true, false) => "fn shift_up(value: Carry, by: u32, local: u32) -> Carry { return reducer_shuffle_up(value, by); }",
+            (true, true) => {
+                "fn shift_up(run: Carry, by: u32, local: u32) -> Carry {
+                    return Carry(reducer_shuffle_up(run.value, by), subgroupShuffleUp(run.marks, by));
+                }"
+            }
+        };
+        let start = match items != Items::Partials {
+            true => "fn start_value() -> reducer_value { return reducer_initial(); }",
+            false => "fn start_value() -> reducer_value { return reducer_identity(); }",
+        };
+        let load = match (items, self.restarts) {
+            _ if dialect.folds => "",
+            (Items::Partials, _) => "fn load(index: Index) -> Carry { return partials[index]; }",
+            (Items::Kernel, false) => "fn load(index: Index) -> Carry { return body(index); }",
+            (Items::Kernel, true) => {
+                "fn load(index: Index) -> Carry {
+                    let value = body(index);
+                    if index != params.begin_0 && restart(index) != 0u { return restarted(value); }
+                    return Carry(value, 0u);
+                }"
+            }
+        };
+        [
+            &lanes,
+            carry,
+            shift,
+            start,
+            load,
+            include_str!("workgroup.wgsl"),
+        ]
+        .join("\n")
+    }
+
+    /// What a scan does with the running values on either side of an item.
+    fn emit(self, items: Items) -> &'static str {
+        match (items, self.restarts) {
+            (Items::Partials, _) => {
+                "fn emit(index: u32, before: Carry, after: Carry) { partials[index] = before; }"
+            }
+            (_, false) => {
+                "fn emit(index: u32, before: Carry, after: Carry) { output(index, before, after); }"
+            }
+            (_, true) => {
+                "fn emit(index: u32, before: Carry, after: Carry) { output(index, value_before(before, after), after.value); }"
+            }
+        }
+    }
+}

@@ -1,0 +1,17 @@
+// What every skeleton starts with.
+
+@group(0) @binding(1) var<storage, read_write> statuses: array<atomic<u32>>;
+
+// The workgroup's number. A long row of workgroups is folded into several, so the last few of
+// the grid may lie past `params.groups`.
+fn group_number(id: vec3<u32>) -> u32 {
+    return (id.z * params.grid_y + id.y) * params.grid_x + id.x;
+}
+
+// Ends an invocation.
+fn report_faults() {
+    let found = faults();
+    if found != 0u {
+        atomicOr(&statuses[params.status], found);
+    }
+}
