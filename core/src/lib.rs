@@ -76,9 +76,10 @@ pub mod generic {
     pub use crate::view::{AtomicInteger, AtomicValue, Borrow};
 }
 
-/// What the macros expand to. It may change in any release.
+/// What the macros and the benchmarks need. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::kernel::Source;
     pub use crate::operand::Uniform;
+    pub use crate::seam::between_hooks;
 }

@@ -7,6 +7,7 @@ mod devices;
 mod label;
 mod load;
 mod memory;
+mod probe;
 mod session;
 mod watch;
 
@@ -20,6 +21,7 @@ pub(crate) use granum_tools_api::host::{Carried, Launch};
 pub(crate) use granum_tools_api::tuning::Tunable;
 pub use label::{Declared, KernelLabel};
 pub(crate) use memory::{Allocated, Memory, allocate, copy};
+pub use probe::between_hooks;
 pub use session::{finish, init, record, with_tools};
 pub(crate) use session::{host, is_on};
 pub(crate) use watch::{Watch, begin};

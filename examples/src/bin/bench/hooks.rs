@@ -17,7 +17,6 @@ use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use granum::prelude::*;
 use granum_tools::format::Profile;
-use rayon::prelude::*;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::measure::{Figures, interleaved, median, seconds};
@@ -47,7 +46,7 @@ enum Probe {
 pub(crate) fn run(args: Args) -> anyhow::Result<Figures> {
     match args.probe {
         None => compare(),
-        Some(Probe::Seam) => Ok(bursts(labelled_item, unlabelled_item)),
+        Some(Probe::Seam) => Ok(bursts(hooked_loop, plain_loop)),
         Some(Probe::Bursts) => Ok(bursts(dispatch, plain_loop)),
         Some(Probe::Sustained) => Ok(sustained()),
         Some(Probe::TracingChrome) => tracing_chrome(),
@@ -142,18 +141,11 @@ fn plain_loop(_label: &str, y: &mut [u64]) {
     y.iter_mut().for_each(|y| *y += 1);
 }
 
-/// A `parallel_for` cannot be had without its hooks, so their cost with no tool is taken from this
-/// dispatch, which has the same hooks and runs its one item on the caller.
+/// A `parallel_for` cannot be had without its hooks, so their cost with no tool is taken from them
+/// alone, around the plain loop.
 #[inline(never)]
-fn labelled_item(label: &str, y: &mut [u64]) {
-    rayon::iter::once(&mut y[0])
-        .labelled(label)
-        .for_each(|y| *y += 1);
-}
-
-#[inline(never)]
-fn unlabelled_item(_label: &str, y: &mut [u64]) {
-    rayon::iter::once(&mut y[0]).for_each(|y| *y += 1);
+fn hooked_loop(label: &str, y: &mut [u64]) {
+    granum::__private::between_hooks(label, y.len(), || y.iter_mut().for_each(|y| *y += 1));
 }
 
 /// The nanoseconds that each of `calls` calls of `add` takes.
