@@ -237,3 +237,12 @@ impl<T: Value + fmt::Debug, const R: usize> fmt::Debug for View<T, R> {
         self.view().fmt(f)
     }
 }
+
+impl<T: Value> View<T, 0> {
+    /// The one element, from any memory space. It waits and fails as [`mirror`](Self::mirror) does.
+    pub fn get(&self) -> Result<T> {
+        let mut value = [T::ZERO];
+        super::deep_copy(super::IntoView::into_view(&mut value).reshape([]), self)?;
+        Ok(value[0])
+    }
+}
