@@ -56,9 +56,9 @@ pub mod prelude {
     #[cfg(feature = "gpu")]
     pub use crate::gpu::LabelledEncoder;
     pub use crate::{
-        Backend, IntoPolicy, IntoView, Kernel, KernelLabel, LabelledExt, Max, MdRange, Min, Row,
-        RowMut, Scan, Sum, Team, Teams, Value, View, ViewRef, Zip, deep_copy, each_index,
-        parallel_for, parallel_reduce, parallel_scan, region,
+        Atomic, Backend, IntoPolicy, IntoView, Kernel, KernelLabel, LabelledExt, Max, MdRange, Min,
+        Reducer, Row, RowMut, Scan, Scratch, Sum, Team, Teams, Value, View, ViewRef, Zip,
+        deep_copy, each_index, parallel_for, parallel_reduce, parallel_scan, region, store,
     };
 }
 

@@ -201,7 +201,7 @@ pub fn compact<'a, T: Value, K: Returns<Index = usize, Value = bool>>(
 /// If the back end cannot be used, or not even a team of one has room for the kernel's scratch.
 ///
 /// ```
-/// use granum::{Scratch, limits, prelude::*};
+/// use granum::{limits, prelude::*};
 ///
 /// let kernel = |len| Scratch::<f64>::per_member(len).each_team(|_team, _scratch| ());
 /// let largest = |len| limits(Teams::new(1), &kernel(len)).map(|limits| limits.largest_team);

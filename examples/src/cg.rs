@@ -1,8 +1,8 @@
 //! Conjugate gradients on a sparse matrix. The solver's scalars stay with its vectors, so on a
 //! GPU nothing waits until the residual is read.
 
+use granum::Result;
 use granum::prelude::*;
-use granum::{Result, store};
 
 /// The rows that one team multiplies.
 const ROWS: usize = 256;

@@ -34,7 +34,7 @@ sources! {
 /// any memory space. See [`then`](super::Kernel::then).
 ///
 /// ```
-/// use granum::{prelude::*, store};
+/// use granum::prelude::*;
 ///
 /// let mut largest = View::<u32, 0>::new_on(Backend::Cpu, "largest", [])?;
 /// parallel_reduce("max", 3, Max, [4, 9, 2].each(|_, x| *x).then(store(&mut largest)));

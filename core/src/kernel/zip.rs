@@ -63,7 +63,7 @@ use crate::policy::Iteration;
 /// nor read scratch in the phase that writes it.
 ///
 /// ```compile_fail,E0502
-/// # use granum::{Scratch, prelude::*};
+/// # use granum::prelude::*;
 /// parallel_for("race", Teams::new(1), Scratch::<u32>::per_member(1).each_team(|team, mut s| {
 ///     team.members().for_each(&mut s, |_, mine| *mine = s[0]);
 /// }));

@@ -12,7 +12,7 @@ use crate::view::{IntoView, ViewMut, ViewRef};
 /// Zip a size to get it. In one phase it is either zipped and written, or shared and read.
 ///
 /// ```
-/// use granum::{Scratch, prelude::*};
+/// use granum::prelude::*;
 ///
 /// let mut out = [0; 4];
 /// let data = ((&mut out).into_view().chunks(4), Scratch::per_member(1));

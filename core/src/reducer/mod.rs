@@ -15,7 +15,7 @@ use crate::shader::{Packer, Portable};
 /// `#[kernel]` on an implementation to use it on a GPU too.
 ///
 /// ```
-/// use granum::{Reducer, prelude::*};
+/// use granum::prelude::*;
 ///
 /// struct Norm;
 ///

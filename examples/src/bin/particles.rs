@@ -5,8 +5,8 @@ use std::{array, mem};
 
 use anyhow::{Result, ensure};
 use clap::{Parser, value_parser};
+use granum::Distinct;
 use granum::prelude::*;
-use granum::{Atomic, Distinct, store};
 use granum_examples::data::Generator;
 
 /// Moves soft spheres in a periodic box.

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use granum::Atomic;
 use granum::prelude::*;
 
 use crate::{Outcome, assert_same, filled, schedules};

@@ -1,7 +1,7 @@
 //! Teams: every nesting of loops and sums, scans, scratch and limits.
 
+use granum::limits;
 use granum::prelude::*;
-use granum::{Atomic, Scratch, limits};
 use granum_examples::hierarchy::{Levels, Nest, TEAM_IDS, index, write_index};
 
 use crate::{Outcome, assert_same, filled, is_cpu, pool, upload};

@@ -18,6 +18,13 @@ macro_rules! on_every_backend {
                 crate::pool(3).install(|| super::$test(granum::Backend::Cpu))
             })*
         }
+        mod gpu {
+            $(#[test]
+            #[ignore = "needs a GPU, or mesa-vulkan-drivers"]
+            fn $test() -> crate::Outcome {
+                super::$test(granum::Backend::Gpu(granum::gpu::Gpu::get()?))
+            })*
+        }
     };
 }
 

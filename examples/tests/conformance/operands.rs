@@ -1,7 +1,7 @@
 //! Every way in which an iteration owns data, and every way of splitting and copying a view.
 
 use granum::prelude::*;
-use granum::{Atomic, Distinct, Offsets};
+use granum::{Distinct, Offsets};
 use granum_examples::data::Generator;
 
 use crate::{Outcome, assert_same, filled, upload};

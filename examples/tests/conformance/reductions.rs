@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use granum::generic::{Anywhere, IndexOf, Returns};
 use granum::prelude::*;
-use granum::{Reducer, store};
 
 use crate::{Outcome, filled, is_cpu, schedules};
 
@@ -254,6 +253,7 @@ fn a_custom_join_is_called(backend: Backend) -> Outcome {
     Ok(())
 }
 
+#[derive(Clone, Copy)]
 struct AddsOneAtTheEnd;
 
 #[kernel]

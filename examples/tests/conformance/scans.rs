@@ -1,7 +1,7 @@
 //! Scans: plain, general and by key, and compaction.
 
 use granum::prelude::*;
-use granum::{Prefix, compact, store};
+use granum::{Prefix, compact};
 use granum_examples::data::Generator;
 
 use crate::{Outcome, assert_same, filled, is_cpu, schedules, upload};
