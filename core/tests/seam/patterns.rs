@@ -252,3 +252,26 @@ fn what_a_kernel_does_on_any_thread_is_inside_it() {
     });
     assert_eq!(calls(&events), ["r/outer 1", "r/outer/inner 100"]);
 }
+
+#[cfg(feature = "macros")]
+#[test]
+fn a_function_with_no_label_is_known_to_tools_and_tuners_by_its_name() {
+    #[granum::kernel]
+    fn fill(_i: usize, out: &mut u32) {
+        *out = 1;
+    }
+    let (tuner, recorder) = (Pick::new(other), Recorder::new());
+    let mut ones = vec![0_u32; 100_000];
+    let work = || parallel_for("", ones.len().on(Backend::Cpu), fill(&mut ones)).unwrap();
+    pool(2)
+        .install(|| {
+            with_tools(
+                vec![Box::new(tuner.clone()), Box::new(recorder.clone())],
+                work,
+            )
+        })
+        .unwrap();
+    let label = kernels(&recorder.take())[0].label;
+    assert!(label.as_str().ends_with("fill"), "{label}");
+    assert_eq!(tuner.log()[1], format!("choose {label}"));
+}
