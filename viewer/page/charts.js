@@ -2,7 +2,7 @@
 
 import { h, svg } from "./dom.js";
 import { counted, duration, greatest } from "./format.js";
-import { rowColour } from "./labels.js";
+import { colourOf } from "./labels.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Row } from "./data" */
@@ -43,7 +43,7 @@ export function histogram(row) {
     const height = Math.max(5, (100 * calls) / most);
     const place = { x: (width - bars) / 2 + bar + 0.08, y: 100 - height, width: 0.84, height };
     const title = svg("title", {}, `${counted(calls, "call")}, ${edge(bar)} to ${edge(bar + 1)}`);
-    return calls > 0 ? [svg("rect", { ...place, fill: rowColour(row) }, title)] : [];
+    return calls > 0 ? [svg("rect", { ...place, fill: colourOf(row) }, title)] : [];
   });
   return stretched(width, shapes);
 }

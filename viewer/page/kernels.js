@@ -3,7 +3,7 @@
 import { histogram, histogramTime, withAxes } from "./charts.js";
 import { button, card, facts, h, meter, note, unrecorded } from "./dom.js";
 import { bytes, count, duration, greatest, percent, times } from "./format.js";
-import { labelled, onSelection, rowColour, selectable } from "./labels.js";
+import { colourOf, labelled, onSelection, selectable } from "./labels.js";
 import { numeric, Table } from "./table.js";
 
 /** @import { Report, Row, Times } from "./data" */
@@ -17,7 +17,7 @@ const SHARE_COLUMN = {
   title: "Wall",
   style: "number share",
   value: (row) => row.share,
-  cell: (row) => [meter(row.share, rowColour(row)), h("span", "", percent(row.share))],
+  cell: (row) => [meter(row.share, colourOf(row)), h("span", "", percent(row.share))],
 };
 
 /** @type {Column<Row>[]} */
@@ -53,18 +53,20 @@ function kernelPanel(row) {
   const { ranks } = row;
   const tallest = count(greatest(row.histogram, (calls) => calls));
   const ticks = [0, 0.5, 1].map((fraction) => duration(histogramTime(row, fraction)));
-  const perRank = ranks && [ranks.min_ns, ranks.mean_ns, ranks.max_ns].map(duration).join(" · ");
+
   return [
     h("h3", "", labelled(row)),
     row.calls > 0 ? withAxes(histogram(row), [tallest, "0"], ticks) : note("No call has ended."),
     facts([
-      ["p50 · p90 · p99", [row.p50_ns, row.p90_ns, row.p99_ns].map(duration).join(" · ")],
+      ["Median", duration(row.p50_ns)],
+      ["p90, p99", `${duration(row.p90_ns)}, ${duration(row.p99_ns)}`],
       ["Self", row.self_ns !== row.total_ns && duration(row.self_ns)],
       ["Workers busy", row.busy_ns !== null && duration(row.busy_ns)],
       ["GB/s", row.gb_per_s !== null && rate(row.gb_per_s)],
       ["GFLOP/s", row.gflop_per_s !== null && rate(row.gflop_per_s)],
-      ["Rank min · mean · max", perRank],
-      ["Slowest rank", ranks && String(ranks.slowest)],
+      ["Fastest rank", ranks && duration(ranks.min_ns)],
+      ["Mean rank", ranks && duration(ranks.mean_ns)],
+      ["Slowest rank", ranks && `${duration(ranks.max_ns)}, rank ${ranks.slowest}`],
       ["Clock", row.clock !== "host" && CLOCKS[row.clock]],
       ["Untimed calls", row.untimed > 0 && count(row.untimed)],
       ["Still open", row.open > 0 && count(row.open)],
@@ -74,7 +76,7 @@ function kernelPanel(row) {
 }
 
 /** @type {(report: Report) => HTMLElement} */
-export function kernelsCard({ kernels, regions }) {
+export function kernelsCard({ kernels, regions, processes }) {
   if (kernels.length === 0) return card("Kernels", [], unrecorded("kernel times", "timer"));
   const table = new Table(KERNEL_COLUMNS, kernels, { decorate: selectable });
   const panel = h("aside", "panel", kernelPanel(kernels[0]));
@@ -83,7 +85,8 @@ export function kernelsCard({ kernels, regions }) {
     panel.replaceChildren(...(rows.length > 0 ? rows : [kernels[0]]).flatMap(kernelPanel));
   });
   const search = table.searchBox((row) => `${row.name} ${row.label} ${row.kind} ${row.device}`);
-  return card("Kernels", [search], h("div", "split", table.element, panel));
+  const remark = processes.length > 1 && h("span", "aside", "added up over all processes");
+  return card("Kernels", [remark, search], h("div", "split", table.element, panel));
 }
 
 /** @type {(report: Report) => HTMLElement} */

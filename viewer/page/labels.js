@@ -17,10 +17,13 @@ const PALETTE = [
   "#9199f7",
   "#d9a080",
 ];
-export const REGION_COLOUR = "#a9b4c4";
+/** Greys, so that regions stay behind their kernels, and neighbours still differ. */
+const REGION_PALETTE = ["#aab5c5", "#c9d0db", "#b7b2cb", "#a5bcc2"];
 
 /** @type {Map<string, string>} */
 const colours = new Map();
+/** @type {Map<string, string>} */
+const regionColours = new Map();
 /** @type {((label: string | null) => void)[]} */
 const selectionListeners = [];
 /** @type {string | null} */
@@ -31,25 +34,23 @@ let selectedLabel = null;
  * @type {(report: Report) => void}
  */
 export function assignColours(report) {
-  for (const row of report.kernels) colourOf(row.label);
-}
-
-/** @type {(label: string) => string} */
-export function colourOf(label) {
-  const colour = colours.get(label) ?? PALETTE[colours.size % PALETTE.length];
-  colours.set(label, colour);
-  return colour;
+  for (const row of [...report.kernels, ...report.regions]) colourOf(row);
 }
 
 /** @type {(row: { label: string, kind?: string }) => string} */
-export const rowColour = (row) => (row.kind === "region" ? REGION_COLOUR : colourOf(row.label));
+export function colourOf({ label, kind }) {
+  const [given, palette] = kind === "region" ? [regionColours, REGION_PALETTE] : [colours, PALETTE];
+  const colour = given.get(label) ?? palette[given.size % palette.length];
+  given.set(label, colour);
+  return colour;
+}
 
 /** @type {(row: { label: string, name: string, kind?: string }) => HTMLElement} */
 export const labelled = (row) =>
   h(
     "span",
     { class: "label", title: row.label },
-    h("i", { style: `background:${rowColour(row)}` }),
+    h("i", { style: `background:${colourOf(row)}` }),
     h("bdi", "", row.name),
   );
 

@@ -1,7 +1,7 @@
 // Draws the timeline. A frame's cost depends on the pixels, not on how many slices lie in them.
 
 import { greatest, moment } from "./format.js";
-import { colourOf, REGION_COLOUR } from "./labels.js";
+import { colourOf } from "./labels.js";
 import { AXIS_HEIGHT, bisect, ROW_HEIGHT } from "./rows.js";
 
 /** @import { Counter, Timeline } from "./data" */
@@ -14,7 +14,7 @@ const SAMPLES = 8;
 const DIMMED = 0.22;
 const SLICE_TEXT = "#10151c";
 /** @type {Record<string, string | undefined>} */
-const ROLE_COLOURS = { region: REGION_COLOUR, fence: "#cbbfa6", copy: "#9cc5c0" };
+const ROLE_COLOURS = { fence: "#cbbfa6", copy: "#9cc5c0" };
 
 /**
  * What is on show.
@@ -52,7 +52,9 @@ export class Painter {
     this.#bands = bands;
     this.#span = timeline.span_ns;
     this.#names = names;
-    this.#colours = timeline.sites.map(([label, role]) => ROLE_COLOURS[role] ?? colourOf(label));
+    this.#colours = timeline.sites.map(
+      ([label, kind]) => ROLE_COLOURS[kind] ?? colourOf({ label, kind }),
+    );
     this.packed = Uint32Array.from(this.#colours, (hex) => Number.parseInt(hex.slice(1), 16));
   }
 

@@ -66,7 +66,7 @@ function trialChart({ trials, judge, label, choice, default: standard }) {
   const legend = h("span", "", key("choice"), choice !== standard && key("default"), key("other"));
   const ticks = ["trial 1", legend, count(trials.length)];
   const chart = withAxes(svg("svg", {}, dots), [show(high), show(low)], ticks);
-  chart.style.setProperty("--choice", colourOf(label));
+  chart.style.setProperty("--choice", colourOf({ label }));
   return chart;
 }
 
@@ -75,13 +75,15 @@ function tunedKernel(tuning) {
   const { gain, trials, candidates } = tuning;
   const isDefault = tuning.choice === tuning.default;
   const search =
-    candidates > 0 ? `, ${counted(trials.length, "trial")} among ${count(candidates)}` : "";
+    candidates > 0
+      ? `: ${counted(trials.length, "trial")}, ${counted(candidates, "candidate")}`
+      : "";
   const badge = isDefault
     ? h("span", "badge", "default kept")
     : gain && h("span", "badge faster", times(gain));
   const body = [
     h("h3", "", labelled(tuning), badge || false),
-    trials.length > 0 && trialChart(tuning),
+    trialChart(tuning),
     facts([
       ["Choice", h("code", "", tuning.choice)],
       ["Default", !isDefault && h("code", "", tuning.default)],
@@ -92,13 +94,29 @@ function tunedKernel(tuning) {
   return selectable(h("article", "", body), tuning);
 }
 
+/** @type {Column<Tuning>[]} */
+const UNTRIED_COLUMNS = [
+  { title: "No trials in this run", style: "name", value: (row) => row.name, cell: labelled },
+  { title: "Outcome", value: (row) => row.outcome },
+  { title: "Choice", value: (row) => row.choice, cell: (row) => h("code", "", row.choice) },
+  numeric("Gain", (row) => row.gain, times),
+  { title: "For", style: "quiet wide", value: (row) => row.context },
+];
+
 /** @type {(report: Report) => HTMLElement} */
 export function tuningCard({ tuning }) {
   if (!tuning) return card("Tuning", [], unrecorded("trials and choices", "tune"));
   if (tuning.length === 0)
     return card("Tuning", [], note("No kernel left its shape to the tuner."));
-  const busiestFirst = tuning.toSorted((a, b) => b.trials.length - a.trials.length);
-  return card("Tuning", [], h("div", "tiles", busiestFirst.map(tunedKernel)));
+  const tried = tuning.filter(({ trials }) => trials.length > 0);
+  const untried = tuning.filter(({ trials }) => trials.length === 0);
+  tried.sort((a, b) => (b.gain ?? 0) - (a.gain ?? 0));
+  return card(
+    "Tuning",
+    [],
+    tried.length > 0 && h("div", "tiles", tried.map(tunedKernel)),
+    untried.length > 0 && new Table(UNTRIED_COLUMNS, untried, { decorate: selectable }).element,
+  );
 }
 
 /** @type {(report: Report) => HTMLElement | false} */

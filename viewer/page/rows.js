@@ -4,7 +4,7 @@
 
 export const ROW_HEIGHT = 20;
 export const AXIS_HEIGHT = 24;
-const COUNTER_HEIGHT = 30;
+const COUNTER_HEIGHT = 22;
 const TRACK_GAP = 7;
 
 /**

@@ -34,7 +34,7 @@ const topKernel = (row) =>
       "li",
       "",
       labelled(row),
-      meter(row.share, colourOf(row.label)),
+      meter(row.share, colourOf(row)),
       h("span", "number", duration(row.total_ns)),
       h("span", "number quiet", percent(row.share)),
     ),

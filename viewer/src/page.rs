@@ -33,8 +33,9 @@ const RUN_SCRIPTS: &[&str] = modules![
     "run"
 ];
 const DIFF_SCRIPTS: &[&str] = modules!["format", "dom", "table", "diff"];
-const STYLES: [&str; 2] = [
+const STYLES: [&str; 3] = [
     include_str!("../page/frame.css"),
+    include_str!("../page/charts.css"),
     include_str!("../page/parts.css"),
 ];
 

@@ -236,6 +236,15 @@ impl<'a> Run<'a> {
             .map(|process| process.kernel_ns));
         let tool_fences = self.report.fences.iter().filter(|fences| fences.for_tool);
         let tool_ns = sum(tool_fences.map(|fences| fences.times.sum_ns));
+        // Ranks that wait for a slower one are the other finding's business.
+        let ranks = self.report.ranks.as_ref();
+        let slowest_ns = ranks.map(|ranks| {
+            ranks
+                .kernel_time
+                .max_ns
+                .saturating_mul(ranks.present as u64)
+        });
+        let kernel_ns = kernel_ns.max(slowest_ns.unwrap_or(0));
         let known_ns = sum([kernel_ns, self.copy_ns, self.fence_ns, tool_ns]);
         let outside_ns = self.wall_ns.saturating_sub(known_ns);
         let share = self.share_above(0.4, outside_ns)?;
@@ -255,8 +264,11 @@ impl<'a> Run<'a> {
                 duration(self.wall_ns as f64),
                 place.unwrap_or_default(),
             ),
-            next_step: "Wrap set-up, I/O and communication in regions to place that time, then \
-                        label or parallelise the loops in it.",
+            next_step: if region.is_some() {
+                "Label or parallelise the loops in that region, or overlap its waiting with kernels."
+            } else {
+                "Wrap set-up, I/O and communication in regions, to see where that time goes."
+            },
             share,
         })
     }
