@@ -159,15 +159,20 @@ pub fn help(_program: Text) {
 
 pub fn finalize() {
     if USERS.fetch_sub(1, Ordering::Relaxed) == 1 {
-        at_unload();
+        finish();
     }
 }
 
 pub extern "C" fn at_unload() {
-    contain(|| {
-        if let Some(host) = host() {
-            open::end_all();
-            host.finish();
-        }
-    });
+    // The C++ objects of any library that this one loaded have been destroyed by now.
+    #[cfg(feature = "foreign")]
+    crate::foreign::call_no_more();
+    contain(finish);
+}
+
+fn finish() {
+    if let Some(host) = host() {
+        open::end_all();
+        host.finish();
+    }
 }

@@ -1,6 +1,7 @@
 //! The [`Tool`] that calls a library, one thread at a time.
 
 use std::cell::Cell;
+use std::panic;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::Library;
@@ -28,10 +29,15 @@ thread_local! {
     static FENCES: Cell<u32> = const { Cell::new(0) };
 }
 
+/// Keeps this thread out of every library from now on.
+pub(crate) fn call_no_more() {
+    IS_INSIDE.set(true);
+}
+
 /// The fence that a library may call.
 extern "C" fn fence(_device: u32) {
     FENCES.set(FENCES.get().wrapping_add(1));
-    FENCE.get().inspect(|fence| crate::export::contain(fence));
+    FENCE.get().inspect(|fence| _ = panic::catch_unwind(fence));
 }
 
 pub(super) struct Adapter {

@@ -17,6 +17,7 @@ use std::fmt;
 use std::mem::ManuallyDrop;
 
 use adapter::Adapter;
+pub(crate) use adapter::call_no_more;
 use callbacks::Callbacks;
 pub use list::Requested;
 

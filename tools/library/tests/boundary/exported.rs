@@ -125,7 +125,9 @@ fn events_and_the_finish_may_come_from_an_exit_handler() {
 
 #[test]
 fn a_program_that_never_finalises_loses_nothing() {
-    let (sandbox, _) = play("unfinished", "timer,trace");
+    let (sandbox, _) = play("unfinished", "timer,trace,./probe.so");
+    // As in Kokkos. The static objects of a C++ tool would be gone by then.
+    assert_eq!(count(&sandbox.log("probe"), "finalize"), 0);
     assert_calls(&sandbox.profile(), &[("round", 100), ("round/step", 100)]);
     assert_eq!(sandbox.slices("step"), 100);
 }

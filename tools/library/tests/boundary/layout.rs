@@ -108,6 +108,17 @@ fn a_tool_exports_only_what_it_implements() {
 }
 
 #[test]
+fn only_the_tuner_library_exports_the_tuning_calls() {
+    let (tools, mut tuner) = (exports("granum_tools"), exports("granum_tuner"));
+    // Kokkos has 34. Six are for tuning and two for dual views, and the extension adds three.
+    assert_eq!(tools.len(), 34 - 6 - 2 + 3);
+    tuner.retain(|symbol| !tools.contains(symbol));
+    let expected = "begin_context declare_input_type declare_optimization_goal \
+                    declare_output_type end_context request_values";
+    assert_eq!(tuner.join(" "), expected);
+}
+
+#[test]
 fn a_library_that_depends_on_granum_exports_nothing_of_it() {
     assert_eq!(exports("plugin"), ["plugin_run"]);
 }
