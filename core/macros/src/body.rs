@@ -8,7 +8,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Block, Error, Expr, FnArg, Ident, Item, Pat, PatIdent, Result, Signature, Stmt};
+use syn::{Block, Error, Expr, ExprPath, FnArg, Ident, Item, Pat, PatIdent, Result, Signature, Stmt};
 
 use crate::subset;
 
@@ -28,11 +28,11 @@ fn translate(signature: &Signature, block: &Block) -> Result<TokenStream> {
     for input in &signature.inputs {
         let (pattern, parameter) = match input {
             FnArg::Receiver(_) => {
-                body.locals.push("self".to_owned());
-                let receiver = receiver();
+                                let receiver = receiver();
+                body.locals.push(receiver.clone());
                 (
                     quote!(Pattern::Name {
-                        name: "self",
+                        name: #RECEIVER,
                         mutable: false
                     }),
                     quote!(#receiver: &Self),
@@ -74,15 +74,17 @@ pub(crate) fn quiet() -> TokenStream {
     quote!(#[allow(warnings, unused, clippy::all, clippy::pedantic, clippy::nursery)])
 }
 
-/// What the witness calls `self`.
-pub(crate) fn receiver() -> Ident {
-    Ident::new("receiver", Span::mixed_site())
+/// What the witness calls `self`, which only a method can bind.
+const RECEIVER: &str = "__granum_self";
+
+fn receiver() -> Ident {
+    Ident::new(RECEIVER, Span::call_site())
 }
 
 #[derive(Default)]
 pub(crate) struct Body {
     /// The names in scope. Any other path is a constant.
-    pub(crate) locals: Vec<String>,
+    locals: Vec<Ident>,
     /// The `let`s before the witness.
     variables: Vec<TokenStream>,
     /// What to make of them after it.
@@ -115,6 +117,28 @@ impl Body {
         let (name, index) = self.fact("type_of", quote!(::granum::shader::Slot::EMPTY), span);
         *expr = Expr::Verbatim(quote_spanned!(span=> #name.of(#expr)));
         index
+    }
+
+    /// The variables in scope that a path may name, the innermost last.
+    pub(crate) fn bindings(&self, path: &ExprPath) -> Vec<&Ident> {
+        let name = path.path.get_ident().filter(|_| path.qself.is_none());
+        let name = name.map(|name| if name == "self" { receiver() } else { name.unraw() });
+        self.locals.iter().filter(|local| Some(local.unraw()) == name).collect()
+    }
+
+    /// A use of a variable. If several have its name, the compiler says which is meant: in a
+    /// kernel that `macro_rules!` made, it need not be the innermost.
+    pub(crate) fn local(&self, path: &mut ExprPath) -> TokenStream {
+        if path.path.is_ident("self") {
+            path.path = receiver().into();
+        }
+        let bindings = self.bindings(path);
+        let name = bindings[0].unraw().to_string();
+        if bindings.len() == 1 {
+            return quote!(Expr::Local(#name));
+        }
+        let hidden_by = (0..bindings.len()).rev();
+        quote!(Expr::Shadowed(#name, const { #(let #bindings = #hidden_by;)* #path }))
     }
 
     pub(crate) fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -182,7 +206,7 @@ impl Body {
                 ..
             }) => {
                 let (name, mutable) = (ident.unraw().to_string(), mutability.is_some());
-                self.locals.push(name.clone());
+                self.locals.push(ident.clone());
                 return Ok(quote!(Pattern::Name { name: #name, mutable: #mutable }));
             }
             Pat::Tuple(tuple) => numbered(&tuple.elems).collect(),

@@ -2,12 +2,11 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr, ExprBinary, ExprPath, Macro, RangeLimits, Result, Token, UnOp};
 
-use crate::body::{Body, receiver, text, unit};
+use crate::body::{Body, text, unit};
 use crate::subset;
 
 impl Body {
@@ -19,13 +18,7 @@ impl Body {
         Ok(match expr {
             Expr::Paren(inner) => self.expr(&mut inner.expr)?,
             Expr::Group(inner) => self.expr(&mut inner.expr)?,
-            Expr::Path(path) => {
-                let name = path.path.require_ident()?.unraw().to_string();
-                if name == "self" {
-                    path.path = receiver().into();
-                }
-                quote!(Expr::Local(#name))
-            }
+            Expr::Path(path) => self.local(path),
 
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
                 let reference = self.expr(&mut unary.expr)?;
@@ -166,8 +159,7 @@ impl Body {
     }
 
     pub(crate) fn is_local(&self, path: &ExprPath) -> bool {
-        let name = path.path.get_ident().filter(|_| path.qself.is_none());
-        name.is_some_and(|name| self.locals.contains(&name.unraw().to_string()))
+        !self.bindings(path).is_empty()
     }
 
     pub(crate) fn list<'a>(

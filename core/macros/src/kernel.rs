@@ -66,6 +66,7 @@ pub(crate) fn expand(mut item: ItemFn) -> Result<TokenStream> {
             quote!(),
         ),
     };
+    // Only a value can come back from a GPU.
     let returned = type_of(&result);
     Ok(quote! {
         #(#attrs)*

@@ -16,6 +16,8 @@ pub enum Expr {
     /// A literal, a constant or a reducer.
     Fact(usize),
     Local(&'static str),
+    /// A variable, and how many others of its name have been bound since.
+    Shadowed(&'static str, usize),
 
     /// An operator or a method, and its operands, the receiver first.
     Apply(&'static str, &'static [Expr]),

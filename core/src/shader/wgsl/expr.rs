@@ -14,10 +14,8 @@ impl Printer<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Result<Item> {
         Ok(match *expr {
             Expr::Fact(fact) => self.fact(fact)?,
-            Expr::Local(name) => {
-                let local = self.locals.iter().rfind(|(local, _)| *local == name);
-                local.expect("the macro saw it bound").1.clone()
-            }
+            Expr::Local(name) => self.local(name, 0),
+            Expr::Shadowed(name, hidden_by) => self.local(name, hidden_by),
 
             Expr::Apply(name, operands) => self.apply(name, operands)?,
             Expr::Cast(value, ty) => {
@@ -128,6 +126,12 @@ impl Printer<'_> {
     pub(super) fn number(&mut self, expr: &Expr) -> Result<Data> {
         let item = self.expr(expr)?.referent();
         self.data(item)
+    }
+
+    fn local(&self, name: &str, hidden_by: usize) -> Item {
+        let mut named = self.locals.iter().filter(|(local, _)| *local == name);
+        let (_, item) = named.nth_back(hidden_by).expect("the macro saw it bound");
+        item.clone()
     }
 
     fn ty(&self, fact: usize) -> Ty {

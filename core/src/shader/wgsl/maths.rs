@@ -138,6 +138,7 @@ impl Module {
                 "NAN" => self.literal(scalar, sign - 1)?,
                 "MIN" => self.literal(scalar, sign)?,
                 "F" => format!("f{}", scalar.bits()),
+                "sum" => self.declare_routine("+", scalar)?.0,
                 "product" => self.declare_routine("*", scalar)?.0,
                 "quotient" => self.declare_routine("/", scalar)?.0,
                 "remainder" => self.declare_routine("%", scalar)?.0,

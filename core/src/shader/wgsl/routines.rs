@@ -2,7 +2,7 @@
 //!
 //! In a routine, `$T` is the number's type, `$U` and `$F` the unsigned integer and the float of its
 //! width, `$BITS` that width, `$SIGN` and `$INFINITY` bit patterns, and `$name` another routine.
-//! `$product`, `$quotient` and `$remainder` are the operators. Tests for NaN go by
+//! `$sum`, `$product`, `$quotient` and `$remainder` are the operators. Tests for NaN go by
 //! the bits, since a driver may assume that there is none. A `bool` is `0u` or `1u`.
 
 use Gives::{Exactly, Float, Same, Unsigned};
@@ -216,13 +216,15 @@ const ROTATE_LEFT: Row = (
 );
 const ROTATE_RIGHT: Row = ("rotate_right", AN, Same, "$rotate_left(a, 0u - n)");
 
-/// A result that the host's 64 bits would hold and a GPU's 32 do not is a fault. WGSL has no wide
-/// product, but one that wrapped is far from the product of the floats.
+/// A result that the host's 64 bits would hold and a GPU's 32 do not is a fault, even where it
+/// may wrap, since it would wrap elsewhere. WGSL has no wide product, but one that wrapped is far from the product of the floats.
 #[rustfmt::skip]
 const USIZE: &[Row] = &[
     ("+", AB, Same, "k_Narrowing = k_Narrowing | (a > a + b); return a + b;"),
     ("*", AB, Same, "k_Narrowing = k_Narrowing | (f32(a) * f32(b) - f32(a * b) > 2e9); return a * b;"),
     INDEX_LEFT,
+    ("wrapping_add", AB, Same, "$sum(a, b)"),
+    ("wrapping_mul", AB, Same, "$product(a, b)"),
     (">>", AN, Same, "select(a >> (n % 32u), 0u, n >= 32u)"),
 ];
 
@@ -231,6 +233,8 @@ const ISIZE: &[Row] = &[
     ("+", AB, Same, "k_Narrowing = k_Narrowing | (0 > ((a ^ (a + b)) & ~(a ^ b))); return a + b;"),
     ("*", AB, Same, "k_Narrowing = k_Narrowing | (abs(f32(a) * f32(b) - f32(a * b)) > 2e9); return a * b;"),
     INDEX_LEFT,
+    ("wrapping_add", AB, Same, "$sum(a, b)"),
+    ("wrapping_mul", AB, Same, "$product(a, b)"),
     (">>", AN, Same, "a >> min(n, 31u)"),
 ];
 
