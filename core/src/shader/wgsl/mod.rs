@@ -26,6 +26,8 @@ mod team;
 mod ty;
 mod views;
 
+use std::{panic, thread};
+
 use self::module::Module;
 use super::{Form, Refusal};
 
@@ -87,6 +89,17 @@ pub(crate) struct Wgsl {
 /// | with `#[result]` | a further parameter, the total; or two, a prefix's `before` and `after` |
 /// | reducer | `NAME_value`, `NAME_identity`, `NAME_initial`, `NAME_join`, `NAME_finish`, `NAME_shuffle_up` |
 pub(crate) fn translate(names: &[&str], key: &[Form], target: Target) -> Result<Wgsl, Refusal> {
+    // The printer recurses as deeply as the body nests, which the caller's stack may not allow.
+    const STACK_BYTES: usize = 64 << 20;
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().name("granum-shader".to_owned()).stack_size(STACK_BYTES);
+        let printing = builder.spawn_scoped(scope, || print(names, key, target));
+        let printed = printing.expect("a thread to translate on").join();
+        printed.unwrap_or_else(|panic| panic::resume_unwind(panic))
+    })
+}
+
+fn print(names: &[&str], key: &[Form], target: Target) -> Result<Wgsl, Refusal> {
     // How memory is declared depends on what the bodies do with it. A first printing finds out.
     let draft = kernel::print(names, key, Module::new(target, Vec::new()))?;
     if draft.atomics.is_empty() {

@@ -1,0 +1,158 @@
+//! What panics on the CPU is an error on the GPU, and what a GPU cannot do is refused by name.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use granum::gpu::Gpu;
+use granum::prelude::*;
+
+use crate::both_sides::{on_both, view_of};
+
+/// An error goes to whoever waits next, so each test needs its own. This one has no `u64`.
+fn own_device() -> Backend {
+    let instance = wgpu::Instance::default();
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let wanted = wgpu::DeviceDescriptor {
+        required_features: adapter.features() & wgpu::Features::SHADER_F64,
+        ..Default::default()
+    };
+    let (device, queue) = pollster::block_on(adapter.request_device(&wanted)).unwrap();
+    Backend::Gpu(Gpu::from_wgpu(&device, &queue))
+}
+
+/// The message that `scenario` ends in, and what it left in four cells.
+fn error_of(scenario: impl FnOnce(Backend, &mut View<u32, 1>) -> granum::Result<()>) -> (String, Vec<u32>) {
+    let backend = own_device();
+    let mut cells = view_of(backend, &[0; 4]);
+    let error = scenario(backend, &mut cells)
+        .and_then(|()| cells.to_vec())
+        .unwrap_err();
+    assert_eq!(error.label(), Some("doomed"), "{error}");
+    (error.to_string(), cells.to_vec().unwrap())
+}
+
+/// A test that a body fails on the GPU with this message. It owns the first two of four cells.
+macro_rules! fails {
+    ($($name:ident: $message:literal, $panics_on_cpu:literal, |$row:ident, $two:ident| $body:expr;)*) => {$(
+        #[test]
+        #[ignore = "needs mesa-vulkan-drivers"]
+        fn $name() {
+            #[kernel]
+            fn doomed(_: usize, mut $row: RowMut<u32>, $two: usize) {
+                $body;
+            }
+
+            let run = |backend, cells: &mut View<u32, 1>| parallel_for("", 1.on(backend), doomed(cells.view_mut().chunks(2), 2));
+            let (error, cells) = error_of(run);
+            assert!(error.contains($message), "{error}");
+            assert_eq!(cells[2..], [0, 0], "a write went astray");
+            let on_cpu = catch_unwind(AssertUnwindSafe(|| run(Backend::Serial, &mut view_of(Backend::Serial, &[0; 4]))));
+            assert_eq!(on_cpu.is_err(), $panics_on_cpu);
+        }
+    )*};
+}
+
+fails! {
+    a_read_past_the_end: "out of range", true, |row, two| row[0] = row[two];
+    a_write_past_the_end: "out of range", true, |row, two| row[two] = 1;
+    an_index_below_zero: "out of range", true, |row, two| row[two - 3] = 1;
+    an_atomic_past_the_end: "out of range", true, |row, two| row.view_mut().atomic()[two].fetch_add(1);
+    an_array_index: "out of range", true, |row, two| row[0] = [1, 2][two];
+    a_slice_past_the_end: "out of range", true, |row, two| row.view_mut().slice(0, 1..two + 1)[1] = 1;
+    a_division_by_zero: "divided by zero", true, |row, two| row[0] = two as u32 / row[1];
+    a_remainder_that_overflows: "overflowed", true, |row, two| row[0] = (i32::MIN % (1 - two as i32)) as u32;
+    an_assertion: "assertion failed", true, |row, two| { row[0] = 1; assert!(two == 3, "two is {two}") };
+
+    a_sum_past_32_bits: "32 bits", false, |row, two| row[0] = ((0xffff_fffe + two) / 8) as u32;
+    a_product_past_32_bits: "32 bits", false, |row, two| row[0] = (0x8000_0000 * two / 8) as u32;
+    a_shift_past_32_bits: "32 bits", false, |row, two| row[0] = (two << 31 >> 8) as u32;
+    a_float_past_32_bits: "32 bits", false, |row, two| row[0] = ((two as f32 * 4e9) as usize / 8) as u32;
+    a_constant_past_32_bits: "8589934592 does not fit", false, |row, two| row[0] = (0x2_0000_0000 / two / 8) as u32;
+
+    a_double_sine: "`f64::sin`", false, |row, two| row[0] = (two as f64).sin() as u32;
+    a_double_power: "`f64::powf`", false, |row, two| row[0] = 1.5_f64.powf(two as f64) as u32;
+    a_type_that_the_device_lacks: "no `u64`", false, |row, two| row[0] = (two as u64 * 3) as u32;
+    a_view_chosen_at_run_time: "cannot be assigned", false, |row, two| { row = row.slice(0, 1..two); row[0] = 1 };
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_phase_checks_that_its_data_contains_its_range() {
+    #[kernel]
+    fn doomed(team: Team, row: RowMut<u32>) {
+        team.threads(3).for_each(row, |_, cell| *cell = 1);
+    }
+
+    let (error, cells) = error_of(|backend, cells| {
+        parallel_for(
+            "",
+            Teams::new(1).on(backend),
+            doomed(cells.view_mut().chunks(2)),
+        )
+    });
+    assert!(error.contains("out of range"), "{error}");
+    assert_eq!(cells[2..], [0, 0]);
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_total_past_32_bits_is_an_error() {
+    #[kernel]
+    fn doomed(i: usize) -> usize {
+        i
+    }
+
+    let (error, _) = error_of(|backend, _| parallel_reduce("", 100_000.on(backend), Sum, doomed()).map(drop));
+    assert!(error.contains("32 bits"), "{error}");
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_long_loop_is_finished_or_reported() {
+    #[kernel]
+    fn count(_: usize, cell: &mut u32, turns: u32) {
+        for turn in 0..turns {
+            *cell ^= turn;
+        }
+    }
+
+    let backend = own_device();
+    let mut cell = view_of(backend, &[0]);
+    parallel_for("", 1.on(backend), count(&mut cell, 200_001)).unwrap();
+    match cell.to_vec() {
+        Ok(cell) => assert_eq!(cell, [200_000]),
+        Err(error) => assert!(error.to_string().contains("ended a loop early"), "{error}"),
+    }
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn recursion_is_refused() {
+    #[kernel(helper)]
+    fn fibonacci(n: u32) -> u32 {
+        if n < 2 {
+            n
+        } else {
+            fibonacci(n - 1) + fibonacci(n - 2)
+        }
+    }
+
+    #[kernel]
+    fn doomed(_: usize, cell: &mut u32) {
+        *cell = fibonacci(*cell);
+    }
+
+    let (error, _) = error_of(|backend, cells| parallel_for("", 4.on(backend), doomed(cells)));
+    assert!(error.contains("write a loop"), "{error}");
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_double_sum_keeps_all_its_digits() {
+    #[kernel]
+    fn nearly_one(i: usize) -> f64 {
+        1.0 + i as f64 / 1_073_741_824.0
+    }
+
+    let sum = on_both(|backend| parallel_reduce("", 4096.on(backend), Sum, nearly_one()).unwrap());
+    assert_eq!(sum, 4096.0 + 4095.0 / 524_288.0);
+}

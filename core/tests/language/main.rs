@@ -1,0 +1,16 @@
+//! The kernel language: each construct runs as plain Rust and on a GPU, with the same result.
+
+#![forbid(unsafe_code)]
+
+#[macro_use]
+mod both_sides;
+
+mod atomics;
+mod data;
+mod faults;
+mod flow;
+mod numbers;
+mod refused;
+mod teams;
+mod unusual;
+mod views;
