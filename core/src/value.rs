@@ -180,10 +180,11 @@ macro_rules! indices {
                 let narrow = match *self {
                     $ty::MAX => $narrow::MAX,
                     $ty::MIN => $narrow::MIN,
-                    wide => $narrow::try_from(wide).unwrap_or_else(|_| {
+                    wide if wide > $narrow::MIN as $ty && wide < $narrow::MAX as $ty => wide as $narrow,
+                    wide => {
                         to.too_wide(wide as i128);
                         0
-                    }),
+                    }
                 };
                 to.put(&narrow);
             }

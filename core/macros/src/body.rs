@@ -8,7 +8,9 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Block, Error, Expr, ExprPath, FnArg, Ident, Item, Pat, PatIdent, Result, Signature, Stmt};
+use syn::{
+    Block, Error, Expr, ExprPath, FnArg, Ident, Item, Pat, PatIdent, Result, Signature, Stmt,
+};
 
 use crate::subset;
 
@@ -28,7 +30,7 @@ fn translate(signature: &Signature, block: &Block) -> Result<TokenStream> {
     for input in &signature.inputs {
         let (pattern, parameter) = match input {
             FnArg::Receiver(_) => {
-                                let receiver = receiver();
+                let receiver = receiver();
                 body.locals.push(receiver.clone());
                 (
                     quote!(Pattern::Name {
@@ -122,8 +124,17 @@ impl Body {
     /// The variables in scope that a path may name, the innermost last.
     pub(crate) fn bindings(&self, path: &ExprPath) -> Vec<&Ident> {
         let name = path.path.get_ident().filter(|_| path.qself.is_none());
-        let name = name.map(|name| if name == "self" { receiver() } else { name.unraw() });
-        self.locals.iter().filter(|local| Some(local.unraw()) == name).collect()
+        let name = name.map(|name| {
+            if name == "self" {
+                receiver()
+            } else {
+                name.unraw()
+            }
+        });
+        self.locals
+            .iter()
+            .filter(|local| Some(local.unraw()) == name)
+            .collect()
     }
 
     /// A use of a variable. If several have its name, the compiler says which is meant: in a

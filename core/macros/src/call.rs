@@ -63,7 +63,6 @@ impl Body {
 
     fn callee(&self, function: &Expr) -> Result<ExprPath> {
         match function {
-            Expr::Group(inner) => self.callee(&inner.expr),
             Expr::Path(path) if !self.is_local(path) => Ok(path.clone()),
             _ => Err(Error::new_spanned(function, subset::CLOSURE)),
         }

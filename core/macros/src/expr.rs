@@ -17,7 +17,6 @@ impl Body {
         }
         Ok(match expr {
             Expr::Paren(inner) => self.expr(&mut inner.expr)?,
-            Expr::Group(inner) => self.expr(&mut inner.expr)?,
             Expr::Path(path) => self.local(path),
 
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
@@ -149,7 +148,6 @@ impl Body {
             Expr::Lit(_) | Expr::Const(_) => true,
             Expr::Path(path) => !self.is_local(path),
             Expr::Paren(inner) => self.is_constant(&inner.expr),
-            Expr::Group(inner) => self.is_constant(&inner.expr),
             Expr::Cast(cast) => self.is_constant(&cast.expr),
             Expr::Unary(unary) => {
                 !matches!(unary.op, UnOp::Deref(_)) && self.is_constant(&unary.expr)

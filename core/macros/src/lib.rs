@@ -3,6 +3,7 @@
 mod body;
 mod call;
 mod expr;
+mod groups;
 mod helper;
 mod kernel;
 mod parameter;
@@ -26,7 +27,10 @@ use syn::{Error, Item, parse_macro_input};
 #[proc_macro_attribute]
 pub fn kernel(option: TokenStream, item: TokenStream) -> TokenStream {
     let option = proc_macro2::TokenStream::from(option);
-    match (&*option.to_string(), parse_macro_input!(item)) {
+    match (
+        &*option.to_string(),
+        groups::remove(parse_macro_input!(item)),
+    ) {
         ("", Item::Fn(function)) => kernel::expand(function),
         ("helper", Item::Fn(function)) => helper::expand(function),
         ("", Item::Impl(block)) => reducer::expand(block),

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Block, Error, ExprClosure, Generics, Result, ReturnType, Safety, Signature, Type,
+    Block, Error, Expr, ExprMethodCall, Generics, Result, ReturnType, Safety, Signature, Type,
     TypeImplTrait, parse_quote,
 };
 
@@ -95,9 +95,13 @@ pub(crate) fn inline_closures(block: &mut Block) {
     struct Inline;
 
     impl VisitMut for Inline {
-        fn visit_expr_closure_mut(&mut self, closure: &mut ExprClosure) {
-            closure.attrs.push(parse_quote!(#[inline(always)]));
-            visit_mut::visit_expr_closure_mut(self, closure);
+        fn visit_expr_method_call_mut(&mut self, call: &mut ExprMethodCall) {
+            for argument in &mut call.args {
+                if let Expr::Closure(closure) = argument {
+                    closure.attrs.push(parse_quote!(#[inline(always)]));
+                }
+            }
+            visit_mut::visit_expr_method_call_mut(self, call);
         }
     }
 

@@ -20,7 +20,9 @@ fn own_device() -> Backend {
 }
 
 /// The message that `scenario` ends in, and what it left in four cells.
-fn error_of(scenario: impl FnOnce(Backend, &mut View<u32, 1>) -> granum::Result<()>) -> (String, Vec<u32>) {
+fn error_of(
+    scenario: impl FnOnce(Backend, &mut View<u32, 1>) -> granum::Result<()>,
+) -> (String, Vec<u32>) {
     let backend = own_device();
     let mut cells = view_of(backend, &[0; 4]);
     let error = scenario(backend, &mut cells)
@@ -101,7 +103,8 @@ fn a_total_past_32_bits_is_an_error() {
         i
     }
 
-    let (error, _) = error_of(|backend, _| parallel_reduce("", 100_000.on(backend), Sum, doomed()).map(drop));
+    let (error, _) =
+        error_of(|backend, _| parallel_reduce("", 100_000.on(backend), Sum, doomed()).map(drop));
     assert!(error.contains("32 bits"), "{error}");
 }
 

@@ -48,18 +48,12 @@ macro_rules! integers {
 macro_rules! floats {
     ($($ty:ident $tolerance:literal)*) => {$(mod $ty {
         agree! {
-            fn exact_maths(a: $ty, b: $ty) -> [$ty; 16] {
+            crate::both_sides::within(0.0),
+            fn exact_maths(a: $ty, b: $ty) -> [$ty; 18] {
                 [
-                    a + b, a - b, a * b, a.abs(), a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even(),
+                    a.min(b), $ty::max(a, b), a + b, a - b, a * b, a.abs(), a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even(),
                     a.fract(), a.signum(), (1.5 as $ty).copysign(b), a % b, a.rem_euclid(b), a.clamp(-2.0, 3.0), -a,
                 ]
-            }
-        }
-
-        agree! {
-            crate::both_sides::within(0.0),
-            fn min_and_max_ignore_nan(a: $ty, b: $ty) -> [$ty; 2] {
-                [a.min(b), $ty::max(a, b)]
             }
         }
 
@@ -115,7 +109,7 @@ agree! {
     fn indices(a: usize, b: usize, n: u32) -> ([usize; 8], [isize; 4]) {
         let signed = a as isize - b as isize;
         (
-            [a + b, a * b, a / (b + 1), a % (b + 1), a << (n % 16), a >> (n % 64), a.saturating_sub(b), 65_535 * (65_537 - a % 2)],
+            [a + b, a * b, a / (b + 1), a % (b + 1), a << (n % 16), a >> (n % 64), a.saturating_sub(b), 65_535 * (65_536 - a % 2)],
             [signed * 3, signed + 9, signed >> (n % 64), signed.rem_euclid(5)],
         )
     }

@@ -92,7 +92,9 @@ pub(crate) fn translate(names: &[&str], key: &[Form], target: Target) -> Result<
     // The printer recurses as deeply as the body nests, which the caller's stack may not allow.
     const STACK_BYTES: usize = 64 << 20;
     thread::scope(|scope| {
-        let builder = thread::Builder::new().name("granum-shader".to_owned()).stack_size(STACK_BYTES);
+        let builder = thread::Builder::new()
+            .name("granum-shader".to_owned())
+            .stack_size(STACK_BYTES);
         let printing = builder.spawn_scoped(scope, || print(names, key, target));
         let printed = printing.expect("a thread to translate on").join();
         printed.unwrap_or_else(|panic| panic::resume_unwind(panic))

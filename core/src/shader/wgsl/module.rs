@@ -12,7 +12,8 @@ pub(super) struct Module {
     /// The memories that see atomic operations, and whether one needs a float's bits.
     pub(super) atomics: Vec<(String, bool)>,
     declared: Vec<String>,
-    structs: Vec<Ty>,
+    /// The arrays and structs that have been given names.
+    types: Vec<Ty>,
     /// How many names have been made.
     pub(super) names: usize,
 }
@@ -24,7 +25,7 @@ impl Module {
             output: Wgsl::default(),
             atomics,
             declared: Vec::new(),
-            structs: Vec::new(),
+            types: Vec::new(),
             names: 0,
         }
     }
@@ -70,31 +71,33 @@ impl Module {
         Ok(scalar.wgsl())
     }
 
-    /// The WGSL name of a type, if the device has all of its parts.
+    /// The WGSL name of a type, if the device has all of its parts. Arrays get names too, since to
+    /// naga a pointer to an array differs from a pointer to an alias of it.
     pub(super) fn name(&mut self, ty: &Ty) -> Result<String, Refusal> {
-        match ty {
-            Ty::Scalar(scalar) => self.scalar(*scalar).map(str::to_owned),
-            Ty::Array(_, 0) => Err(Refusal::Construct(
-                "a GPU has no empty arrays; give the array an item",
-            )),
-            Ty::Array(item, len) => Ok(format!("array<{}, {len}>", self.name(item)?)),
+        if let Some(known) = self.types.iter().position(|known| known == ty) {
+            return Ok(format!("k_Type{known}"));
+        }
+        let (keyword, definition) = match ty {
+            Ty::Scalar(scalar) => return self.scalar(*scalar).map(str::to_owned),
+            Ty::Array(_, 0) => {
+                return Err(Refusal::Construct(
+                    "a GPU has no empty arrays; give the array an item",
+                ));
+            }
+            Ty::Array(item, len) => ("alias", format!("= array<{}, {len}>;", self.name(item)?)),
+            Ty::Struct(fields) if fields.is_empty() => ("struct", "{ padding: u32 }".to_owned()),
             Ty::Struct(fields) => {
-                if let Some(known) = self.structs.iter().position(|known| known == ty) {
-                    return Ok(format!("k_Struct{known}"));
-                }
                 let mut members = String::new();
                 for (k, (_, field)) in fields.iter().enumerate() {
                     members += &format!("f{k}: {}, ", self.name(field)?);
                 }
-                if fields.is_empty() {
-                    members += "padding: u32 ";
-                }
-                let name = format!("k_Struct{}", self.structs.len());
-                self.structs.push(ty.clone());
-                self.declare(format!("struct {name} {{ {members}}}"));
-                Ok(name)
+                ("struct", format!("{{ {members}}}"))
             }
-        }
+        };
+        let name = format!("k_Type{}", self.types.len());
+        self.types.push(ty.clone());
+        self.declare(format!("{keyword} {name} {definition}"));
+        Ok(name)
     }
 
     /// An array or a struct made of `parts`.

@@ -33,7 +33,7 @@ pub(super) fn find(name: &'static str, scalar: Scalar) -> Result<(usize, Routine
         Scalar::F64 if SINGLE.iter().any(|row| row.0 == name) => {
             return Err(Refusal::DoubleMaths(name));
         }
-        Scalar::F64 => &[FLOAT],
+        Scalar::F64 => &[DOUBLE, FLOAT],
         Scalar::Isize => &[ISIZE, SIGNED, INTEGER],
         Scalar::Usize => &[USIZE, UNSIGNED, INTEGER],
         Scalar::I32 => &[NARROW, SIGNED, INTEGER],
@@ -71,8 +71,8 @@ const FLOAT: &[Row] = &[
     ("ceil", A, Same, "ceil(a)"),
     ("floor", A, Same, "floor(a)"),
     ("trunc", A, Same, "trunc(a)"),
-    ("fract", A, Same, "a - trunc(a)"),
-    ("round", A, Same, "select(trunc(a), trunc(a) + sign(a), abs(a - trunc(a)) >= 0.5)"),
+    ("fract", A, Same, "a - $trunc(a)"),
+    ("round", A, Same, "select($trunc(a), $trunc(a) + sign(a), abs($fract(a)) >= 0.5)"),
     ("round_ties_even", A, Same, "round(a)"),
     ("sqrt", A, Same, "sqrt(a)"),
     ("wrapping_add", AB, Same, "a + b"),
@@ -105,11 +105,18 @@ const FLOAT: &[Row] = &[
         return select(power, 1.0 / power, n < 0);"),
     // Long division is exact. WGSL's `%` rounds the quotient, and so loses every digit of a large one.
     ("%", AB, Same, "if $is_finite(a) == 0u || $is_nan(b) != 0u || b == 0.0 { return $NAN; }
-        var rest = abs(a); var part = abs(b);
-        while rest - part >= part { part *= 2.0; }
-        for (; rest >= abs(b) && part >= abs(b); part *= 0.5) { if rest >= part { rest -= part; } }
+        var rest = abs(a); var part = abs(b); var doublings = 0;
+        for (; doublings < 2100 && rest - part >= part; doublings++) { part *= 2.0; }
+        for (; doublings >= 0; doublings--) { if rest >= part { rest -= part; } part *= 0.5; }
         return $copysign(rest, a);"),
     ("rem_euclid", AB, Same, "let rest = $remainder(a, b); return select(rest, rest + abs(b), rest < 0.0);"),
+];
+
+/// Mesa's own `trunc` and `round` leave some large doubles as they are.
+#[rustfmt::skip]
+const DOUBLE: &[Row] = &[
+    ("trunc", A, Same, "select(floor(a), ceil(a), a < 0.0)"),
+    ("round_ties_even", A, Same, "select($round(a), 2.0 * $round(a * 0.5), abs($fract(a)) == 0.5)"),
 ];
 
 /// Vulkan has these for 32 bits only.
@@ -220,8 +227,9 @@ const ROTATE_RIGHT: Row = ("rotate_right", AN, Same, "$rotate_left(a, 0u - n)");
 /// may wrap, since it would wrap elsewhere. WGSL has no wide product, but one that wrapped is far from the product of the floats.
 #[rustfmt::skip]
 const USIZE: &[Row] = &[
-    ("+", AB, Same, "k_Narrowing = k_Narrowing | (a > a + b); return a + b;"),
-    ("*", AB, Same, "k_Narrowing = k_Narrowing | (f32(a) * f32(b) - f32(a * b) > 2e9); return a * b;"),
+    ("+", AB, Same, "k_Narrowing = k_Narrowing | (b >= ~a); return a + b;"),
+    ("*", AB, Same, "k_Narrowing = k_Narrowing | (f32(a) * f32(b) - f32(a * b) > 2e9) | (a * b == ~0u);
+        return a * b;"),
     INDEX_LEFT,
     ("wrapping_add", AB, Same, "$sum(a, b)"),
     ("wrapping_mul", AB, Same, "$product(a, b)"),

@@ -168,10 +168,7 @@ impl Printer<'_> {
     /// Puts the values of the first `members` in a workgroup array, and returns its name.
     fn post(&mut self, value: &Data, members: u32) -> Result<String> {
         let ty = self.module.name(&value.ty)?;
-        let name = format!(
-            "k_posted{members}_{}",
-            ty.replace(|c: char| !c.is_alphanumeric(), "_")
-        );
+        let name = format!("k_posted{members}_{ty}");
         if self.module.is_new(&name) {
             self.module
                 .workgroup(&name, &ty, value.ty.room(), members as usize);
