@@ -40,7 +40,7 @@ impl Body {
                         quote!(Expr::Struct(#ty, &[#(#fields),*], ::core::option::Option::None)),
                     );
                 }
-                if path.qself.is_none() && !owner.as_deref().is_some_and(subset::is_type) {
+                if path.qself.is_none() && !owner.as_deref().is_some_and(subset::has_no_helpers) {
                     return self.helper(path, call);
                 }
                 let operands = call.args.iter_mut().map(|argument| self.number(argument));
@@ -50,7 +50,8 @@ impl Body {
                         Ok(quote!(Expr::Cast(&#value, #ty)))
                     }
                     all @ [_, rest @ ..]
-                        if Method::find(&name, rest.len()) == Some(Method::Number) =>
+                        if owner.as_deref().is_some_and(subset::is_standard)
+                            && Method::find(&name, rest.len()) == Some(Method::Number) =>
                     {
                         Ok(quote!(Expr::Apply(#name, &[#(#all),*])))
                     }

@@ -8,8 +8,7 @@ use syn::{
 
 use crate::body::text;
 
-pub(crate) const ASSOCIATED: &str =
-    "a kernel cannot call this; write a free function with `#[kernel(helper)]`, or a constant";
+pub(crate) const ASSOCIATED: &str = "a kernel cannot call this; write a free function with `#[kernel(helper)]`; for a number's method, write `x.sqrt()`";
 pub(crate) const CLOSURE: &str = "in a kernel, a closure can only be the body of a team's phase; write a function with `#[kernel(helper)]`";
 pub(crate) const ITEM: &str = "move this out of the kernel; only `const` and `use` items may be inside, in its outermost block";
 pub(crate) const LATE_LET: &str =
@@ -93,12 +92,15 @@ pub(crate) fn no_method(name: &str) -> String {
     format!("a kernel cannot call this `{name}`; {cure}")
 }
 
-/// Whether a path's segment names a type, or a module of the standard library: neither has helpers.
-pub(crate) fn is_type(name: &str) -> bool {
-    let others = [
-        "f32", "f64", "i32", "i64", "isize", "u32", "u64", "usize", "bool", "cmp", "mem",
-    ];
-    name.starts_with(char::is_uppercase) || others.contains(&name) || is_host_only(name)
+/// Whether a path's segment is a number's type or a module of the standard library.
+pub(crate) fn is_standard(name: &str) -> bool {
+    let names = "bool cmp f32 f64 i32 i64 isize mem u32 u64 usize";
+    names.split(' ').any(|known| known == name) || is_host_only(name)
+}
+
+/// Whether a path's segment names something that cannot hold a helper.
+pub(crate) fn has_no_helpers(name: &str) -> bool {
+    name.starts_with(char::is_uppercase) || is_standard(name)
 }
 
 fn is_host_only(ty: &str) -> bool {

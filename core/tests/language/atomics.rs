@@ -1,6 +1,5 @@
 //! Each atomic operation on each type.
 
-use granum::Atomic;
 use granum::prelude::*;
 
 use crate::both_sides::{on_both, view_of};

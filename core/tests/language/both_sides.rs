@@ -10,6 +10,18 @@ pub(crate) fn gpu() -> Backend {
     Backend::Gpu(Gpu::get().unwrap())
 }
 
+/// A new device with no subgroups, no `u64` and no float atomics.
+pub(crate) fn plain_gpu() -> Backend {
+    let instance = wgpu::Instance::default();
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let wanted = wgpu::DeviceDescriptor {
+        required_features: adapter.features() & wgpu::Features::SHADER_F64,
+        ..Default::default()
+    };
+    let (device, queue) = pollster::block_on(adapter.request_device(&wanted)).unwrap();
+    Backend::Gpu(Gpu::from_wgpu(&device, &queue))
+}
+
 pub(crate) fn view_of<T: Value>(backend: Backend, values: &[T]) -> View<T, 1> {
     View::from_fn_on(backend, "values", [values.len()], |[i]| values[i]).unwrap()
 }

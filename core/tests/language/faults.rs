@@ -2,28 +2,16 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use granum::gpu::Gpu;
 use granum::prelude::*;
 
-use crate::both_sides::{on_both, view_of};
+use crate::both_sides::{on_both, plain_gpu, view_of};
 
-/// An error goes to whoever waits next, so each test needs its own. This one has no `u64`.
-fn own_device() -> Backend {
-    let instance = wgpu::Instance::default();
-    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-    let wanted = wgpu::DeviceDescriptor {
-        required_features: adapter.features() & wgpu::Features::SHADER_F64,
-        ..Default::default()
-    };
-    let (device, queue) = pollster::block_on(adapter.request_device(&wanted)).unwrap();
-    Backend::Gpu(Gpu::from_wgpu(&device, &queue))
-}
-
-/// The message that `scenario` ends in, and what it left in four cells.
+/// The message that `scenario` ends in, and what it left in four cells. An error goes to whoever
+/// waits next, so it has a device of its own.
 fn error_of(
     scenario: impl FnOnce(Backend, &mut View<u32, 1>) -> granum::Result<()>,
 ) -> (String, Vec<u32>) {
-    let backend = own_device();
+    let backend = plain_gpu();
     let mut cells = view_of(backend, &[0; 4]);
     let error = scenario(backend, &mut cells)
         .and_then(|()| cells.to_vec())
@@ -118,7 +106,7 @@ fn a_long_loop_is_finished_or_reported() {
         }
     }
 
-    let backend = own_device();
+    let backend = plain_gpu();
     let mut cell = view_of(backend, &[0]);
     parallel_for("", 1.on(backend), count(&mut cell, 200_001)).unwrap();
     match cell.to_vec() {

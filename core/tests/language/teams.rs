@@ -4,27 +4,23 @@ use std::fmt::Debug;
 
 use granum::generic::Policy;
 use granum::prelude::*;
-use granum::{Atomic, Reducer, Scratch};
 
-use crate::both_sides::{on_both, samples, view_of};
+use crate::both_sides::{on_both, plain_gpu, samples, view_of};
 
 /// Sizes and vector lengths below, at and above a subgroup's, some of them not powers of two.
-const SHAPES: [(usize, usize); 6] = [(1, 1), (5, 1), (3, 4), (16, 8), (4, 3), (2, 32)];
+const SHAPES: [(usize, usize); 7] = [(1, 1), (75, 1), (40, 1), (6, 2), (16, 8), (4, 3), (2, 32)];
 
 fn for_every_shape<T: Debug + PartialEq>(
     league: usize,
     scenario: impl Fn(Backend, Policy<Teams>) -> T,
-) -> [T; 6] {
+) -> [T; 7] {
+    let plain = plain_gpu();
     SHAPES.map(|(size, lanes)| {
-        on_both(|backend| {
-            scenario(
-                backend,
-                Teams::new(league)
-                    .size(size)
-                    .vector_length(lanes)
-                    .on(backend),
-            )
-        })
+        let teams = Teams::new(league).size(size).vector_length(lanes);
+        let run = |backend| scenario(backend, teams.on(backend));
+        let result = on_both(run);
+        assert_eq!(run(plain), result, "without subgroups");
+        result
     })
 }
 
@@ -89,13 +85,13 @@ fn reductions_and_scans_keep_their_order_at_both_levels() {
     #[kernel]
     fn compose(team: Team, mut out: RowMut<[u32; 2]>, maps: ViewRef<[u32; 2], 1>) -> [u32; 2] {
         let first = team.league_rank();
-        let scanned = team.threads(first..20).scan(
+        let scanned = team.threads(first..80).scan(
             Compose,
             &mut out,
             |k| team.vector(k..3 * k).reduce(Compose, maps, |_, map| *map),
             |_, out, prefix| *out = [prefix.before[1], prefix.after[1]],
         );
-        team.threads(4)
+        team.threads(16)
             .for_each(out.view_mut().chunks(5), |_, chunk| {
                 team.vector(chunk.len()).scan(
                     Compose,
@@ -110,10 +106,14 @@ fn reductions_and_scans_keep_their_order_at_both_levels() {
         [scanned[1] | 1, reduced[1] ^ least]
     }
 
-    let maps = Vec::from_iter(samples::<[u32; 2]>(60).into_iter().map(|[a, b]| [a | 1, b]));
+    let maps = Vec::from_iter(
+        samples::<[u32; 2]>(300)
+            .into_iter()
+            .map(|[a, b]| [a | 1, b]),
+    );
     let results = for_every_shape(3, |backend, teams| {
         let (mut out, maps) = (
-            View::new_on(backend, "out", [3, 20]).unwrap(),
+            View::new_on(backend, "out", [3, 80]).unwrap(),
             view_of(backend, &maps),
         );
         let total = parallel_reduce(

@@ -1,7 +1,7 @@
 //! Every kind of parameter.
 
 use granum::prelude::*;
-use granum::{Atomic, Distinct, Number, Offsets, Reducer};
+use granum::{Distinct, Number, Offsets};
 
 use crate::both_sides::{on_both, samples, view_of};
 

@@ -86,7 +86,7 @@ impl<'a> Code<'a> {
                 i64: has(Features::SHADER_INT64),
                 atomic_i64: has(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS),
                 atomic_f32: has(Features::SHADER_FLOAT32_ATOMIC),
-                subgroups: self.gpu.context().device.subgroup().is_some(),
+                subgroup: self.gpu.context().device.subgroup(),
                 first_binding: skeleton::FIRST_BINDING,
                 team,
             };

@@ -106,7 +106,7 @@ impl Printer<'_> {
                 .map(|memory| (memory.name.clone(), needs_bits)),
         );
         self.once(|printer| {
-            printer.shared = true;
+            printer.touch_shared();
             let old = printer.variable(&place.ty)?;
             printer.if_inside(place, |printer| {
                 printer.atomic_into(&old, place, name, &arguments)

@@ -157,6 +157,7 @@ impl Printer<'_> {
     fn apply(&mut self, name: &'static str, operands: &[Expr]) -> Result<Item> {
         let (receiver, arguments) = operands.split_first().expect("a receiver");
         match self.expr(receiver)?.referent() {
+            item if name == "clone" => Ok(self.read(item)),
             Item::Team => self.team_method(name, arguments),
             Item::Phase(range) => self.phase(name, &range, arguments),
             Item::View(view) => self.view_method(view, name, arguments),
@@ -192,15 +193,13 @@ impl Printer<'_> {
             .transpose()?
             .map(|rest| rest.parts());
         let Ty::Struct(fields) = &ty else {
-            unreachable!("the type of a struct expression")
+            return Err(NOT_A_STRUCT);
         };
         let parts = fields.iter().enumerate().map(|(k, (field, _))| {
             match (given.iter().position(|(name, _)| name == field), &rest) {
                 (Some(position), _) => Ok(values[position].clone()),
                 (None, Some(rest)) => Ok(rest[k].clone()),
-                (None, None) => Err(Refusal::Construct(
-                    "a helper's name must not start with a capital",
-                )),
+                (None, None) => Err(NOT_A_STRUCT),
             }
         });
         let parts = parts.collect::<Result<_>>()?;
@@ -274,6 +273,9 @@ impl Printer<'_> {
     }
 }
 
+const NOT_A_STRUCT: Refusal = Refusal::Construct(
+    "a call that starts with a capital must build a struct; rename the function",
+);
 const NOT_INDEXED: Refusal =
     Refusal::Construct("only views and arrays can be indexed, and only by position");
 

@@ -53,6 +53,8 @@ impl Printer<'_> {
             self.locals.len(),
             self.lines.len(),
         );
+        // Room for the `switch`.
+        self.line("");
         for (parameter, argument) in parameters.iter().zip(arguments) {
             self.bind(parameter, argument)?;
         }
@@ -67,11 +69,7 @@ impl Printer<'_> {
             return Ok(value);
         };
         self.merge(&mut result, value)?;
-        let opening = [
-            format!("{} = 0u;", flag.code),
-            "switch 0u { default {".to_owned(),
-        ];
-        self.lines.splice(start..start, opening);
+        self.lines[start] = format!("{} = 0u; switch 0u {{ default {{", flag.code);
         self.line("}}");
         Ok(self.merged(result))
     }
@@ -304,7 +302,6 @@ impl Printer<'_> {
         arguments: &[Expr],
     ) -> Result<Item> {
         match (name, arguments, &range) {
-            ("clone", [], _) => Ok(range),
             (
                 "len",
                 [],

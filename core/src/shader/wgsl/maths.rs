@@ -18,7 +18,6 @@ impl Printer<'_> {
             return Err(Refusal::Method(name, "a struct or an array"));
         }
         let (code, ty) = match (name, &*codes) {
-            ("clone", [a]) => ((*a).to_owned(), own),
             ("-", [a]) => (format!("-{a}"), own),
             ("!", [a]) if scalar == Scalar::Bool => (format!("{a} ^ 1u"), own),
             ("!", [a]) => (format!("~{a}"), own),

@@ -9,12 +9,13 @@
 //! | Types, and what an expression stands for | `ty`, `item` |
 //! | Declarations and statements | `module`, `printer` |
 //! | The language | `expr`, `flow`, `maths`, `routines` |
-//! | Granum's own types | `views`, `atomics`, `team`, `reducer` |
+//! | Granum's own types | `views`, `atomics`, `reducer`, `group`, `team` |
 //! | The functions that a skeleton calls | `kernel` |
 
 mod atomics;
 mod expr;
 mod flow;
+mod group;
 mod item;
 mod kernel;
 mod maths;
@@ -41,7 +42,8 @@ pub(crate) struct Target {
     pub(crate) atomic_i64: bool,
     /// Atomic addition of `f32` in buffers.
     pub(crate) atomic_f32: bool,
-    pub(crate) subgroups: bool,
+    /// The least size of a subgroup, if shaders can use them.
+    pub(crate) subgroup: Option<u32>,
     /// The first binding of group 0 that the skeleton leaves free.
     pub(crate) first_binding: u32,
     pub(crate) team: Option<TeamShape>,

@@ -6,9 +6,9 @@
 use std::rc::Rc;
 
 use super::flow::Exit;
+use super::group::Level;
 use super::item::{Data, Item, Place};
 use super::module::Module;
-use super::team::Level;
 use super::ty::Ty;
 use crate::shader::refusal::Fault;
 use crate::shader::{Fact, Refusal};
@@ -37,6 +37,8 @@ pub(super) struct Printer<'a> {
     pub(super) loops: usize,
     /// Whether anything so far has touched memory that another invocation may write.
     pub(super) shared: bool,
+    /// The line of the last barrier, if nothing since has touched such memory.
+    pub(super) idle_barrier: Option<usize>,
 }
 
 impl<'a> Printer<'a> {
@@ -54,6 +56,7 @@ impl<'a> Printer<'a> {
             scratches: 0,
             loops: 0,
             shared: false,
+            idle_barrier: None,
         }
     }
 
@@ -68,7 +71,12 @@ impl<'a> Printer<'a> {
         self.module
             .declare(format!("fn {name}({}){returns} {{", parameters.join(", ")));
         let mut depth = 1;
-        for line in self.variables.iter().chain(&self.lines) {
+        for line in self
+            .variables
+            .iter()
+            .chain(&self.lines)
+            .filter(|line| !line.is_empty())
+        {
             depth -= usize::from(line.starts_with('}'));
             self.module.declare("    ".repeat(depth) + line);
             depth += usize::from(line.ends_with('{'));
@@ -130,7 +138,9 @@ impl<'a> Printer<'a> {
 
     /// A read is not guarded: wgpu keeps it inside its buffer, and the fault is already raised.
     pub(super) fn load(&mut self, place: &Place) -> Data {
-        self.shared |= place.memory.as_ref().is_some_and(|memory| memory.written);
+        if place.memory.as_ref().is_some_and(|memory| memory.written) {
+            self.touch_shared();
+        }
         self.value(place.reading(), place.ty.clone())
     }
 
@@ -149,7 +159,9 @@ impl<'a> Printer<'a> {
 
     /// A write by every invocation that gets here.
     pub(super) fn write(&mut self, place: &Place, value: &Data) -> Result<()> {
-        self.shared |= place.memory.is_some();
+        if place.memory.is_some() {
+            self.touch_shared();
+        }
         self.if_inside(place, |printer| {
             printer.line(place.writing(&value.code));
             Ok(())

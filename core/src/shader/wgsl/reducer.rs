@@ -80,7 +80,7 @@ impl Reducer {
         module.declare(format!(
             "fn {name}_initial() -> {value} {{ return {initial}; }}"
         ));
-        if module.target.subgroups {
+        if module.target.subgroup.is_some() {
             let mut printer = Printer::new(module);
             let result = printer.shuffle(&operand("value"), "Up", "distance")?;
             let parameters = [format!("value: {value}, distance: u32")];

@@ -1,50 +1,16 @@
-//! Teams as workgroups.
-//!
-//! Every invocation of a workgroup runs the team's body, and so computes the same values and takes
-//! the same branches. A phase there shares its range among the members. A member is one or more
-//! lanes of a subgroup, and the same holds one level down: every lane runs the member's code, and
-//! a nested phase shares its range among the lanes. A phase nested deeper still is a plain loop.
-//!
-//! Whatever must happen once (a write, an atomic, `team.once`) is left to the first invocation of
-//! those that run it, between two barriers.
+//! A team's methods, its scratch and its phases.
 
-use std::mem;
 use std::rc::Rc;
 
 use super::TeamShape;
-use super::item::{Axis, Data, Item, Place, Range, View};
+use super::group::Level;
+use super::item::{Axis, Data, Item, Range, View};
 use super::printer::{Printer, Result};
 use super::reducer::{Reducer, Step};
 use super::ty::Ty;
 use crate::shader::{Expr, Refusal, Type};
 
-const TEAM_BARRIER: &str = "workgroupBarrier(); storageBarrier();";
-
-/// Which invocations run this point of a body together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Level {
-    Team,
-    Member,
-    Alone,
-}
-
 impl Printer<'_> {
-    fn shape(&self) -> TeamShape {
-        self.module
-            .target
-            .team
-            .expect("checked when the team started")
-    }
-
-    /// Which of how many this invocation is, among those that share a phase here.
-    fn place_in_group(&self) -> (&'static str, u32) {
-        match self.level {
-            Level::Team => ("member", self.shape().size),
-            Level::Member => ("lane", self.shape().lanes),
-            Level::Alone => ("0u", 1),
-        }
-    }
-
     pub(super) fn start_team(&mut self) -> Result<Item> {
         let shape = self
             .module
@@ -57,12 +23,6 @@ impl Printer<'_> {
         ));
         self.level = Level::Team;
         Ok(Item::Team)
-    }
-
-    /// Nothing follows a last barrier: the workgroup's next team has memory of its own, and starts
-    /// with a barrier if it reuses workgroup memory.
-    pub(super) fn end_team(&mut self) {
-        self.lines.pop_if(|line| line == TEAM_BARRIER);
     }
 
     pub(super) fn scratch(
@@ -90,7 +50,7 @@ impl Printer<'_> {
             axes,
         };
 
-        self.shared = true;
+        self.touch_shared();
         self.barrier();
         let zero = Data {
             code: format!("{}()", self.module.name(&view.element)?),
@@ -106,137 +66,6 @@ impl Printer<'_> {
         )?;
         self.barrier();
         Ok(view.into())
-    }
-
-    /// Orders the accesses before it and after it, unless there can have been none before.
-    fn barrier(&mut self) {
-        let barrier = match self.level {
-            _ if !self.shared && self.loops == 0 => return,
-            Level::Team => TEAM_BARRIER,
-            Level::Member if self.shape().lanes > 1 => "subgroupBarrier();",
-            _ => return,
-        };
-        if self.lines.last().is_none_or(|last| last != barrier) {
-            self.line(barrier);
-        }
-    }
-
-    fn at_level<T>(
-        &mut self,
-        level: Level,
-        inside: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        let outer = (
-            mem::replace(&mut self.level, level),
-            mem::replace(&mut self.phase_start, self.module.names),
-        );
-        let result = inside(self);
-        (self.level, self.phase_start) = outer;
-        result
-    }
-
-    /// Has one invocation do `work`, and gives its result to the others.
-    pub(super) fn once(&mut self, work: impl FnOnce(&mut Self) -> Result<Item>) -> Result<Item> {
-        let first = match self.level {
-            Level::Team => "if local == 0u",
-            Level::Member if self.shape().lanes > 1 => "if lane == 0u",
-            _ => return self.at_level(Level::Alone, work),
-        };
-        let mut result = None;
-        self.barrier();
-        self.block(first, |printer| {
-            let value = printer.at_level(Level::Alone, work)?;
-            printer.merge(&mut result, value)
-        })?;
-        self.barrier();
-        let Some(result) = result else {
-            return Ok(Item::UNIT);
-        };
-        if self.level == Level::Team {
-            let value = self.load(&result);
-            let posted = self.post(&value, 1)?;
-            return Ok(Item::Data(self.value(format!("{posted}[0]"), value.ty)));
-        }
-        self.butterfly(&result, |printer, other, is_upper| {
-            printer.block(&format!("if {is_upper}"), |printer| {
-                printer.write(&result, &other)
-            })
-        })?;
-        Ok(Item::Data(self.load(&result)))
-    }
-
-    /// Puts the values of the first `members` in a workgroup array, and returns its name.
-    fn post(&mut self, value: &Data, members: u32) -> Result<String> {
-        let ty = self.module.name(&value.ty)?;
-        let name = format!("k_posted{members}_{ty}");
-        if self.module.is_new(&name) {
-            self.module
-                .workgroup(&name, &ty, value.ty.room(), members as usize);
-        }
-        self.line("workgroupBarrier();");
-        self.line(format!(
-            "if lane == 0u && member < {members}u {{ {name}[member] = {}; }}",
-            value.code
-        ));
-        self.line("workgroupBarrier();");
-        Ok(name)
-    }
-
-    /// Pairs off blocks of 1, 2, 4... of the group. `meet` gets what `own` holds in the other
-    /// block, and whether this block is the upper one. It must leave `own` the same in both.
-    fn butterfly(
-        &mut self,
-        own: &Place,
-        mut meet: impl FnMut(&mut Self, Data, &str) -> Result<()>,
-    ) -> Result<()> {
-        let (rank, width) = self.place_in_group();
-        for block in (0..)
-            .map(|power| 1_u32 << power)
-            .take_while(|&block| block < width)
-        {
-            let (value, is_upper) = (self.load(own), format!("({rank} & {block}u) != 0u"));
-            if self.level == Level::Member {
-                let other = self.shuffle(&value, "Xor", &format!("{block}u"))?;
-                meet(self, other, &is_upper)?;
-                continue;
-            }
-            // A team's size need not be a power of two, so the other block may be short or missing.
-            let posted = self.post(&value, width)?;
-            let first = self.define(format!("(member ^ {block}u) & ~{}u", block - 1));
-            self.block(&format!("if {first} < {width}u"), |printer| {
-                let other = printer.value(format!("{posted}[{first}]"), value.ty);
-                meet(printer, other, &is_upper)
-            })?;
-        }
-        Ok(())
-    }
-
-    /// Joins the group's `total`s in order. `before` is joined to those of the lower ranks.
-    fn join_group(
-        &mut self,
-        reducer: &Reducer,
-        total: &Place,
-        before: Option<&Place>,
-    ) -> Result<()> {
-        self.butterfly(total, |printer, other, is_upper| {
-            let (own, right) = (printer.load(total), printer.variable_from(&other)?);
-            printer.block(&format!("if {is_upper}"), |printer| {
-                printer.write(total, &other)?;
-                printer.write(&right, &own)?;
-                before.map_or(Ok(()), |before| {
-                    let operands = vec![other, printer.load(before)];
-                    let joined = printer.step(reducer, Step::Join, operands)?;
-                    printer.write(before, &joined)
-                })
-            })?;
-            printer.accumulate(reducer, total, Item::Place(right))
-        })
-    }
-
-    fn accumulate(&mut self, reducer: &Reducer, total: &Place, value: Item) -> Result<()> {
-        let operands = vec![self.load(total), self.data(value)?];
-        let joined = self.step(reducer, Step::Join, operands)?;
-        self.write(total, &joined)
     }
 
     pub(super) fn team_method(&mut self, name: &'static str, arguments: &[Expr]) -> Result<Item> {
@@ -311,7 +140,7 @@ impl Printer<'_> {
             printer.accumulate(&reducer, &total, value)
         })?;
         let running = output.map(|_| self.variable_from(&identity)).transpose()?;
-        self.join_group(&reducer, &total, running.as_ref())?;
+        self.join_group(&reducer, bound.commutes, &total, running.as_ref())?;
         if let Some((output, running)) = output.zip(running) {
             self.share(range, true, |printer, i| {
                 let (before, value) = (

@@ -27,6 +27,7 @@ fn syntax(i: usize, x: &mut f32, u: ViewRef<f32, 1>, a: [f32; 3]) {
     *x = x.exp_m1(); //~ write a free function
     let _ = Point::origin(); //~ write a free function
     let _ = std::cmp::min(i, std::mem::size_of::<u32>()); //~ write a free function
+    let _ = Point::abs(1.0); //~ write `x.sqrt()`
     println!("{i}"); //~ the only macro in a kernel is `assert!
     let _ = "text"; //~ write `i32`, `u32`
     let _ = 1_u8; //~ write `i32`, `u32`
