@@ -67,14 +67,7 @@ fn four_ranks_share_a_folder_and_a_tuning_file_and_merge() {
     let mut command = mpirun(out.path());
     let [stdout, stderr] = heat(command.env("GRANUM_TOOLS", "timer,trace,tune"), "30");
     assert!(stdout.contains("4 ranks"), "{stdout}");
-    assert_eq!(
-        stderr
-            .lines()
-            .filter(|line| line.starts_with("kernel "))
-            .count(),
-        1,
-        "{stderr}"
-    );
+    assert_eq!(stderr.matches("kernel calls in").count(), 1, "{stderr}");
 
     let whole = report(out.path());
     assert_eq!(step_calls(&whole), 4 * STEPS);
