@@ -1,10 +1,11 @@
-//! What tools add to a dispatch of one item on the serial back end.
+//! What tools add to a dispatch of one item on the serial back end, and to a real solve.
 //!
 //! Tools belong to a whole process, so each set-up is probed in a process of its own, which gets
 //! them from `GRANUM_TOOLS` as a user's would. What they wrote is checked afterwards.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+mod allocations;
+mod solve;
+
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::hint::black_box;
@@ -84,6 +85,9 @@ fn compare() -> anyhow::Result<Figures> {
             figures.add(name, peak);
         }
     }
+    let (solve_ms, added_percent) = solve::with_and_without_tools()?;
+    figures.add("cg_ms", solve_ms);
+    figures.add("cg_added_percent", added_percent);
     Ok(figures)
 }
 
@@ -167,9 +171,9 @@ fn bursts(add: Add, baseline: Add) -> Figures {
     // The first burst loads the tools.
     burst();
     let mut samples = Vec::with_capacity(BURSTS);
-    let before = ALLOCATIONS.get();
+    let before = allocations::so_far();
     samples.extend((1..BURSTS).map(|_| burst()));
-    let allocations = ALLOCATIONS.get() - before;
+    let allocations = allocations::so_far() - before;
     let mut figures = Figures::default();
     figures.add("added_ns", median(samples));
     figures.add("allocations", allocations as f64);
@@ -227,38 +231,4 @@ fn clock_pair_ns() -> f64 {
             .map(|_| seconds(burst) * 1e9 / BURST as f64)
             .collect(),
     )
-}
-
-thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
-
-/// The system's allocator, counting each thread's allocations.
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: every call is passed to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: as above.
-        unsafe { System.alloc_zeroed(layout) }
-    }
-
-    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: as above.
-        unsafe { System.realloc(pointer, layout, size) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: as above.
-        unsafe { System.dealloc(pointer, layout) }
-    }
 }
