@@ -16,7 +16,7 @@ use crate::run::{Run, Turn};
 const PAUSE: Duration = Duration::from_millis(100);
 
 /// The text gathered for one write: enough to be worth it, and little enough to stay in cache.
-const WRITE_SIZE: usize = 1 << 18;
+const WRITE_SIZE: usize = 1 << 19;
 
 #[derive(Debug)]
 pub(super) struct Writer {
