@@ -30,7 +30,23 @@ pub use backend::{Backend, fence};
 pub use cpu::Phase;
 pub use error::{Error, Result};
 #[cfg(feature = "macros")]
-pub use granum_macros::{Value, kernel};
+pub use granum_macros::Value;
+/// ```
+/// use granum::prelude::*;
+///
+/// #[kernel]
+/// fn slope(i: usize, out: &mut f32, u: ViewRef<f32, 1>, step: f32) {
+///     *out = (u[i + 1] - u[i]) / step;
+/// }
+///
+/// let u = View::from_fn("u", [4], |[i]| (i * i) as f32)?;
+/// let mut out = View::new("out", [3])?;
+/// parallel_for("slope", 3, slope(&mut out, &u, 0.5))?;
+/// assert_eq!(out.to_vec()?, [2.0, 6.0, 10.0]);
+/// # Ok::<(), granum::Error>(())
+/// ```
+#[cfg(feature = "macros")]
+pub use granum_macros::kernel;
 pub use granum_tools_api as tool;
 pub use kernel::{Kernel, Scan, Zip, each_index, store};
 pub use labelled::{Labelled, LabelledExt, Scope, Tuned, join, scope};

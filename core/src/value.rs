@@ -20,7 +20,8 @@ use crate::shader::{Packer, Scalar, Type, Unpacker};
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a value that a kernel can hold",
-    note = "write a number, a `bool`, an array or tuple of values, or a struct with `#[derive(Value)]`"
+    note = "write a number, a `bool`, an array or tuple of values, or a struct with \
+        `#[derive(Value)]`"
 )]
 pub trait Value: Copy + Send + Sync + 'static {
     /// The value whose numbers are all zero and whose flags are all `false`.
@@ -164,8 +165,9 @@ numbers! {
     f32: Scalar::F32, f64: Scalar::F64,
     i32: Scalar::I32, i64: Scalar::I64,
     u32: Scalar::U32, u64: Scalar::U64,
-    i8: Scalar::HostOnly("i8", 4), i16: Scalar::HostOnly("i16", 4), i128: Scalar::HostOnly("i128", 16),
-    u8: Scalar::HostOnly("u8", 4), u16: Scalar::HostOnly("u16", 4), u128: Scalar::HostOnly("u128", 16)
+    i8: Scalar::HostOnly("i8", 4), u8: Scalar::HostOnly("u8", 4),
+    i16: Scalar::HostOnly("i16", 4), u16: Scalar::HostOnly("u16", 4),
+    i128: Scalar::HostOnly("i128", 16), u128: Scalar::HostOnly("u128", 16)
 }
 
 /// Indices are 32 bits wide on a GPU. The greatest and least stand for each other on the two
@@ -177,10 +179,11 @@ macro_rules! indices {
             const TYPE: Type = Type::Scalar($scalar);
 
             fn pack(&self, to: &mut Packer<'_>) {
+                let fits = $narrow::MIN as $ty + 1..$narrow::MAX as $ty;
                 let narrow = match *self {
                     $ty::MAX => $narrow::MAX,
                     $ty::MIN => $narrow::MIN,
-                    wide if wide > $narrow::MIN as $ty && wide < $narrow::MAX as $ty => wide as $narrow,
+                    wide if fits.contains(&wide) => wide as $narrow,
                     wide => {
                         to.too_wide(wide as i128);
                         0

@@ -73,7 +73,11 @@ pub(crate) fn expand(mut item: ItemFn) -> Result<TokenStream> {
         #[inline]
         #[allow(clippy::too_many_arguments, clippy::used_underscore_binding)]
         #vis fn #name<#(#lifetimes,)* #own_generics>(#(#parameters),*)
-            -> impl ::granum::generic::#form<Index = #index, Value = #result, Reach = ::granum::generic::Anywhere>
+            -> impl ::granum::generic::#form<
+                Index = #index,
+                Value = #result,
+                Reach = ::granum::generic::Anywhere,
+            >
         #clause
         {
             #attributes
@@ -182,7 +186,8 @@ impl Binder {
             Span::call_site(),
         );
         let zipped = |item: TokenStream| {
-            let takes = quote!(impl ::granum::generic::IntoOperand<Operand: ::granum::generic::Operand<#position, Item = #item>>);
+            let operand = quote!(::granum::generic::Operand<#position, Item = #item>);
+            let takes = quote!(impl ::granum::generic::IntoOperand<Operand: #operand>);
             (takes, quote!(#name))
         };
         let borrows = !matches!(parameter, Parameter::Scratch(_) | Parameter::Uniform(_));
@@ -203,16 +208,16 @@ impl Binder {
                 } else {
                     quote!(#ty)
                 };
-                let takes = quote!(impl ::granum::IntoView<View = ::granum::ViewRef<#life, #element, #rank>>);
+                let view = quote!(::granum::ViewRef<#life, #element, #rank>);
+                let takes = quote!(impl ::granum::IntoView<View = #view>);
                 (
                     ty,
                     (takes, quote!(::granum::IntoView::into_view(#name).whole())),
                 )
             }
             Parameter::Scratch(_) if body::text(&self.roles[0]) != "Team" => {
-                return Err(
-                    "only a team has scratch memory; write `team: Team` as the first parameter, or use a local array",
-                );
+                return Err("only a team has scratch memory; \
+                     write `team: Team` as the first parameter, or use a local array");
             }
             Parameter::Scratch(ty) => (
                 ty,

@@ -59,7 +59,8 @@ impl Parameter {
         if let Type::Reference(to) = ty {
             return match bare(&to.elem) {
                 Type::Slice(_) => refuse(
-                    "a kernel takes no slice; write `ViewRef<T, 1>` for all of it, or `&T` for one element",
+                    "a kernel takes no slice; \
+                     write `ViewRef<T, 1>` for all of it, or `&T` for one element",
                 ),
                 ty if named(
                     ty,
@@ -70,7 +71,8 @@ impl Parameter {
                 .is_some() =>
                 {
                     refuse(
-                        "a reference is one element; write `ViewRef<T, R>`, `Row<T>`, `RowMut<T>` or `Scratch<T>`, with no `&`",
+                        "a reference is one element; write `ViewRef<T, R>`, `Row<T>`, \
+                         `RowMut<T>` or `Scratch<T>`, with no `&`",
                     )
                 }
                 ty => Ok(Self::Element {

@@ -8,14 +8,19 @@ use syn::{
 
 use crate::body::text;
 
-pub(crate) const ASSOCIATED: &str = "a kernel cannot call this; write a free function with `#[kernel(helper)]`; for a number's method, write `x.sqrt()`";
-pub(crate) const CLOSURE: &str = "in a kernel, a closure can only be the body of a team's phase; write a function with `#[kernel(helper)]`";
-pub(crate) const ITEM: &str = "move this out of the kernel; only `const` and `use` items may be inside, in its outermost block";
+pub(crate) const ASSOCIATED: &str = "a kernel cannot call this; write a free function with \
+    `#[kernel(helper)]`; for a number's method, write `x.sqrt()`";
+pub(crate) const CLOSURE: &str = "in a kernel, a closure can only be the body of a team's phase; \
+    write a function with `#[kernel(helper)]`";
+pub(crate) const ITEM: &str = "move this out of the kernel; only `const` and `use` items may be \
+    inside, in its outermost block";
 pub(crate) const LATE_LET: &str =
     "a kernel's variable needs its value at once; write `let x = if .. { a } else { b };`";
-pub(crate) const MACRO: &str = "the only macro in a kernel is `assert!(condition)`; write the code out, or store what you would print";
+pub(crate) const MACRO: &str = "the only macro in a kernel is `assert!(condition)`; \
+    write the code out, or store what you would print";
 pub(crate) const OPEN_RANGE: &str = "a kernel's range needs both ends; write `a..b` or `a..=b`";
-pub(crate) const PATTERN: &str = "a kernel cannot bind this; write a name, `_`, `&name`, or every part of a tuple, an array or a struct";
+pub(crate) const PATTERN: &str = "a kernel cannot bind this; write a name, `_`, `&name`, or \
+    every part of a tuple, an array or a struct";
 pub(crate) const PATTERN_TEST: &str =
     "a kernel cannot test a pattern; write `if` and `else if` with comparisons";
 pub(crate) const REDUCER: &str =
@@ -39,17 +44,17 @@ const METHODS: &[(Method, usize, &str)] = &[
     (
         Method::Number,
         0,
-        "abs acos asin atan cbrt ceil cos cosh count_ones exp exp2 floor fract from_bits is_finite \
-         is_infinite is_nan is_sign_negative is_sign_positive leading_zeros ln log10 log2 recip round \
-         round_ties_even signum sin sinh sqrt tan tanh to_bits to_degrees to_radians trailing_zeros \
-         trunc unsigned_abs wrapping_neg",
+        "abs acos asin atan cbrt ceil cos cosh count_ones exp exp2 floor fract from_bits \
+         is_finite is_infinite is_nan is_sign_negative is_sign_positive leading_zeros ln log10 \
+         log2 recip round round_ties_even signum sin sinh sqrt tan tanh to_bits to_degrees \
+         to_radians trailing_zeros trunc unsigned_abs wrapping_neg",
     ),
     (
         Method::Number,
         1,
         "abs_diff atan2 copysign div_ceil div_euclid hypot is_multiple_of max min pow powf powi \
-         rem_euclid rotate_left rotate_right saturating_add saturating_sub wrapping_add wrapping_mul \
-         wrapping_sub",
+         rem_euclid rotate_left rotate_right saturating_add saturating_sub wrapping_add \
+         wrapping_mul wrapping_sub",
     ),
     (Method::Number, 2, "clamp mul_add"),
     (Method::Phase, 1, "once"),
@@ -59,14 +64,14 @@ const METHODS: &[(Method, usize, &str)] = &[
     (
         Method::Other,
         0,
-        "atomic clone extents into_view is_empty league_rank league_size len load members read_only \
-         rev size vector_length view view_mut",
+        "atomic clone extents into_view is_empty league_rank league_size len load members \
+         read_only rev size vector_length view view_mut",
     ),
     (
         Method::Other,
         1,
-        "chunks fetch_add fetch_and fetch_max fetch_min fetch_or fetch_sub fetch_xor rows step_by \
-         store swap threads vector",
+        "chunks fetch_add fetch_and fetch_max fetch_min fetch_or fetch_sub fetch_xor rows \
+         step_by store swap threads vector",
     ),
     (Method::Other, 2, "compare_exchange slice"),
 ];

@@ -45,7 +45,8 @@ pub(crate) fn read<T: Value, V: Value>() -> Shader {
         _ if TypeId::of::<T>() == TypeId::of::<V>() => &FROM,
         (Type::Scalar(_), Type::Scalar(_)) => &Cast(&FROM, 0),
         _ => &Refuse(
-            "on a GPU, a scan converts only numbers; write `Scan::new` with a `#[kernel]` that converts",
+            "on a GPU, a scan converts only numbers; \
+             write `Scan::new` with a `#[kernel]` that converts",
         ),
     };
     shader!(|from: Argument(T)| body, Fact::Type(V::TYPE))
@@ -64,7 +65,8 @@ pub(crate) fn key_changes<T: Value>() -> Shader {
     let body = match T::TYPE {
         Type::Scalar(_) => &Apply("!=", &[Local("key"), PREVIOUS]),
         _ => &Refuse(
-            "on a GPU, `by_key` compares only numbers; write `restart_where` with a `#[kernel]` that compares",
+            "on a GPU, `by_key` compares only numbers; \
+             write `restart_where` with a `#[kernel]` that compares",
         ),
     };
     shader!(

@@ -26,7 +26,8 @@ impl fmt::Display for Refusal {
         match self {
             Self::TooWide(index) => write!(
                 f,
-                "{index} does not fit in `usize` or `isize`, which have 32 bits on a GPU; use `u64` or `i64`"
+                "{index} does not fit in `usize` or `isize`, which have 32 bits on a GPU; \
+                 use `u64` or `i64`"
             ),
             Self::Type(name) => write!(
                 f,
@@ -34,7 +35,8 @@ impl fmt::Display for Refusal {
             ),
             Self::DoubleMaths(name) => write!(
                 f,
-                "GPUs have no `f64::{name}`; write `(x as f32).{name}(..)` if that is precise enough, or run on the CPU"
+                "GPUs have no `f64::{name}`; \
+                 write `(x as f32).{name}(..)` if that is precise enough, or run on the CPU"
             ),
             Self::Method(name, receiver) => write!(
                 f,
@@ -42,7 +44,8 @@ impl fmt::Display for Refusal {
             ),
             Self::Atomic(name) => write!(
                 f,
-                "this GPU has no 64-bit atomics, which `Atomic<{name}>` needs; use a 32-bit type, or run on the CPU"
+                "this GPU has no 64-bit atomics, which `Atomic<{name}>` needs; \
+                 use a 32-bit type, or run on the CPU"
             ),
             Self::Reducer => f.write_str(
                 "its reducer runs only on the CPU; write `#[kernel]` above the reducer's `impl`",
@@ -80,7 +83,8 @@ impl Fault {
                 "a number did not fit in `usize` or `isize`, which have 32 bits on a GPU"
             }
             Self::LoopCut => {
-                "the driver ended a loop early (a software driver allows an item about 65,535 iterations)"
+                "the driver ended a loop early (a software driver allows an item about 65,535 \
+                 iterations)"
             }
         }
     }

@@ -91,7 +91,8 @@ impl NotAHelper {
 /// What operators and mathematical methods apply to.
 #[diagnostic::on_unimplemented(
     message = "in a kernel, operators and maths apply only to numbers and `bool`, not to `{Self}`",
-    note = "write it field by field, or in a function with `#[kernel(helper)]`; bound a type parameter by `Number`"
+    note = "write it field by field, or in a function with `#[kernel(helper)]`; \
+        bound a type parameter by `Number`"
 )]
 pub trait Arithmetic {}
 

@@ -122,6 +122,7 @@ agree! {
 }
 
 agree! {
+    #[allow(clippy::unnecessary_cast)]
     fn literals_have_the_types_that_rustc_gives_them(a: f32) -> (f64, f64, f32, u64, u64, i32, i64, i64) {
         let third = 1.0 / 3.0;
         let single = 1.0 / 4.0;

@@ -259,7 +259,8 @@ impl Printer<'_> {
         }
         let Item::Place(place) = self.expr(target)? else {
             return Err(Refusal::Construct(
-                "on a GPU, a view, a range or a reference cannot be assigned to; bind a new one with `let`",
+                "on a GPU, a view, a range or a reference cannot be assigned to; \
+                 bind a new one with `let`",
             ));
         };
         let value = match operator {

@@ -195,7 +195,10 @@ impl Launch<'_> {
     }
 
     fn bind(&self, module: &mut Module, binding: u8, element: Type) -> Result<Memory> {
-        let writes = |form: &Form| matches!(form, Form::View { view, writes: true, .. } if view.binding == binding);
+        let writes = |form: &Form| match form {
+            Form::View { view, writes, .. } => *writes && view.binding == binding,
+            _ => false,
+        };
         let (memory, element) = module.memory(
             format!("k_buffer{binding}"),
             &element.into(),

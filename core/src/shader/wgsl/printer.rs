@@ -152,7 +152,8 @@ impl<'a> Printer<'a> {
                 .map(drop),
             None if place.born >= self.phase_start => self.write(place, value),
             None => Err(Refusal::Construct(
-                "on a GPU, a phase cannot change a variable from outside it; use scratch memory, or return the value",
+                "on a GPU, a phase cannot change a variable from outside it; \
+                 use scratch memory, or return the value",
             )),
         }
     }

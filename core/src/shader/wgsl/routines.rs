@@ -2,8 +2,8 @@
 //!
 //! In a routine, `$T` is the number's type, `$U` and `$F` the unsigned integer and the float of its
 //! width, `$BITS` that width, `$SIGN` and `$INFINITY` bit patterns, and `$name` another routine.
-//! `$sum`, `$product`, `$quotient` and `$remainder` are the operators. Tests for NaN go by
-//! the bits, since a driver may assume that there is none. A `bool` is `0u` or `1u`.
+//! `$sum`, `$product`, `$quotient` and `$remainder` are the operators. Tests for NaN go by the
+//! bits, since a driver may assume that there is none. A `bool` is `0u` or `1u`.
 
 use Gives::{Exactly, Float, Same, Unsigned};
 
@@ -109,7 +109,8 @@ const FLOAT: &[Row] = &[
         for (; doublings < 2100 && rest - part >= part; doublings++) { part *= 2.0; }
         for (; doublings >= 0; doublings--) { if rest >= part { rest -= part; } part *= 0.5; }
         return $copysign(rest, a);"),
-    ("rem_euclid", AB, Same, "let rest = $remainder(a, b); return select(rest, rest + abs(b), rest < 0.0);"),
+    ("rem_euclid", AB, Same,
+        "let rest = $remainder(a, b); return select(rest, rest + abs(b), rest < 0.0);"),
 ];
 
 /// Mesa's own `trunc` and `round` leave some large doubles as they are.
@@ -128,7 +129,8 @@ const SINGLE: &[Row] = &[
     ("asin", A, Same, "asin(a)"),
     ("acos", A, Same, "acos(a)"),
     ("atan", A, Same, "atan(a)"),
-    ("atan2", AB, Same, "select(atan2(a, b), $copysign(3.14159265 * $T($is_sign_negative(b)), a), a == 0.0)"),
+    ("atan2", AB, Same,
+        "select(atan2(a, b), $copysign(3.14159265 * $T($is_sign_negative(b)), a), a == 0.0)"),
     ("sinh", A, Same, "sinh(a)"),
     ("cosh", A, Same, "cosh(a)"),
     ("tanh", A, Same, "select(tanh(a), sign(a), abs(a) > 10.0)"),
@@ -169,16 +171,20 @@ const INTEGER: &[Row] = &[
 
 #[rustfmt::skip]
 const SIGNED: &[Row] = &[
-    ("/", AB, Same, "k_Division = k_Division | (b == 0) | ((a == $MIN) & (b == -1)); return a / b;"),
+    ("/", AB, Same,
+        "k_Division = k_Division | (b == 0) | ((a == $MIN) & (b == -1)); return a / b;"),
     // Vulkan leaves `%` open for negative operands.
     ("%", AB, Same, "a - $quotient(a, b) * b"),
-    ("rem_euclid", AB, Same, "let rest = $remainder(a, b); return select(rest, rest + abs(b), rest < 0);"),
+    ("rem_euclid", AB, Same,
+        "let rest = $remainder(a, b); return select(rest, rest + abs(b), rest < 0);"),
     ("div_euclid", AB, Same, "$quotient(a, b) - select($T(0), $signum(b), $remainder(a, b) < 0)"),
     ("abs", A, Same, "abs(a)"),
     ("unsigned_abs", A, Unsigned, "$U(abs(a))"),
     ("signum", A, Same, "$T(a > 0) - $T(0 > a)"),
-    ("saturating_add", AB, Same, "select(a + b, select(~$MIN, $MIN, 0 > a), 0 > ((a ^ (a + b)) & ~(a ^ b)))"),
-    ("saturating_sub", AB, Same, "select(a - b, select(~$MIN, $MIN, 0 > a), 0 > ((a ^ (a - b)) & (a ^ b)))"),
+    ("saturating_add", AB, Same,
+        "select(a + b, select(~$MIN, $MIN, 0 > a), 0 > ((a ^ (a + b)) & ~(a ^ b)))"),
+    ("saturating_sub", AB, Same,
+        "select(a - b, select(~$MIN, $MIN, 0 > a), 0 > ((a ^ (a - b)) & (a ^ b)))"),
 ];
 
 #[rustfmt::skip]
@@ -224,11 +230,13 @@ const ROTATE_LEFT: Row = (
 const ROTATE_RIGHT: Row = ("rotate_right", AN, Same, "$rotate_left(a, 0u - n)");
 
 /// A result that the host's 64 bits would hold and a GPU's 32 do not is a fault, even where it
-/// may wrap, since it would wrap elsewhere. WGSL has no wide product, but one that wrapped is far from the product of the floats.
+/// may wrap, since it would wrap elsewhere. WGSL has no wide product, but one that wrapped is far
+/// from the product of the floats.
 #[rustfmt::skip]
 const USIZE: &[Row] = &[
     ("+", AB, Same, "k_Narrowing = k_Narrowing | (b >= ~a); return a + b;"),
-    ("*", AB, Same, "k_Narrowing = k_Narrowing | (f32(a) * f32(b) - f32(a * b) > 2e9) | (a * b == ~0u);
+    ("*", AB, Same,
+        "k_Narrowing = k_Narrowing | (f32(a) * f32(b) - f32(a * b) > 2e9) | (a * b == ~0u);
         return a * b;"),
     INDEX_LEFT,
     ("wrapping_add", AB, Same, "$sum(a, b)"),
@@ -239,7 +247,8 @@ const USIZE: &[Row] = &[
 #[rustfmt::skip]
 const ISIZE: &[Row] = &[
     ("+", AB, Same, "k_Narrowing = k_Narrowing | (0 > ((a ^ (a + b)) & ~(a ^ b))); return a + b;"),
-    ("*", AB, Same, "k_Narrowing = k_Narrowing | (abs(f32(a) * f32(b) - f32(a * b)) > 2e9); return a * b;"),
+    ("*", AB, Same,
+        "k_Narrowing = k_Narrowing | (abs(f32(a) * f32(b) - f32(a * b)) > 2e9); return a * b;"),
     INDEX_LEFT,
     ("wrapping_add", AB, Same, "$sum(a, b)"),
     ("wrapping_mul", AB, Same, "$product(a, b)"),
