@@ -164,6 +164,20 @@ impl<T: Value, const R: usize> View<T, R> {
         unsafe { Part::from_raw(self.dense()) }
     }
 
+    /// The elements in row-major order, if they are on the host.
+    pub fn as_slice(&self) -> Option<&[T]> {
+        let first = self.view().contiguous()?;
+        // SAFETY: The elements are one block, and the result borrows `self`.
+        Some(unsafe { std::slice::from_raw_parts(first, self.len()) })
+    }
+
+    /// The elements in row-major order, if they are on the host.
+    pub fn as_mut_slice(&mut self) -> Option<&mut [T]> {
+        let first = self.view().contiguous()?;
+        // SAFETY: The elements are one block, and the result borrows `self` exclusively.
+        Some(unsafe { std::slice::from_raw_parts_mut(first, self.len()) })
+    }
+
     /// A copy on the host, labelled `<label>_mirror`. It waits for kernels that write this view.
     ///
     /// # Errors

@@ -24,7 +24,7 @@ fn ends<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let (result, receiver) = mpsc::channel();
     thread::spawn(move || result.send(work()));
     receiver
-        .recv_timeout(Duration::from_secs(300))
+        .recv_timeout(Duration::from_secs(90))
         .expect("it hung or panicked")
 }
 

@@ -111,14 +111,18 @@ fn a_loop_stays_in_the_users_pool() {
 fn a_join_is_not_held_up_by_a_loop_of_dispatches() {
     ends(|| {
         let (pool, joined) = (pool(3), AtomicBool::new(false));
+        // A worker that waits in a join would take the endless loop itself, were it still queued.
+        let started = Barrier::new(2);
         thread::scope(|scope| {
             scope.spawn(|| {
                 pool.install(|| {
+                    started.wait();
                     while !joined.load(SeqCst) {
                         assert_eq!(sum(2000), gauss(2000));
                     }
                 });
             });
+            started.wait();
             let pause = |micros| move || thread::sleep(Duration::from_micros(micros));
             (0..100).for_each(|_| _ = pool.join(pause(300), pause(1500)));
             joined.store(true, SeqCst);

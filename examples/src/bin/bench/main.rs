@@ -1,8 +1,12 @@
 //! Measures Granum beside its peers. `docs/performance.md` has the method and the figures.
 
+mod contest;
+mod cpu;
 mod dropin;
 mod hooks;
 mod measure;
+mod peer;
+mod policies;
 mod viewer;
 
 use clap::{Parser, Subcommand};
@@ -21,6 +25,10 @@ struct Args {
 
 #[derive(Debug, Subcommand)]
 enum Suite {
+    /// The CPU back end beside rayon, OpenMP and Kokkos.
+    Cpu(contest::Args),
+    /// Seventeen team and flat kernels beside OpenMP and Kokkos.
+    Policies(policies::Args),
     /// What `.labelled` adds to a rayon loop.
     Dropin,
     /// How fast `granum` reads a large trace and many ranks, and how fast its page draws.
@@ -32,6 +40,8 @@ enum Suite {
 impl Suite {
     fn run(self) -> anyhow::Result<Figures> {
         match self {
+            Self::Cpu(args) => cpu::run(args),
+            Self::Policies(args) => policies::run(args),
             Self::Dropin => dropin::run(),
             Self::Viewer => viewer::run(),
             Self::Hooks(args) => hooks::run(args),

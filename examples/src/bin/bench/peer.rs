@@ -185,8 +185,6 @@ pub(crate) struct Sample {
     /// The time of all the repeats together.
     pub(crate) seconds: f64,
     pub(crate) checksum: f64,
-    /// The reduction's result, the solver's step count, or zero.
-    pub(crate) result: f64,
 }
 
 impl Running {
@@ -197,11 +195,7 @@ impl Running {
         let answer = self.answer()?;
         let numbers: Result<Vec<f64>, _> = answer.split_whitespace().map(str::parse).collect();
         match numbers.as_deref() {
-            Ok(&[seconds, checksum, result]) => Ok(Sample {
-                seconds,
-                checksum,
-                result,
-            }),
+            Ok(&[seconds, checksum, _result]) => Ok(Sample { seconds, checksum }),
             _ => bail!("the peer answered {answer:?} for {:?}", self.work),
         }
     }
