@@ -26,7 +26,8 @@ const KERNEL_COLUMNS = [
   {
     title: "Kind",
     style: "quiet wide",
-    value: (row) => (row.kind === "slice" ? null : `${row.kind} · ${row.device}`),
+    value: (row) =>
+      row.kind === "slice" ? null : [row.kind, row.device].filter(Boolean).join(" · "),
   },
   numeric("Calls", (row) => row.calls, count),
   numeric("Total", (row) => row.total_ns, duration),
@@ -78,7 +79,7 @@ function kernelPanel(row) {
 /** @type {(report: Report) => HTMLElement} */
 export function kernelsCard({ kernels, regions, processes }) {
   if (kernels.length === 0) return card("Kernels", [], unrecorded("kernel times", "timer"));
-  const table = new Table(KERNEL_COLUMNS, kernels, { decorate: selectable });
+  const table = new Table(KERNEL_COLUMNS, kernels, { batch: 20, decorate: selectable });
   const panel = h("aside", "panel", kernelPanel(kernels[0]));
   onSelection((label) => {
     const rows = [...kernels, ...regions].filter((row) => row.label === label);

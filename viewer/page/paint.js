@@ -39,6 +39,8 @@ export class Painter {
   #span;
   #names;
   #colours;
+  /** The same colours as numbers. */
+  #packed;
 
   /**
    * @param {HTMLCanvasElement} canvas
@@ -55,7 +57,7 @@ export class Painter {
     this.#colours = timeline.sites.map(
       ([label, kind]) => ROLE_COLOURS[kind] ?? colourOf({ label, kind }),
     );
-    this.packed = Uint32Array.from(this.#colours, (hex) => Number.parseInt(hex.slice(1), 16));
+    this.#packed = Uint32Array.from(this.#colours, (hex) => Number.parseInt(hex.slice(1), 16));
   }
 
   /** Takes the canvas's size and the theme's colours afresh. */
@@ -115,8 +117,10 @@ export class Painter {
     context.fillRect(0, AXIS_HEIGHT - 1, this.width, 1);
     for (const { x } of ticks) context.fillRect(x, 6, 1, AXIS_HEIGHT - 6);
     context.fillStyle = this.#theme.quiet;
-    for (const { x, text } of ticks)
-      this.#text(text, x + 5, AXIS_HEIGHT / 2, this.width - x - 5, true);
+    for (const { x, text } of ticks) {
+      const fits = x + 5 + context.measureText(text).width <= this.width;
+      if (fits) context.fillText(text, x + 5, AXIS_HEIGHT / 2);
+    }
   }
 
   /** @type {(view: View, scale: number) => { x: number, text: string }[]} */
@@ -140,19 +144,21 @@ export class Painter {
     if (isHeading) context.fillRect(0, 0, this.width, band.height);
     context.fillStyle = isHeading ? this.#theme.text : this.#theme.quiet;
     const room = isHeading ? this.width : this.gutter - 8;
-    this.#text(band.title, isHeading ? 6 : 0, band.height / 2, room, false);
+    this.#text(band.title, isHeading ? 6 : 0, band.height / 2, room);
   }
 
   /**
-   * Writes `text` within `room`: shortened if need be, or else only if it fits `whole`.
-   * @type {(text: string, x: number, y: number, room: number, whole: boolean) => void}
+   * Writes `text` within `room`, without its namespaces or its end if need be.
+   * @type {(text: string, x: number, y: number, room: number) => void}
    */
-  #text = (text, x, y, room, whole) => {
-    const start = text.slice(0, room / 3);
-    const width = this.#context.measureText(start).width;
-    if (width <= room && start === text) return this.#context.fillText(text, x, y);
-    const fitting = Math.floor(((room - 10) / width) * start.length);
-    if (!whole && fitting > 2) this.#context.fillText(`${start.slice(0, fitting)}…`, x, y, room);
+  #text = (text, x, y, room) => {
+    const widthOf = (/** @type {string} */ part) => this.#context.measureText(part).width;
+    const last = text.replace(/^(\w+::)+/, "");
+    const whole = [text, last].find((part) => part.length < room / 3 && widthOf(part) <= room);
+    const start = last.slice(0, room / 3);
+    const fitting = whole ? 0 : Math.floor(((room - 10) / widthOf(start)) * start.length);
+    if (whole || fitting > 2)
+      this.#context.fillText(whole || `${start.slice(0, fitting)}…`, x, y, room);
   };
 
   /** @type {(blocks: Blocks, index: number, view: View, scale: number) => [number, number]} */
@@ -184,7 +190,7 @@ export class Painter {
       );
       const alpha =
         view.wanted && !view.wanted[site] ? DIMMED : view.wanted ? 1 : 0.45 + 0.55 * covered;
-      const colour = this.packed[site];
+      const colour = this.#packed[site];
       for (let at = 4 * column; at < 4 * reach; at += 4) {
         pixels[at] = colour >> 16;
         pixels[at + 1] = (colour >> 8) & 255;
@@ -213,7 +219,7 @@ export class Painter {
     context.globalAlpha = 1;
     context.fillStyle = isDimmed ? this.#theme.quiet : SLICE_TEXT;
     const name = merged > 1 ? `${merged} merged` : this.#names[site];
-    this.#text(name, left + 5, ROW_HEIGHT / 2, right - left - 9, false);
+    this.#text(name, left + 5, ROW_HEIGHT / 2, right - left - 9);
   };
 
   /** @type {(counter: Counter, height: number, view: View, scale: number) => void} */

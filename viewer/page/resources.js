@@ -28,7 +28,7 @@ function memorySpace(space, wall) {
     "",
     h("h3", "", space.name, h("span", "aside", remark)),
     withAxes(plot, [bytes(space.peak_bytes), "0"], ["0", duration(end / 2), duration(end)]),
-    space.at_peak.length > 0 && new Table(ALLOCATION_COLUMNS, space.at_peak).element,
+    space.at_peak.length > 0 && new Table(ALLOCATION_COLUMNS, space.at_peak, { batch: 5 }).element,
   );
 }
 
@@ -143,6 +143,6 @@ export function ranksCard({ processes, ranks }) {
   const { min_ns = 0, mean_ns = 0, max_ns = 0, slowest = 0 } = ranks?.kernel_time ?? {};
   const [min, mean, max] = [min_ns, mean_ns, max_ns].map(duration);
   const remark = `kernel time: min ${min}, mean ${mean}, max ${max} on rank ${slowest}`;
-  const table = new Table(columns, processes).element;
+  const table = new Table(columns, processes, { batch: 16 }).element;
   return card(ranks ? "Ranks" : "Processes", [ranks && h("span", "aside", remark)], table);
 }

@@ -66,12 +66,31 @@ function findingItem({ label, title, evidence, next_step }) {
 }
 
 /** @type {(report: Report) => HTMLElement} */
-export function findingsCard({ findings, program }) {
-  const nothing = program
-    ? "Nothing stands out. This run shows no kernel too short for its dispatch, no imbalance, no idle GPU, no copies or fences that dominate, and no large time outside kernels, as far as its tools recorded them."
-    : "Findings need a run that Granum recorded: another program's trace does not say which slices are kernels.";
-  const list = h("ul", "findings", findings.map(findingItem));
-  return card("Findings", [], findings.length > 0 ? list : note(nothing));
+export function findingsCard({ findings, program, kernels }) {
+  if (findings.length > 0) {
+    const tally = h("span", "aside", counted(findings.length, "finding"));
+    return card("Findings", [tally], h("ul", "findings", findings.map(findingItem)));
+  }
+  if (!program) {
+    return card(
+      "Findings",
+      [],
+      note("Another program's trace does not say which slices are kernels, so it has no findings."),
+    );
+  }
+  const lacksWorkers =
+    kernels.some((row) => row.device === "cpu") && kernels.every((row) => row.imbalance === null);
+  const clear = h(
+    "li",
+    "clear",
+    h("h3", "", "Nothing stands out"),
+    note(
+      "Checked for kernels too short to dispatch, imbalance, an idle GPU, copies or fences that dominate, and time outside kernels.",
+    ),
+    lacksWorkers &&
+      note("To check the workers' balance too, set ", h("code", "", "GRANUM_WORKERS=on"), "."),
+  );
+  return card("Findings", [], h("ul", "findings", clear));
 }
 
 /** @type {(report: Report) => HTMLElement} */

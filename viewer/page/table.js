@@ -5,8 +5,6 @@ import { count } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
 
-const BATCH = 50;
-
 /**
  * A column with no value in any row is left out.
  * @template T
@@ -33,7 +31,7 @@ export class Table {
   element = h("div", "table");
   /** @type {(row: T) => boolean} */
   #passes = () => true;
-  #limit = BATCH;
+  #limit;
   /** @type {{ column: Column<T>, sign: number } | undefined} */
   #order;
   #head = h("tr");
@@ -46,13 +44,14 @@ export class Table {
   /**
    * @param {Column<T>[]} columns
    * @param {T[]} rows
-   * @param {{ fixedOrder?: boolean, decorate?: (element: HTMLElement, row: T) => void }} options
+   * @param {{ batch?: number, fixedOrder?: boolean, decorate?: (element: HTMLElement, row: T) => void }} options
    */
-  constructor(columns, rows, { fixedOrder = false, decorate = () => {} } = {}) {
+  constructor(columns, rows, { batch = 50, fixedOrder = false, decorate = () => {} } = {}) {
     this.#columns = columns.filter(({ value }) =>
       rows.some((row) => (value(row) ?? null) !== null),
     );
     this.#rows = rows;
+    this.#limit = batch;
     this.#decorate = decorate;
     for (const column of this.#columns) {
       const heading = h("th", column.style ?? "");

@@ -160,7 +160,7 @@ struct Writer<W> {
     /// The numbers for the current trace's `pid`s, and those of all traces.
     pids: IndexMap<String, u32>,
     taken: HashSet<u32>,
-    /// Threads whose `tid` is a name.
+    /// Threads that cannot keep their `tid`.
     tids: IndexMap<(u32, String), u32>,
 }
 
@@ -252,19 +252,17 @@ impl<W: Write> Writer<W> {
         if let Some(&pid) = self.pids.get(text) {
             return Ok(pid);
         }
-        let own = text.parse().ok().into_iter();
+        let own = own_id(text).into_iter();
         let stand_ins = FIRST_STAND_IN + self.taken.len() as u32..;
         let pid = own.chain(stand_ins).find(|&pid| self.taken.insert(pid));
         let pid = pid.expect("the stand-ins have no end");
         self.pids.insert(text.to_owned(), pid);
-        if text.parse::<u32>().is_err() {
-            self.name("process_name", pid, 0, text)?;
-        }
+        self.name("process_name", pid, pid, text)?;
         Ok(pid)
     }
 
     fn tid(&mut self, pid: u32, text: &str) -> io::Result<u32> {
-        if let Ok(tid) = text.parse() {
+        if let Some(tid) = own_id(text) {
             return Ok(tid);
         }
         let next = FIRST_STAND_IN + self.tids.len() as u32;
@@ -275,8 +273,9 @@ impl<W: Write> Writer<W> {
         Ok(tid)
     }
 
+    /// Keeps an id that was a name, as the name of its stand-in.
     fn name(&mut self, what: &str, pid: u32, tid: u32, name: &str) -> io::Result<()> {
-        if name.is_empty() {
+        if name.bytes().all(|byte| byte.is_ascii_digit()) {
             return Ok(());
         }
         let args = serde_json::json!({ "name": name });
@@ -290,6 +289,11 @@ impl<W: Write> Writer<W> {
             .write_all(std::mem::replace(&mut self.separator, ",\n").as_bytes())?;
         Ok(serde_json::to_writer(&mut self.out, event)?)
     }
+}
+
+/// A process's or thread's id, if it can stay. Perfetto takes thread 0 for the main thread.
+fn own_id(text: &str) -> Option<u32> {
+    text.parse().ok().filter(|&id| id != 0)
 }
 
 fn microseconds(ns: i64) -> serde_json::Result<Box<RawValue>> {

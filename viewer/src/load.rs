@@ -36,7 +36,8 @@ pub(crate) fn load(
         .errors
         .iter()
         .map(|error| format!("left out {error:#}"));
-    Ok(loader.merger.finish(&source.path, skipped.collect()))
+    let warnings = source.doubt.iter().cloned().chain(skipped);
+    Ok(loader.merger.finish(&source.path, warnings.collect()))
 }
 
 struct Loader<'a> {

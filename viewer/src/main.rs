@@ -56,6 +56,8 @@ fn main() -> ExitCode {
 
 /// Whether standard output was a pipe to something like `head`, which has seen enough.
 fn reader_has_left(error: &anyhow::Error) -> bool {
-    let io = error.downcast_ref::<io::Error>();
-    io.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    let mut causes = error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

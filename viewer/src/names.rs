@@ -10,7 +10,7 @@ const LONG: usize = 60;
 const TOO_LONG: usize = 16 << 10;
 
 /// How much of a name to keep, in the order in which it is tried: the depth of template
-/// arguments, and whether functions keep their parameters.
+/// arguments, and whether lambdas keep their parameters. The last keeps everything.
 const LEVELS: [(usize, bool); 7] = [
     (0, false),
     (1, false),
@@ -138,23 +138,27 @@ fn spell_lambdas(name: &str) -> String {
     name
 }
 
-/// Drops template arguments deeper than `keep`, and perhaps the parameters of functions.
-fn abridge(name: &str, keep: usize, parameters: bool) -> String {
-    let (mut angles, mut rounds) = (0_usize, 0_usize);
-    let kept = name.chars().filter(|&c| {
+/// Drops template arguments deeper than `keep`, and the parameters of functions, though perhaps
+/// not those of lambdas.
+fn abridge(name: &str, keep: usize, lambda_parameters: bool) -> String {
+    if keep == usize::MAX {
+        return name.to_owned();
+    }
+    let (mut angles, mut rounds, mut shows_parameters) = (0_usize, 0_usize, false);
+    let mut short = String::new();
+    for c in name.chars() {
+        if c == '(' && rounds == 0 {
+            shows_parameters = lambda_parameters && short.ends_with("lambda");
+        }
         angles += usize::from(c == '<');
         rounds += usize::from(c == '(');
-        let is_kept = angles <= keep && (parameters || rounds == 0);
+        if angles <= keep && (shows_parameters || rounds == 0) {
+            short.push(c);
+        }
         angles = angles.saturating_sub(usize::from(c == '>'));
         rounds = rounds.saturating_sub(usize::from(c == ')'));
-        is_kept
-    });
-    let short = kept.collect::<String>().replace(" >", ">");
-    if keep == usize::MAX {
-        short
-    } else {
-        short.replace("Kokkos::", "")
     }
+    short.replace(" >", ">").replace("Kokkos::", "")
 }
 
 #[cfg(test)]
@@ -200,14 +204,8 @@ mod tests {
             REDUCE, Kokkos::RangePolicy<Kokkos::OpenMP>, double>::Reducer, void>";
         check(&[
             (reduction, "app::dot::lambda"),
-            (
-                "main(int, char**)::<lambda(int)>",
-                "main(int, char**)::lambda(int)",
-            ),
-            (
-                "main(int, char**)::<lambda(long)>",
-                "main(int, char**)::lambda(long)",
-            ),
+            ("main(int, char**)::<lambda(int)>", "main::lambda(int)"),
+            ("main(int, char**)::<lambda(long)>", "main::lambda(long)"),
             (
                 "(lambda at /src/app/solve.cpp:12:5)",
                 "lambda at solve.cpp:12:5",

@@ -32,6 +32,8 @@ pub(crate) struct Source {
     /// The file, or the run's folder.
     pub(crate) path: PathBuf,
     pub(crate) processes: Vec<Files>,
+    /// Why this may not be the run that was meant.
+    pub(crate) doubt: Option<String>,
 }
 
 impl Source {
@@ -82,17 +84,30 @@ impl Source {
         Ok(Self {
             path: path.to_owned(),
             processes: vec![files],
+            doubt: None,
         })
     }
 
     fn in_folder(folder: &Path) -> anyhow::Result<Self> {
         let inside = entries(folder)?.filter(|path| path.is_dir());
         let runs = inside.filter_map(|path| Self::run(&path).ok());
-        let runs = runs.filter(|run| !run.processes.is_empty());
-        match runs.max_by_key(|run| (run.start(), run.path.clone())) {
-            Some(newest) => Ok(newest),
-            None => Ok(Self::run(folder)?),
-        }
+        let (blank, runs): (Vec<_>, Vec<_>) = runs.partition(|run| run.processes.is_empty());
+        let Some(mut newest) = runs
+            .into_iter()
+            .max_by_key(|run| (run.start(), run.path.clone()))
+        else {
+            return Ok(Self::run(folder)?);
+        };
+        // `granum run` leaves an empty folder if its program recorded nothing.
+        let start = newest.start();
+        let is_empty = |run: &&Self| entries(&run.path).is_ok_and(|mut all| all.next().is_none());
+        let later = blank
+            .iter()
+            .filter(is_empty)
+            .find(|run| modified(&run.path) > start);
+        newest.doubt =
+            later.map(|run| format!("a later run, {}, recorded nothing", run.path.display()));
+        Ok(newest)
     }
 
     fn run(folder: &Path) -> io::Result<Self> {
@@ -114,6 +129,7 @@ impl Source {
         Ok(Self {
             path: folder.to_owned(),
             processes: processes.into_values().collect(),
+            doubt: None,
         })
     }
 
@@ -124,16 +140,15 @@ impl Source {
             Opened::Trace(stream) => Some(stream.header?.process.origin_unix_ns),
             Opened::Profile(process) => Some(process.origin_unix_ns),
         };
-        let modified = || {
-            file.metadata()
-                .ok()?
-                .modified()
-                .ok()?
-                .duration_since(UNIX_EPOCH)
-                .ok()
-        };
-        stated().map(Duration::from_nanos).or_else(modified)
+        stated()
+            .map(Duration::from_nanos)
+            .or_else(|| modified(file))
     }
+}
+
+fn modified(path: &Path) -> Option<Duration> {
+    let time = path.metadata().ok()?.modified().ok()?;
+    time.duration_since(UNIX_EPOCH).ok()
 }
 
 fn entries(folder: &Path) -> io::Result<impl Iterator<Item = PathBuf>> {

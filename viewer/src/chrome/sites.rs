@@ -124,7 +124,11 @@ impl Sites {
             self.detail_bytes += detail.len() + SITE_BYTES;
         } else {
             detail = "";
-            let essence = self.is_granum.then(|| args.essence()).unwrap_or_default();
+            let essence = if self.is_granum {
+                args.essence()
+            } else {
+                String::new()
+            };
             join_key(&mut self.key, [&name, &category, event.pid(), &essence]);
         }
         let id = self.sites.get_index_of(&self.key).unwrap_or_else(|| {

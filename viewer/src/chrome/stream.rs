@@ -156,7 +156,7 @@ fn array(
             any_phase |= event.has_phase();
             Ok((visit(&event, &rest[..length]), length))
         })?;
-        if visited.transpose()?.is_none() {
+        if visited.transpose().map_err(Error::Output)?.is_none() {
             break Ending::Torn;
         }
     };

@@ -43,6 +43,9 @@ pub(crate) enum Error {
     Malformed { cause: String, at: Position },
     #[error("the trace has format version {0}; use the Granum that wrote it")]
     Version(u32),
+    /// The visitor of the events could not pass them on.
+    #[error("cannot write its events")]
+    Output(#[source] io::Error),
 }
 
 /// The part of a stream that has been read and not yet parsed.

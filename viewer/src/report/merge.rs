@@ -182,6 +182,12 @@ impl Merger {
             Some(Row { depth, ..row })
         });
 
+        let spaces = self.memory.iter_mut().flat_map(IndexMap::values_mut);
+        let held = spaces.flat_map(|memory| &mut memory.space.at_peak);
+        for region in held.flat_map(|held| &mut held.region) {
+            *region = names.of(region).to_owned();
+        }
+
         let processes = &self.report.processes;
         let kernel_ns = sum(processes.iter().map(|process| process.kernel_ns));
         let tunings = |all: BTreeMap<_, _>| all.values().map(|one| tuning(one, &names)).collect();

@@ -9,14 +9,24 @@ use serde::Serialize;
 use crate::chrome::{Counter, Lane, Role, Slice, Trace};
 use row::Row;
 
-/// The most slices and merged blocks that a page holds: about 20 MB of it.
-const BUDGET: usize = 2_000_000;
 /// The most rows that one track has.
 const ROWS: usize = 256;
+
+/// The most slices and merged blocks that a page holds.
+#[derive(Debug)]
+struct Budget(usize);
+
+impl Default for Budget {
+    /// About 20 MB of the page.
+    fn default() -> Self {
+        Self(2_000_000)
+    }
+}
 
 /// The tracks of all processes, on the wall clock.
 #[derive(Debug, Default)]
 pub(crate) struct Timeline {
+    budget: Budget,
     /// The blocks that were left after the last merge.
     settled: usize,
     /// Slices shorter than this many ns are merged with their neighbours.
@@ -85,7 +95,7 @@ impl Timeline {
     #[cold]
     fn coarsen(&mut self) {
         let span = self.span.map_or(0, |(start, end)| end.abs_diff(start));
-        while self.blocks > BUDGET * 3 / 4 && self.resolution < span {
+        while self.blocks > self.budget.0 * 3 / 4 && self.resolution < span {
             self.resolution = self.resolution.saturating_mul(2).max(1 + span / (1 << 30));
             let rows = self.tracks.iter_mut().flat_map(|track| &mut track.rows);
             self.blocks = rows.map(|row| row.coarsen(self.resolution)).sum();
@@ -165,7 +175,7 @@ impl Layout<'_> {
         let site = self.first_site + slice.site;
         timeline.blocks += usize::from(rows[row].push(start, end, site, timeline.resolution));
         // More rows than the budget cannot be merged away, so do not try again at every slice.
-        if timeline.blocks > BUDGET.max(timeline.settled * 4 / 3) {
+        if timeline.blocks > timeline.budget.0.max(timeline.settled * 4 / 3) {
             timeline.coarsen();
         }
     }
@@ -191,5 +201,41 @@ impl Layout<'_> {
             },
             rows: Vec::new(),
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chrome::{self, Opened, Unit};
+
+    #[test]
+    fn past_its_budget_the_timeline_merges_and_the_totals_stay_exact() {
+        let event = |i| {
+            format!(
+                r#"{{"ph":"X","name":"k","tid":{},"ts":{i},"dur":1}},"#,
+                i % 4
+            )
+        };
+        let text = format!("[{}", (0..20_000).map(event).collect::<String>());
+        let Ok(Opened::Trace(stream)) = chrome::open(text.as_bytes()) else {
+            panic!("not a trace");
+        };
+        let mut timeline = Timeline {
+            budget: Budget(1000),
+            ..Timeline::default()
+        };
+        let profile = crate::load::replay(*stream, Unit::Us, Some(&mut timeline)).unwrap();
+        assert_eq!(
+            (profile.nodes[0].host.count, profile.nodes[0].total_ns),
+            (20_000, 20_000_000)
+        );
+        assert!(
+            (250..=1000).contains(&timeline.blocks),
+            "{}",
+            timeline.blocks
+        );
+        let data = timeline.into_data().unwrap();
+        assert!(data["slices"] == 20_000 && data["resolution_ns"].as_u64() > Some(0));
     }
 }

@@ -118,3 +118,18 @@ fn no_output_replaces_an_input_or_survives_a_failure() {
     );
     assert_eq!(fs::read_dir(scratch.path("run")).unwrap().count(), 1);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_reader_that_leaves_early_is_no_error() {
+    let scratch = Scratch::new();
+    scratch.write("t", trace(&["X a 0 1"; 5000].join(", ")));
+    let mut command = scratch.granum(&["export", "t"]);
+    let mut child = command
+        .stdout(std::process::Stdio::piped())
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    drop(child.stdout.take());
+    assert!(child.wait().unwrap().success());
+}

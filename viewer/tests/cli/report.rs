@@ -79,6 +79,13 @@ fn a_folder_of_runs_gives_the_one_that_began_last_and_names_it() {
     let text = scratch.stdout(&["report", "out"]);
     let named = std::path::Path::new("out").join("b");
     assert_eq!(text.lines().next(), named.to_str());
+    assert!(!text.contains("warning"));
+    fs::create_dir(scratch.path("out/blank")).unwrap();
+    assert!(
+        scratch
+            .stdout(&["report", "out"])
+            .contains("blank, recorded nothing")
+    );
     assert_eq!(scratch.report("out/c")["kernels"][0]["label"], "c");
     assert_eq!(
         scratch.report("out/a/profile.json")["kernels"][0]["label"],
@@ -248,4 +255,22 @@ fn what_is_not_a_run_is_refused_with_the_cause() {
             .refusal(&["report", "new.json"])
             .contains("format version 99")
     );
+}
+
+#[test]
+fn declared_bytes_stay_exact_when_every_call_has_arguments_of_its_own() {
+    let scratch = Scratch::new();
+    let calls = 20_000_u64;
+    let call = |i: u64| {
+        let args = json!({"kind": "for", "bytes": 2000 * i, "extents": [i, i, i, i], "shape": "tile 64x64"});
+        json!({"ph": "X", "cat": "kernel", "name": "grow", "ts": i, "dur": 1, "args": args})
+    };
+    let events: Value = (1..=calls).map(call).collect();
+    let header = json!({"format": "granum-trace", "version": 1});
+    scratch.save("t", &json!({"otherData": header, "traceEvents": events}));
+    let rows = columns(
+        &scratch.report("t")["kernels"],
+        &["kind", "calls", "gb_per_s"],
+    );
+    assert_eq!(rows, json!([["for", calls, (calls + 1) as f64]]));
 }
