@@ -94,3 +94,20 @@ fn what_is_not_a_profile_of_this_version_is_named() {
     let cyclic = r#"{"format": "granum-profile", "version": 1, "nodes": [{"parent": 0}]}"#;
     assert!(matches!(read(cyclic), ReadError::Parent(0)));
 }
+
+#[test]
+fn the_deepest_tree_that_is_written_is_the_deepest_that_is_read() {
+    let mut profile = Results::of(|host| {
+        let regions: Vec<_> = (0..200)
+            .map(|it| host.push_region(&it.to_string()))
+            .collect();
+        regions.iter().for_each(|_| host.pop_region());
+    })
+    .profile();
+    let mut deeper = profile.nodes[128].clone();
+    assert_eq!(deeper.label, "(nested too deeply)");
+    deeper.parent = Some(128);
+    profile.nodes.push(deeper);
+    let read = Profile::from_json(&serde_json::to_string(&profile).unwrap());
+    assert!(matches!(read, Err(ReadError::Depth(129))));
+}

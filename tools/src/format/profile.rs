@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Memory, Process, Times, is_default};
 
+/// The most ancestors of a node: a path has one step past its limit, to say so.
+const MAX_ANCESTORS: usize = granum_tools_api::Path::MAX_DEPTH;
+
 /// The totals of one process.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -62,6 +65,9 @@ pub enum ReadError {
     /// The tree is broken.
     #[error("not a valid profile: node {0} does not come after its parent")]
     Parent(usize),
+    /// The tree is deeper than any that Granum writes.
+    #[error("not a valid profile: node {0} has over {MAX_ANCESTORS} ancestors")]
+    Depth(usize),
 }
 
 impl Profile {
@@ -103,11 +109,15 @@ impl Profile {
             }
         };
         check(&profile.format, profile.version)?;
-        let mut nodes = profile.nodes.iter().enumerate();
-        match nodes.find(|(index, node)| node.parent.is_some_and(|parent| parent >= *index)) {
-            Some((index, _)) => Err(ReadError::Parent(index)),
-            None => Ok(profile),
+        for (index, node) in profile.nodes.iter().enumerate() {
+            if node.parent.is_some_and(|parent| parent >= index) {
+                return Err(ReadError::Parent(index));
+            }
+            if profile.ancestors(index).nth(MAX_ANCESTORS).is_some() {
+                return Err(ReadError::Depth(index));
+            }
         }
+        Ok(profile)
     }
 
     /// The indices of a node's parent, its parent's parent, and so on.

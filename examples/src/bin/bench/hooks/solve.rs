@@ -11,7 +11,7 @@ use granum_tools::{MemoryTracker, Run, Timer, Trace};
 use crate::measure::{median, seconds};
 
 const SIDE: usize = 64;
-const ROUNDS: usize = 25;
+const ROUNDS: usize = 15;
 
 /// The milliseconds of a solve with no tool, and the percentage that the tools add.
 ///
