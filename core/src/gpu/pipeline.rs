@@ -102,6 +102,7 @@ impl Bindings {
             != Author::Granum {
                 every_loop_ends: true,
             };
+        let mut messages = Vec::new();
         let raw = device.checked(|device| {
             let source = wgpu::ShaderSource::Wgsl(shader.source.into());
             let module = wgpu::ShaderModuleDescriptor {
@@ -110,6 +111,7 @@ impl Bindings {
             };
             // SAFETY: the only check that may be off is loop bounding, and only if every loop ends.
             let module = unsafe { device.create_shader_module_trusted(module, checks) };
+            messages = pollster::block_on(module.get_compilation_info()).messages;
             device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(label),
                 layout: Some(&layout.pipeline),
@@ -123,7 +125,9 @@ impl Bindings {
                 cache: None,
             })
         });
-        let raw = raw.map_err(|error| error.to_string())?;
+        let is_error = |message: &wgpu::CompilationMessage| message.message_type == wgpu::CompilationMessageType::Error;
+        let in_source = messages.into_iter().find(is_error);
+        let raw = raw.map_err(|error| in_source.map_or_else(|| error.to_string(), |error| error.message))?;
         Ok(Pipeline {
             raw,
             layout,

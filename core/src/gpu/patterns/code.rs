@@ -125,7 +125,8 @@ impl<'a> Code<'a> {
             subgroups: device.subgroup().is_some(),
             lanes: device.lanes(),
             immediates,
-            folds: wgsl.folds,
+            cuts_loops: device.info.device_type == wgpu::DeviceType::Cpu,
+folds: wgsl.folds,
         };
 
         let slot = |(binding, writable)| Slot {

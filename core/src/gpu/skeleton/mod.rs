@@ -8,7 +8,7 @@ mod tile;
 use std::fmt::Write;
 
 use super::tiling::{Space, Tiling, folded_grid};
-use crate::shader::TeamShape;
+use crate::shader::{Faults, TeamShape};
 
 /// The binding of the parameters, where they are not immediates.
 pub(super) const PARAMS_BINDING: u32 = 0;
@@ -77,6 +77,8 @@ pub(super) struct Dialect {
     /// The threads in one of a workgroup's rows.
     pub(super) lanes: u32,
     pub(super) immediates: bool,
+    /// Whether the driver may end a long loop early, in silence.
+    pub(super) cuts_loops: bool,
     /// Whether `body` folds its contribution into an accumulator, instead of returning it.
     pub(super) folds: bool,
 }
@@ -207,6 +209,8 @@ impl Skeleton {
                 "{fields}}}\n@group(0) @binding({PARAMS_BINDING}) var<uniform> params: Params;"
             ),
         };
+        let (cuts_loops, loop_cut) = (dialect.cuts_loops, Faults::LOOP_CUT);
+        let _ = writeln!(text, "const CUTS_LOOPS = {cuts_loops};\nconst LOOP_CUT = {loop_cut}u;");
         if self.has_partials() {
             let partial = if matches!(self, Self::Team { .. }) {
                 "reducer_value"

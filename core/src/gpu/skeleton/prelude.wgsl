@@ -10,7 +10,18 @@ fn group_number(id: vec3<u32>) -> u32 {
 
 // Ends an invocation.
 fn report_faults() {
-    let found = faults();
+    var found = faults();
+    if CUTS_LOOPS {
+        // Mesa's software driver gives an invocation a budget of laps for all of its loops. Once
+        // that is spent, each loop ends after one lap. The compiler cannot tell that this wants two.
+        let wanted = 2u + (params.status >> 31u);
+        var laps = 0u;
+        loop {
+            laps++;
+            continuing { break if laps >= wanted; }
+        }
+        found |= select(0u, LOOP_CUT, laps < wanted);
+    }
     if found != 0u {
         atomicOr(&statuses[params.status], found);
     }

@@ -3,6 +3,7 @@
 mod contest;
 mod cpu;
 mod dropin;
+mod gpu;
 mod hooks;
 mod measure;
 mod peer;
@@ -33,6 +34,8 @@ enum Suite {
     Dropin,
     /// How fast `granum` reads a large trace and many ranks, and how fast its page draws.
     Viewer,
+    /// The GPU back end beside CUDA and CUB.
+    Gpu(gpu::Args),
     /// What tools add to each dispatch.
     Hooks(hooks::Args),
 }
@@ -44,6 +47,7 @@ impl Suite {
             Self::Policies(args) => policies::run(args),
             Self::Dropin => dropin::run(),
             Self::Viewer => viewer::run(),
+            Self::Gpu(args) => gpu::run(args),
             Self::Hooks(args) => hooks::run(args),
         }
     }

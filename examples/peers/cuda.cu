@@ -1,0 +1,285 @@
+// The CUDA and CUB side of `bench gpu`: cuda SIDE CUBE
+//
+// It reads lines of "WORK REPEATS", and answers each with the seconds that the repeats took,
+// up to the end of a wait for the device, and a number by which the result can be checked.
+// For cg, REPEATS is the steps between reads of the residual, and the number is the steps taken.
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <cub/cub.cuh>
+
+constexpr unsigned THREADS = 256;
+constexpr unsigned EACH = 4;  // items for each thread in the kernels of cg
+
+static void check(cudaError_t status) {
+  if (status != cudaSuccess) {
+    std::fprintf(stderr, "CUDA: %s\n", cudaGetErrorString(status));
+    std::exit(1);
+  }
+}
+
+template <typename T>
+static T* allocate(size_t items) {
+  T* memory = nullptr;
+  check(cudaMalloc(&memory, items * sizeof(T)));
+  check(cudaMemset(memory, 0, items * sizeof(T)));
+  return memory;
+}
+
+template <typename T>
+static T fetch(const T* item) {
+  T value = 0;
+  check(cudaMemcpy(&value, item, sizeof value, cudaMemcpyDeviceToHost));
+  return value;
+}
+
+static double seconds(const std::function<void()>& work) {
+  check(cudaDeviceSynchronize());
+  auto start = std::chrono::steady_clock::now();
+  work();
+  check(cudaDeviceSynchronize());
+  std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  check(cudaGetLastError());
+  return took.count();
+}
+
+static unsigned blocks(unsigned items, unsigned each) { return (items + each - 1) / each; }
+
+// The same numbers as `uniform` on the Rust side.
+__device__ float uniform(unsigned index, unsigned seed) {
+  unsigned bits = index + seed * 0x9e3779b9u;
+  bits = (bits ^ (bits >> 16)) * 0x85ebca6bu;
+  bits = (bits ^ (bits >> 13)) * 0xc2b2ae35u;
+  return float((bits ^ (bits >> 16)) >> 8) / 16777216.0f;
+}
+
+__global__ void fill(float* x, unsigned n, unsigned seed) {
+  unsigned i = blockIdx.x * THREADS + threadIdx.x;
+  if (i < n) x[i] = uniform(i, seed);
+}
+
+__global__ void triad(float* __restrict__ a, const float* __restrict__ b,
+                      const float* __restrict__ c, float scale, unsigned n) {
+  unsigned i = blockIdx.x * THREADS + threadIdx.x;
+  if (i < n) a[i] = b[i] + scale * c[i];
+}
+
+__global__ void stencil(float* __restrict__ next, const float* __restrict__ u, float k, unsigned n) {
+  unsigned j = 1 + blockIdx.x * blockDim.x + threadIdx.x;
+  unsigned i = 1 + blockIdx.y * blockDim.y + threadIdx.y;
+  if (i < n - 1 && j < n - 1) {
+    unsigned at = i * n + j;
+    next[at] = u[at] + k * (u[at - n] + u[at + n] + u[at - 1] + u[at + 1] - 4.0f * u[at]);
+  }
+}
+
+__global__ void bump(float* x) { x[threadIdx.x] += 1.0f; }
+
+// The solver of examples/src/cg.rs, kernel for kernel.
+struct Cg {
+  unsigned n;
+  const unsigned *starts, *columns;
+  const double *values, *b;
+  double *x, *r, *p, *q, *partials, *rr, *alpha, *beta;
+};
+
+static double exact(unsigned i) { return 1.0 + (i % 7) / 8.0; }
+
+template <typename T>
+static T* upload(const std::vector<T>& items) {
+  T* memory = allocate<T>(items.size());
+  check(cudaMemcpy(memory, items.data(), items.size() * sizeof(T), cudaMemcpyHostToDevice));
+  return memory;
+}
+
+static Cg poisson(unsigned side) {
+  unsigned n = side * side * side;
+  std::vector<unsigned> starts{0}, columns;
+  std::vector<double> values, b(n);
+  for (unsigned row = 0; row < n; ++row) {
+    auto add = [&](unsigned column, double value) {
+      columns.push_back(column), values.push_back(value), b[row] += value * exact(column);
+    };
+    for (unsigned stride : {side * side, side, 1u}) {
+      if (row / stride % side > 0) add(row - stride, -1);
+    }
+    add(row, 6);
+    for (unsigned stride : {1u, side, side * side}) {
+      if (row / stride % side + 1 < side) add(row + stride, -1);
+    }
+    starts.push_back(columns.size());
+  }
+  auto vector = [n] { return allocate<double>(n); };
+  auto scalar = [] { return allocate<double>(1); };
+  return {n,        upload(starts), upload(columns), upload(values), upload(b), vector(), vector(),
+          vector(), vector(),       vector(),        scalar(),       scalar(),  scalar()};
+}
+
+template <unsigned BLOCK = THREADS>
+__device__ double block_sum(double mine) {
+  using Reduce = cub::BlockReduce<double, BLOCK>;
+  __shared__ typename Reduce::TempStorage shared;
+  return Reduce(shared).Sum(mine);
+}
+
+__device__ void keep_partial(double mine, double* partials) {
+  double sum = block_sum(mine);
+  if (threadIdx.x == 0) partials[blockIdx.x] = sum;
+}
+
+template <typename Body>
+__device__ void each_item(unsigned n, Body body) {
+  unsigned first = blockIdx.x * THREADS * EACH + threadIdx.x;
+  if (first + (EACH - 1) * THREADS < n) {
+#pragma unroll
+    for (unsigned item = 0; item < EACH; ++item) body(first + item * THREADS);
+  } else {
+    for (unsigned i = first; i < n; i += THREADS) body(i);
+  }
+}
+
+__global__ void start(Cg cg) {
+  double sum = 0;
+  each_item(cg.n, [&](unsigned i) {
+    double b = cg.b[i];
+    cg.x[i] = 0, cg.r[i] = b, cg.p[i] = b, sum += b * b;
+  });
+  keep_partial(sum, cg.partials);
+}
+
+// A block takes THREADS rows, and LANES threads share each of them.
+template <unsigned LANES>
+__global__ void product(Cg cg, double* __restrict__ q, const double* __restrict__ p,
+                        const unsigned* __restrict__ starts, const unsigned* __restrict__ columns,
+                        const double* __restrict__ values) {
+  double pq = 0;
+  unsigned lane = threadIdx.x % LANES;
+  for (unsigned k = threadIdx.x / LANES; k < THREADS; k += THREADS / LANES) {
+    unsigned row = blockIdx.x * THREADS + k;
+    double sum = 0;
+    if (row < cg.n) {
+      for (unsigned at = starts[row] + lane, end = starts[row + 1]; at < end; at += LANES) {
+        sum += values[at] * p[columns[at]];
+      }
+    }
+    for (unsigned by = LANES / 2; by > 0; by /= 2) sum += __shfl_down_sync(~0u, sum, by, LANES);
+    if (row < cg.n && lane == 0) q[row] = sum, pq += p[row] * sum;
+  }
+  keep_partial(pq, cg.partials);
+}
+
+__global__ void update(Cg cg, double* __restrict__ x, double* __restrict__ r,
+                       const double* __restrict__ p, const double* __restrict__ q) {
+  double sum = 0, alpha = *cg.alpha;
+  each_item(cg.n, [&](unsigned i) {
+    double residual = r[i] - alpha * q[i];
+    x[i] += alpha * p[i], r[i] = residual, sum += residual * residual;
+  });
+  keep_partial(sum, cg.partials);
+}
+
+__global__ void direction(Cg cg, double* __restrict__ p, const double* __restrict__ r) {
+  double beta = *cg.beta;
+  each_item(cg.n, [&](unsigned i) { p[i] = r[i] + beta * p[i]; });
+}
+
+enum class Scalar { Residual, StepLength, Momentum };
+
+__global__ void conclude(Cg cg, unsigned count, Scalar scalar) {
+  double mine = 0;
+#pragma unroll 16
+  for (unsigned i = threadIdx.x; i < count; i += 1024) mine += cg.partials[i];
+  double sum = block_sum<1024>(mine);
+  if (threadIdx.x != 0) return;
+  if (scalar == Scalar::StepLength) {
+    *cg.alpha = sum == 0 ? 0 : *cg.rr / sum;
+  } else {
+    if (scalar == Scalar::Momentum) *cg.beta = *cg.rr == 0 ? 0 : sum / *cg.rr;
+    *cg.rr = sum;
+  }
+}
+
+using Product = decltype(&product<1>);
+
+static void multiply(const Cg& cg, Product kernel) {
+  kernel<<<blocks(cg.n, THREADS), THREADS>>>(cg, cg.q, cg.p, cg.starts, cg.columns, cg.values);
+}
+
+static Product fastest_product(const Cg& cg) {
+  std::map<double, Product> by_time;
+  for (Product kernel : {product<1>, product<2>, product<4>, product<8>}) {
+    multiply(cg, kernel);
+    by_time[seconds([&] { for (int i = 0; i < 10; ++i) multiply(cg, kernel); })] = kernel;
+  }
+  return by_time.begin()->second;
+}
+
+static unsigned solve(const Cg& cg, Product kernel, unsigned batch) {
+  unsigned runs = blocks(cg.n, THREADS * EACH), steps = 0;
+  start<<<runs, THREADS>>>(cg);
+  conclude<<<1, 1024>>>(cg, runs, Scalar::Residual);
+  for (double rr = fetch(cg.rr), enough = 1e-16 * rr; rr > enough && steps < cg.n; rr = fetch(cg.rr)) {
+    for (unsigned step = 0; step < batch; ++step, ++steps) {
+      multiply(cg, kernel);
+      conclude<<<1, 1024>>>(cg, blocks(cg.n, THREADS), Scalar::StepLength);
+      update<<<runs, THREADS>>>(cg, cg.x, cg.r, cg.p, cg.q);
+      conclude<<<1, 1024>>>(cg, runs, Scalar::Momentum);
+      direction<<<runs, THREADS>>>(cg, cg.p, cg.r);
+    }
+  }
+  return steps;
+}
+
+struct Work {
+  std::function<void(unsigned)> run;
+  std::function<double()> result;
+};
+
+static Work repeated(std::function<void()> launch, const float* result) {
+  return {[=](unsigned repeats) { while (repeats-- > 0) launch(); }, [=] { return fetch(result); }};
+}
+
+int main(int count, char** arguments) {
+  if (count != 3) return 2;
+  unsigned side = std::stoul(arguments[1]), n = side * side;
+  float *a = allocate<float>(n), *b = allocate<float>(n), *c = allocate<float>(n);
+  float *total = allocate<float>(1), *few = allocate<float>(THREADS);
+  fill<<<blocks(n, THREADS), THREADS>>>(b, n, 1);
+  fill<<<blocks(n, THREADS), THREADS>>>(c, n, 2);
+
+  size_t sum_bytes = 0, scan_bytes = 0;
+  check(cub::DeviceReduce::Sum(nullptr, sum_bytes, b, total, n));
+  check(cub::DeviceScan::InclusiveSum(nullptr, scan_bytes, b, a, n));
+  void* spare = allocate<char>(std::max(sum_bytes, scan_bytes));
+
+  Cg cg = poisson(std::stoul(arguments[2]));
+  Product kernel = fastest_product(cg);
+  unsigned steps = 0;
+
+  dim3 tile(64, THREADS / 64), tiles(blocks(side - 2, tile.x), blocks(side - 2, tile.y));
+  const float *last = a + n - 1, *last_inside = last - side - 1;
+  std::map<std::string, Work> works = {
+      {"copy", repeated([&] { check(cudaMemcpyAsync(a, b, n * sizeof(float), cudaMemcpyDefault)); }, last)},
+      {"triad", repeated([&] { triad<<<blocks(n, THREADS), THREADS>>>(a, b, c, 3.0f, n); }, last)},
+      {"sum", repeated([&] { check(cub::DeviceReduce::Sum(spare, sum_bytes, b, total, n)); }, total)},
+      {"scan", repeated([&] { check(cub::DeviceScan::InclusiveSum(spare, scan_bytes, b, a, n)); }, last)},
+      {"stencil", repeated([&] { stencil<<<tiles, tile>>>(a, b, 0.2f, side); }, last_inside)},
+      {"launch", repeated([&] { bump<<<1, THREADS>>>(few); }, few)},
+      {"cg", {[&](unsigned batch) { steps = solve(cg, kernel, batch); }, [&] { return steps; }}},
+  };
+
+  std::string name;
+  for (unsigned repeats = 0; std::cin >> name >> repeats;) {
+    const Work& work = works.at(name);
+    double took = seconds([&] { work.run(repeats); });
+    std::printf("%.9f %.9g\n", took, work.result());
+    std::fflush(stdout);
+  }
+}
