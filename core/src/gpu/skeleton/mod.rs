@@ -72,15 +72,15 @@ pub(super) enum End {
 
 /// What the device and the kernel have that changes a skeleton's text.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Dialect {
+pub(super) struct Dialect<'a> {
     pub(super) subgroups: bool,
     /// The threads in one of a workgroup's rows.
     pub(super) lanes: u32,
     pub(super) immediates: bool,
     /// Whether the driver may end a long loop early, in silence.
     pub(super) cuts_loops: bool,
-    /// Whether `body` folds its contribution into an accumulator, instead of returning it.
-    pub(super) folds: bool,
+    /// The type that `body` folds its contribution into, unless it returns it.
+    pub(super) accumulator: Option<&'a str>,
 }
 
 /// The values of one dispatch, which come before the kernel's own in `Params`.
@@ -156,7 +156,7 @@ impl Skeleton {
     }
 
     /// The text to put after the translated parts, whose parameters are `fields`.
-    pub(super) fn text(self, dialect: Dialect, fields: &str) -> String {
+    pub(super) fn text(self, dialect: Dialect<'_>, fields: &str) -> String {
         let mut text = self.declarations(dialect, fields) + include_str!("prelude.wgsl");
         let pieces: &[&str] = match self {
             Self::For(tiling) => &[
@@ -172,7 +172,7 @@ impl Skeleton {
             } => &[
                 &tile::text(&tiling, !carry.commutes),
                 &carry.text(items, dialect, tiling.threads),
-                fold(dialect),
+                &fold(dialect),
                 end.conclude(),
                 include_str!("sweep.wgsl"),
                 include_str!("fold.wgsl"),
@@ -189,7 +189,7 @@ impl Skeleton {
             ],
             Self::Team { team, reduces } => &[
                 &format!("const THREADS = {}u;", team.size * team.lanes),
-                run_team(reduces, dialect),
+                &run_team(reduces, dialect),
                 include_str!("team.wgsl"),
             ],
         };
@@ -197,7 +197,7 @@ impl Skeleton {
         text
     }
 
-    fn declarations(self, dialect: Dialect, fields: &str) -> String {
+    fn declarations(self, dialect: Dialect<'_>, fields: &str) -> String {
         let mut text = "struct Params { status: u32, groups: u32, grid_x: u32, grid_y: u32, coarse: u32, unused: u32, ".to_owned();
         for axis in 0..self.rank() {
             let _ = write!(text, "begin_{axis}: u32, extent_{axis}: u32, ");
@@ -226,36 +226,22 @@ impl Skeleton {
     }
 }
 
-fn fold(dialect: Dialect) -> &'static str {
-    match dialect.folds {
-        true => {
-            "fn fold(start: Carry, index: Index) -> Carry {
-            var sum = start;
-            body(index, &sum);
-            return sum;
-        }"
-        }
-        false => "fn fold(sum: Carry, index: Index) -> Carry { return join(sum, load(index)); }",
-    }
+fn fold(dialect: Dialect<'_>) -> String {
+    let steps = match dialect.accumulator {
+        Some(ty) => format!("var sum: {ty} = start; body(index, &sum); return sum;"),
+        None => "return join(start, load(index));".into(),
+    };
+    format!("fn fold(start: Carry, index: Index) -> Carry {{ {steps} }}")
 }
 
-fn run_team(reduces: bool, dialect: Dialect) -> &'static str {
-    match (reduces, dialect.folds) {
-        (false, _) => "fn run_team(rank: u32, local: u32) { body(rank, params.groups, local); }",
-        (true, true) => {
-            "fn run_team(rank: u32, local: u32) {
-            var sum = reducer_identity();
-            body(rank, params.groups, local, &sum);
-            if local == 0u { partials[params.coarse + rank] = sum; }
-        }"
-        }
-        (true, false) => {
-            "fn run_team(rank: u32, local: u32) {
-            let value = body(rank, params.groups, local);
-            if local == 0u { partials[params.coarse + rank] = value; }
-        }"
-        }
-    }
+fn run_team(reduces: bool, dialect: Dialect<'_>) -> String {
+    let (team, keep) = ("rank, params.groups, local", "if local == 0u { partials[params.coarse + rank] = sum; }");
+    let steps = match dialect.accumulator {
+        _ if !reduces => format!("body({team});"),
+        Some(ty) => format!("var sum: {ty} = reducer_identity(); body({team}, &sum); {keep}"),
+        None => format!("let sum = body({team}); {keep}"),
+    };
+    format!("fn run_team(rank: u32, local: u32) {{ {steps} }}")
 }
 
 impl End {
@@ -273,7 +259,7 @@ impl End {
 
 impl Carry {
     /// The type `Carry`, with `load`, `identity`, `join`, and the joins across a workgroup.
-    fn text(self, items: Items, dialect: Dialect, threads: u32) -> String {
+    fn text(self, items: Items, dialect: Dialect<'_>, threads: u32) -> String {
         let lanes = format!("const LANES = {}u;", dialect.lanes.min(threads));
         let carry = match self.restarts {
             true => include_str!("carry_by_key.wgsl"),
@@ -293,7 +279,7 @@ impl Carry {
             false => "fn start_value() -> reducer_value { return reducer_identity(); }",
         };
         let load = match (items, self.restarts) {
-            _ if dialect.folds => "",
+            _ if dialect.accumulator.is_some() => "",
             (Items::Partials, _) => "fn load(index: Index) -> Carry { return partials[index]; }",
             (Items::Kernel, false) => "fn load(index: Index) -> Carry { return body(index); }",
             (Items::Kernel, true) => {

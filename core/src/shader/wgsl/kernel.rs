@@ -80,11 +80,9 @@ impl Launch<'_> {
                     self.argument(&mut printer, name, form, ty, &index)?
                 }
                 Role::Fold(ty) => {
-                    printer.module.output.folds = true;
-                    parameters.push(format!(
-                        "fold: ptr<function, {}>",
-                        printer.module.name(&ty.into())?
-                    ));
+                    let name = printer.module.name(&ty.into())?;
+                    parameters.push(format!("fold: ptr<function, {name}>"));
+                    printer.module.output.accumulator = Some(name);
                     Item::Place(Place::private("(*fold)".to_owned(), ty.into())).borrowed()
                 }
                 Role::Result(ty) => match prefix_of(ty) {

@@ -77,8 +77,8 @@ pub(crate) struct Wgsl {
     pub(crate) workgroup_bytes: usize,
     /// Whether any phase is nested in another, so that lanes have work to share.
     pub(crate) vector_phase: bool,
-    /// Whether a kernel has a `#[fold]` parameter.
-    pub(crate) folds: bool,
+    /// The type of a kernel's `#[fold]` parameter. A pointer to an alias of it would not do.
+    pub(crate) accumulator: Option<String>,
 }
 
 /// Prints the parts in `key`, each under the next of `names`.
