@@ -122,3 +122,33 @@ pub(super) fn deliver(timeline: &mut Timeline, source: Source, mut readings: Vec
         );
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use granum_tools_api::record::Event;
+    use granum_tools_api::{KernelKind, Shape, Work};
+
+    use super::*;
+    use crate::seam::{self, Launch};
+
+    fn reading(ticks: Range<u64>) -> Reading {
+        let (kind, device) = (KernelKind::For, granum_tools_api::Device::gpu(0, "test"));
+        let mut watch = seam::begin(|| Launch { label: "kernel", fallback: "", kind, device, extents: &[], work: Work::NONE });
+        watch.start(Shape::NONE);
+        let stopwatch = Stopwatch { late: watch.on_device().unwrap(), compile: Duration::ZERO };
+        Reading { stopwatch, ticks, sent: Time::now() }
+    }
+
+    #[test]
+    fn bad_pairs_are_reported_as_such_and_good_ones_are_scaled() {
+        let events = crate::record(|| {
+            let readings = [(0, 0), (900, 800), (100, 104)].map(|(start, end)| reading(start..end));
+            deliver(&mut Timeline::new(2.5), Source::Kernels, readings.into());
+        });
+        let nanos = events.iter().filter_map(|event| match event {
+            Event::DeviceTime(time) => Some(time.span.map(|span| span.nanos())),
+            _ => None,
+        });
+        assert_eq!(nanos.collect::<Vec<_>>(), [Err(NoTime::Bad), Err(NoTime::Bad), Ok(10)]);
+    }
+}

@@ -1,7 +1,7 @@
 //! What is particular to the skeletons: folded grids, several levels, and devices that lack things.
 
+use granum::limits;
 use granum::prelude::*;
-use granum::{Atomic, Reducer, Scratch, limits, store};
 
 use crate::support::{add_one, assert_says, cramped, default, element, random, running_sums, view};
 

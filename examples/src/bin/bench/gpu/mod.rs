@@ -46,12 +46,19 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
     }
     let folder = tempfile::tempdir()?;
     let mut ours = Contender::granum(&args, "", folder.path())?;
-    let mut cuda = (!args.no_cuda).then(|| Contender::cuda(&args, folder.path())).transpose()?;
+    let mut cuda = (!args.no_cuda)
+        .then(|| Contender::cuda(&args, folder.path()))
+        .transpose()?;
     let (repeats, rounds) = (args.repeats as usize, args.rounds as usize);
-    let gigabytes = |bytes_each: f64| bytes_each * f64::from(args.side).powi(2) * repeats as f64 / 1e9;
+    let gigabytes =
+        |bytes_each: f64| bytes_each * f64::from(args.side).powi(2) * repeats as f64 / 1e9;
 
     let mut figures = Figures::default();
-    let mut compare = |work: &str, unit: &str, repeats: usize, in_unit: &dyn Fn(f64) -> f64| -> Result<[f64; 2]> {
+    let mut compare = |work: &str,
+                       unit: &str,
+                       repeats: usize,
+                       in_unit: &dyn Fn(f64) -> f64|
+     -> Result<[f64; 2]> {
         let times = race(rounds, work, repeats, &mut ours, cuda.as_mut())?;
         figures.add(format!("{work}_{unit}"), in_unit(times[0]));
         if !args.no_cuda {
@@ -60,19 +67,28 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
         }
         Ok(times)
     };
-    let mut bandwidth = |work, bytes_each| compare(work, "gb_s", repeats, &|seconds| gigabytes(bytes_each) / seconds);
+    let mut bandwidth = |work, bytes_each| {
+        compare(work, "gb_s", repeats, &|seconds| {
+            gigabytes(bytes_each) / seconds
+        })
+    };
     let (copy, triad) = (bandwidth("copy", 8.0)?, bandwidth("triad", 12.0)?);
     for (work, bytes_each) in [("sum", 4.0), ("scan", 8.0), ("stencil", 8.0)] {
         bandwidth(work, bytes_each)?;
     }
     compare("cg", "ms", CG_BATCH, &|seconds| seconds * 1e3)?;
     let launches = 400 * repeats;
-    compare("launch", "us", launches, &|seconds| seconds * 1e6 / launches as f64)?;
+    compare("launch", "us", launches, &|seconds| {
+        seconds * 1e6 / launches as f64
+    })?;
     figures.add("triad_vs_copy", 1.5 * copy[0].min(copy[1]) / triad[0]);
 
     let mut watched = Contender::granum(&args, "timer,trace", folder.path())?;
     let [alone, with_tools] = race(rounds, "launch", launches, &mut ours, Some(&mut watched))?;
-    figures.add("timer_trace_us", (with_tools - alone) * 1e6 / launches as f64);
+    figures.add(
+        "timer_trace_us",
+        (with_tools - alone) * 1e6 / launches as f64,
+    );
     let [fenced, _] = race(rounds, "triad", repeats, &mut ours, Some(&mut watched))?;
     watched.finish()?;
     let timed = mean_seconds(folder.path(), "bench::triad")?;
@@ -82,22 +98,41 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
 
 /// The median seconds of each contender for `work`, on whose result they must agree. A rival that
 /// is absent takes for ever.
-fn race(rounds: usize, work: &str, repeats: usize, ours: &mut Contender, rival: Option<&mut Contender>) -> Result<[f64; 2]> {
+fn race(
+    rounds: usize,
+    work: &str,
+    repeats: usize,
+    ours: &mut Contender,
+    rival: Option<&mut Contender>,
+) -> Result<[f64; 2]> {
     let Some(rival) = rival else {
         let [seconds] = interleaved(rounds, [&mut || ours.sample(work, repeats)])?;
         return Ok([seconds, f64::INFINITY]);
     };
-    let times = interleaved(rounds, [&mut || ours.sample(work, repeats), &mut || rival.sample(work, repeats)])?;
+    let times = interleaved(
+        rounds,
+        [&mut || ours.sample(work, repeats), &mut || {
+            rival.sample(work, repeats)
+        }],
+    )?;
     // The count of launches runs on from race to race, and only Granum's side checks it.
     let agree = work == "launch" || (ours.result / rival.result - 1.0).abs() < 1e-2;
-    ensure!(agree, "{work} gave {}, but {} on the other side", ours.result, rival.result);
+    ensure!(
+        agree,
+        "{work} gave {}, but {} on the other side",
+        ours.result,
+        rival.result
+    );
     Ok(times)
 }
 
 /// A kernel's mean time on the device, by the profile in `folder`.
 fn mean_seconds(folder: &Path, label: &str) -> Result<f64> {
     let profile = Profile::from_json(&fs::read_to_string(folder.join("profile.json"))?)?;
-    let kernel = profile.kernels().into_iter().find(|kernel| kernel.label == label);
+    let kernel = profile
+        .kernels()
+        .into_iter()
+        .find(|kernel| kernel.label == label);
     let kernel = kernel.with_context(|| format!("the profile has no {label}"))?;
     Ok(kernel.total_ns() as f64 / kernel.calls() as f64 / 1e9)
 }
@@ -113,8 +148,19 @@ struct Contender {
 impl Contender {
     fn granum(args: &Args, tools: &str, folder: &Path) -> Result<Self> {
         let mut command = Command::new(env::current_exe()?);
-        command.args(["gpu", "--serve", "--side", &args.side.to_string(), "--cube", &args.cube.to_string()]);
-        command.envs([("GRANUM_BACKEND", "gpu"), ("GRANUM_TOOLS", tools), ("GRANUM_SUMMARY", "off")]);
+        command.args([
+            "gpu",
+            "--serve",
+            "--side",
+            &args.side.to_string(),
+            "--cube",
+            &args.cube.to_string(),
+        ]);
+        command.envs([
+            ("GRANUM_BACKEND", "gpu"),
+            ("GRANUM_TOOLS", tools),
+            ("GRANUM_SUMMARY", "off"),
+        ]);
         Self::start(command.env("GRANUM_RUN", folder))
     }
 
@@ -122,16 +168,26 @@ impl Contender {
         let (source, program) = (folder.join("cuda.cu"), folder.join("cuda"));
         fs::write(&source, include_str!("../../../../peers/cuda.cu"))?;
         let mut nvcc = Command::new("nvcc");
-        nvcc.args(["-O3", "-std=c++17", "-arch=native", "-o"]).args([&program, &source]);
-        let status = nvcc.status().context("cannot run nvcc: install CUDA, or pass --no-cuda")?;
+        nvcc.args(["-O3", "-std=c++17", "-arch=native", "-o"])
+            .args([&program, &source]);
+        let status = nvcc
+            .status()
+            .context("cannot run nvcc: install CUDA, or pass --no-cuda")?;
         ensure!(status.success(), "nvcc failed");
         Self::start(Command::new(program).args([args.side, args.cube].map(|size| size.to_string())))
     }
 
     fn start(command: &mut Command) -> Result<Self> {
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let mut process = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
         let answers = BufReader::new(process.stdout.take().expect("it was piped"));
-        Ok(Self { process, answers, result: f64::NAN })
+        Ok(Self {
+            process,
+            answers,
+            result: f64::NAN,
+        })
     }
 
     fn sample(&mut self, work: &str, repeats: usize) -> Result<f64> {
@@ -148,7 +204,10 @@ impl Contender {
 
     /// Ends its input, and waits until its tools have written their files.
     fn finish(mut self) -> Result<()> {
-        ensure!(self.process.wait()?.success(), "a contender failed at its exit");
+        ensure!(
+            self.process.wait()?.success(),
+            "a contender failed at its exit"
+        );
         Ok(())
     }
 }

@@ -55,7 +55,10 @@ pub(super) fn serve(side: usize, cube: usize) -> Result<()> {
         granum::fence()?;
         let seconds = start.elapsed().as_secs_f64();
         if checked.insert(work.to_owned()) {
-            ensure!(data.is_right(work, repeats)?, "the result of {work} is wrong");
+            ensure!(
+                data.is_right(work, repeats)?,
+                "the result of {work} is wrong"
+            );
         }
         println!("{seconds} {}", data.result(work)?);
     }
@@ -83,18 +86,49 @@ impl Data {
         };
         let (a, b, c) = (random("a", 0)?, random("b", 1)?, random("c", 2)?);
         let (total, few) = (View::new("total", [])?, View::new("few", [256])?);
-        Ok(Self { side, cube, a, b, c, total, few, system: None, steps: 0 })
+        Ok(Self {
+            side,
+            cube,
+            a,
+            b,
+            c,
+            total,
+            few,
+            system: None,
+            steps: 0,
+        })
     }
 
     fn run(&mut self, work: &str, repeats: usize) -> Result<()> {
-        let Self { side, a, b, c, total, few, .. } = self;
+        let Self {
+            side,
+            a,
+            b,
+            c,
+            total,
+            few,
+            ..
+        } = self;
         let (n, square, inside) = (a.len(), [*side; 2], MdRange::new([1; 2], [*side - 1; 2]));
-        let repeat = |launch: &mut dyn FnMut() -> granum::Result<()>| (0..repeats).try_for_each(|_| launch());
+        let repeat = |launch: &mut dyn FnMut() -> granum::Result<()>| {
+            (0..repeats).try_for_each(|_| launch())
+        };
         match work {
             "copy" => repeat(&mut || deep_copy(&mut *a, &*b))?,
-            "triad" => repeat(&mut || parallel_for("bench::triad", n, triad(&mut *a, &*b, &*c, SCALE)))?,
-            "sum" => repeat(&mut || parallel_reduce("bench::sum", n, Sum, element(&*b).then(store(&mut *total))))?,
-            "scan" => repeat(&mut || parallel_scan("bench::scan", n, Sum, Scan::inclusive(&*b, &mut *a).then(store(&mut *total))))?,
+            "triad" => {
+                repeat(&mut || parallel_for("bench::triad", n, triad(&mut *a, &*b, &*c, SCALE)))?
+            }
+            "sum" => repeat(&mut || {
+                parallel_reduce("bench::sum", n, Sum, element(&*b).then(store(&mut *total)))
+            })?,
+            "scan" => repeat(&mut || {
+                parallel_scan(
+                    "bench::scan",
+                    n,
+                    Sum,
+                    Scan::inclusive(&*b, &mut *a).then(store(&mut *total)),
+                )
+            })?,
             "stencil" => repeat(&mut || {
                 let (next, u) = (a.view_mut().reshape(square), b.view().reshape(square));
                 parallel_for("bench::stencil", inside, stencil(next, u, DIFFUSION))
@@ -111,7 +145,8 @@ impl Data {
             Some(system) => system,
             None => {
                 let (matrix, b) = cg::poisson(self.cube)?;
-                self.system.insert((matrix, b, Solver::new(self.cube.pow(3))?))
+                self.system
+                    .insert((matrix, b, Solver::new(self.cube.pow(3))?))
             }
         };
         self.steps = solver.solve(matrix, b, batch)?;
@@ -119,21 +154,34 @@ impl Data {
     }
 
     fn is_right(&self, work: &str, repeats: usize) -> Result<bool> {
-        let (side, b, c) = (self.side, |i| f64::from(uniform(i, 1)), |i| f64::from(uniform(i, 2)));
-        let is_near = |found: f32, exact: f64| (f64::from(found) - exact).abs() <= 1e-5 * exact.abs().max(1.0);
+        let (side, b, c) = (
+            self.side,
+            |i| f64::from(uniform(i, 1)),
+            |i| f64::from(uniform(i, 2)),
+        );
+        let is_near = |found: f32, exact: f64| {
+            (f64::from(found) - exact).abs() <= 1e-5 * exact.abs().max(1.0)
+        };
         let a_is = |exact: &(dyn Fn(usize) -> Option<f64> + Sync)| -> Result<bool> {
             let a = self.a.to_vec()?;
-            Ok(a.par_iter().enumerate().all(|(i, &a)| exact(i).is_none_or(|exact| is_near(a, exact))))
+            Ok(a.par_iter()
+                .enumerate()
+                .all(|(i, &a)| exact(i).is_none_or(|exact| is_near(a, exact))))
         };
         match (work, &self.system) {
             ("copy", _) => a_is(&|i| Some(b(i))),
             ("triad", _) => a_is(&|i| Some(b(i) + f64::from(SCALE) * c(i))),
             ("stencil", _) => a_is(&|i| {
-                let is_inside = [i / side, i % side].iter().all(|at| (1..side - 1).contains(at));
+                let is_inside = [i / side, i % side]
+                    .iter()
+                    .all(|at| (1..side - 1).contains(at));
                 let around = || b(i - side) + b(i + side) + b(i - 1) + b(i + 1);
                 is_inside.then(|| b(i) + f64::from(DIFFUSION) * (around() - 4.0 * b(i)))
             }),
-            ("sum", _) => Ok(is_near(self.total.get()?, (0..side * side).into_par_iter().map(b).sum())),
+            ("sum", _) => Ok(is_near(
+                self.total.get()?,
+                (0..side * side).into_par_iter().map(b).sum(),
+            )),
             ("scan", _) => {
                 let mut sum = 0.0;
                 Ok(self.a.to_vec()?.into_iter().enumerate().all(|(i, a)| {
@@ -143,15 +191,22 @@ impl Data {
             }
             ("cg", Some((.., solver))) => {
                 let x = solver.x.to_vec()?;
-                Ok(x.iter().enumerate().all(|(i, x)| (x - cg::exact(i)).abs() < 1e-4))
+                Ok(x.iter()
+                    .enumerate()
+                    .all(|(i, x)| (x - cg::exact(i)).abs() < 1e-4))
             }
-            _ => Ok(self.few.to_vec()?.iter().all(|&count| count == repeats as f32)),
+            _ => Ok(self
+                .few
+                .to_vec()?
+                .iter()
+                .all(|&count| count == repeats as f32)),
         }
     }
 
     /// The number that `peers/cuda.cu` gives for the same work.
     fn result(&self, work: &str) -> Result<f64> {
-        let at = |view: &View<f32, 1>, i: usize| view.view().slice(0, i..=i).to_vec().map(|one| one[0]);
+        let at =
+            |view: &View<f32, 1>, i: usize| view.view().slice(0, i..=i).to_vec().map(|one| one[0]);
         let last = self.a.len() - 1;
         Ok(f64::from(match work {
             "cg" => self.steps as f32,

@@ -1,0 +1,220 @@
+//! Faults on the device, refusals before a launch, and a device that is lost.
+
+use std::thread;
+
+use granum::gpu::Gpu;
+use granum::gpu::wgpu::{DeviceType, Features};
+use granum::prelude::*;
+
+use crate::support::{add_one, assert_says, cramped, default, element, private, view};
+
+#[kernel]
+fn shifted(i: usize, to: &mut u32, from: ViewRef<u32, 1>, by: usize) {
+    *to = from[i + by];
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn an_index_out_of_range_is_an_error_at_the_next_fence_or_read() {
+    let gpu = private(Features::all());
+    let backend = Backend::Gpu(gpu);
+    let (from, mut to) = (
+        view(backend, "from", &[1, 2, 3]),
+        view(backend, "to", &[0; 3]),
+    );
+    let range = 3.on(backend);
+    let shift = |label, to: &mut View<u32, 1>, by| {
+        parallel_for(label, range, shifted(to, &from, by)).unwrap()
+    };
+
+    shift("good", &mut to, 0);
+    shift("bad", &mut to, 1);
+    shift("worse", &mut to, 2);
+    assert_says(gpu.fence(), "bad", &["index was out of range"]);
+    shift("read", &mut to, 1);
+    assert_says(to.to_vec(), "read", &["index was out of range"]);
+    shift("reduced", &mut to, 1);
+    assert_says(
+        parallel_reduce("sum", range, Sum, element(&to)),
+        "reduced",
+        &["out of range"],
+    );
+
+    shift("good", &mut to, 0);
+    assert_eq!(to.to_vec().unwrap(), [1, 2, 3]);
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_fault_reaches_its_own_thread_and_those_that_use_its_output() {
+    let backend = Backend::Gpu(private(Features::all()));
+    let (from, mut to) = (
+        view(backend, "from", &[1, 2, 3]),
+        view(backend, "to", &[0; 3]),
+    );
+    parallel_for("bad", 3.on(backend), shifted(&mut to, &from, 1)).unwrap();
+    thread::scope(|scope| {
+        let stranger = scope.spawn(|| view(backend, "own", &[7_u32]).to_vec());
+        assert_eq!(stranger.join().unwrap().unwrap(), [7]);
+        assert_says(
+            scope.spawn(|| to.to_vec()).join().unwrap(),
+            "bad",
+            &["out of range"],
+        );
+    });
+    assert_says(to.to_vec(), "bad", &["out of range"]);
+    assert!(to.to_vec().is_ok());
+}
+
+#[kernel]
+fn count_to(_: usize, count: &mut u32, laps: u32) {
+    for lap in 0..laps {
+        *count = count.wrapping_mul(3).wrapping_add(lap);
+    }
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_long_loop_is_right_or_an_error() {
+    let gpu = private(Features::all());
+    let mut count = view(Backend::Gpu(gpu), "count", &[0]);
+    parallel_for(
+        "long",
+        1.on(Backend::Gpu(gpu)),
+        count_to(&mut count, 200_000),
+    )
+    .unwrap();
+    let expected = (0..200_000).fold(0_u32, |count, lap| count.wrapping_mul(3).wrapping_add(lap));
+    match count.to_vec() {
+        Ok(count) => assert_eq!(count, [expected]),
+        cut => {
+            assert_eq!(gpu.device().adapter_info().device_type, DeviceType::Cpu);
+            assert_says(cut, "long", &["ended a loop early"]);
+        }
+    }
+}
+
+#[kernel]
+fn sine(_: usize, x: &f64) -> f64 {
+    x.sin()
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn doubles_are_exact_or_refused_before_the_launch() {
+    // Single precision would lose the small ones.
+    let values: Vec<f64> = (0..1000)
+        .map(|i| 1.0 + f64::from(i) / (1_u64 << 40) as f64)
+        .collect();
+    let (rich, poor) = (view(default(), "x", &values), view(cramped(), "x", &values));
+    if Gpu::get()
+        .unwrap()
+        .device()
+        .features()
+        .contains(Features::SHADER_F64)
+    {
+        let sum = parallel_reduce("sum", 1000.on(default()), Sum, element(&rich));
+        assert_eq!(sum.unwrap(), values.iter().sum::<f64>());
+    }
+    let events = granum::record(|| {
+        assert_says(
+            parallel_reduce("sum", 1000.on(cramped()), Sum, element(&poor)),
+            "sum",
+            &["no `f64`"],
+        );
+        assert_says(
+            parallel_reduce("sines", 1000.on(default()), Sum, sine(&rich)),
+            "sines",
+            &["f64"],
+        );
+    });
+    assert_eq!(events, []);
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn data_must_be_where_its_kernel_runs() {
+    let (mut host, mut other) = (
+        view(Backend::Cpu, "host", &[0]),
+        view(cramped(), "other", &[0]),
+    );
+    assert_says(
+        parallel_for("up", 1.on(default()), add_one(&mut host)),
+        "up",
+        &["\"host\" is not on the GPU"],
+    );
+    assert_says(
+        parallel_for("across", 1.on(default()), add_one(&mut other)),
+        "across",
+        &["\"other\" is not on the GPU"],
+    );
+    assert_says(
+        parallel_for("down", 1.on(Backend::Cpu), add_one(&mut other)),
+        "down",
+        &["\"other\" is in a GPU's memory"],
+    );
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+#[should_panic = "a closure cannot run on a GPU"]
+fn a_closure_is_never_run_on_the_cpu_instead() {
+    parallel_for("closure", 1.on(default()), each_index(|_: usize| ()));
+}
+
+#[kernel]
+fn nothing(_: [usize; 2]) {}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_range_or_a_tile_past_the_limits_is_refused() {
+    let run = |range: MdRange<2>| parallel_for("huge", range.on(cramped()), nothing());
+    assert_says(
+        run(MdRange::new([0, 0], [1, 1 << 32])),
+        "huge",
+        &["4294967296 indices along an axis"],
+    );
+    assert_says(
+        run(MdRange::new([0, 0], [1 << 20; 2])),
+        "huge",
+        &["split the range"],
+    );
+    assert_says(
+        run(MdRange::new([0, 0], [1024; 2]).tile([1024; 2])),
+        "huge",
+        &["1048576 items in a tile"],
+    );
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_destroyed_device_gives_errors() {
+    let gpu = private(Features::all());
+    let backend = Backend::Gpu(gpu);
+    let mut x = view(backend, "x", &[0; 100]);
+    let events = granum::record(|| {
+        parallel_for("before", 100.on(backend), add_one(&mut x)).unwrap();
+        gpu.device().destroy();
+        assert_says(x.to_vec(), "x", &["lost", "destroyed"]);
+        assert_says(
+            parallel_for("after", 100.on(backend), add_one(&mut x)),
+            "after",
+            &["lost"],
+        );
+        assert_says(
+            parallel_reduce("new", 100.on(backend), Sum, element(&x)),
+            "new",
+            &["lost"],
+        );
+        assert!(View::<u32, 1>::new_on(backend, "y", [1]).is_err());
+        assert!(gpu.fence().is_err());
+    });
+    let times = crate::support::device_times(&events);
+    assert_eq!(
+        times
+            .iter()
+            .filter(|time| time.kernel.label.as_str() == "before")
+            .count(),
+        1
+    );
+}
