@@ -82,6 +82,11 @@ pub(super) fn is_abandoned() -> bool {
     ABANDONED.load(SeqCst)
 }
 
+/// Whether this process is a copy of the one that opened a device.
+pub(super) fn is_forked() -> bool {
+    PROCESS.load(SeqCst) != process::id()
+}
+
 /// Makes our handler run before every exit handler that the driver has registered so far.
 pub(super) fn precede_driver() {
     unsafe extern "C" {
@@ -94,7 +99,7 @@ pub(super) fn precede_driver() {
 
 extern "C" fn close() {
     RUNS_THE_EXIT.set(true);
-    if CLOSED.swap(true, SeqCst) || PROCESS.load(SeqCst) != process::id() {
+    if CLOSED.swap(true, SeqCst) || is_forked() {
         return;
     }
     if !permits_return_within(PATIENCE) {

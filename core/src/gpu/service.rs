@@ -17,8 +17,9 @@ use super::exit::{self, Permit};
 const TICK: Duration = Duration::from_millis(1);
 /// The thread stays awake this long without work, so that a steady program need not wake it.
 const LINGER_TICKS: u32 = 50;
-/// After this long without a tick the thread is taken to be gone, as it is in a forked child.
-const SILENCE: Duration = Duration::from_secs(3);
+/// After this long without a tick the thread is taken to be gone. Windows ends it before the main
+/// thread's destructors run. Elsewhere it may only be held up by a driver.
+const SILENCE: Duration = Duration::from_secs(if cfg!(windows) { 3 } else { 60 });
 
 #[derive(Debug, Default)]
 pub(super) struct Service {

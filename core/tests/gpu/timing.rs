@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{fs, thread};
 
-use granum::gpu::wgpu::Features;
+use granum::gpu::wgpu::{DeviceType, Features};
 use granum::prelude::*;
 use granum::tool::record::{Event, Recorder};
 use granum::tool::{DeviceTime, NoTime, Settings, Time, Tool};
@@ -25,18 +25,20 @@ fn churn(_: usize, x: &mut u32) {
 #[test]
 #[ignore = "needs mesa-vulkan-drivers"]
 fn a_thousand_kernels_are_timed_with_no_wait() {
-    let backend = Backend::Gpu(private(Features::all()));
+    let gpu = private(Features::all());
+    let backend = Backend::Gpu(gpu);
     let mut x = view(backend, "x", &[0]);
+    // The software driver itself makes a submission wait for the one before it.
+    let is_software = gpu.device().adapter_info().device_type == DeviceType::Cpu;
+    let (lead, scales) = if is_software { (1, 10..15) } else { (1000, 22..27) };
     // If timing waited, the host could never get ahead of a slow kernel, however slow it was.
-    let got_ahead = (12..26).step_by(2).any(|scale| {
+    let got_ahead = scales.step_by(2).any(|scale| {
         let mut load = View::new_on(backend, "load", [1 << scale]).unwrap();
-        let mut queued = Time::default();
         let events = granum::record(|| {
             parallel_for("slow", load.len().on(backend), churn(&mut load)).unwrap();
             for _ in 0..1000 {
                 parallel_for("quick", 1.on(backend), add_one(&mut x)).unwrap();
             }
-            queued = Time::now();
         });
         let collected = Time::now();
         assert!(
@@ -55,7 +57,7 @@ fn a_thousand_kernels_are_timed_with_no_wait() {
         );
         assert!(spans.windows(2).all(|pair| pair[0].end <= pair[1].start));
         assert!(spans[0].nanos() > 0 && spans[1000].start <= collected);
-        queued < spans[0].end
+        times[lead].launched < spans[0].end
     });
     assert!(got_ahead);
 }

@@ -77,7 +77,7 @@ pub(crate) struct Wgsl {
     pub(crate) workgroup_bytes: usize,
     /// Whether any phase is nested in another, so that lanes have work to share.
     pub(crate) vector_phase: bool,
-    /// The type of a kernel's `#[fold]` parameter. A pointer to an alias of it would not do.
+    /// The type of a kernel's `#[fold]` parameter, if it has one.
     pub(crate) accumulator: Option<String>,
 }
 
