@@ -125,9 +125,12 @@ impl Bindings {
                 cache: None,
             })
         });
-        let is_error = |message: &wgpu::CompilationMessage| message.message_type == wgpu::CompilationMessageType::Error;
+        let is_error = |message: &wgpu::CompilationMessage| {
+            message.message_type == wgpu::CompilationMessageType::Error
+        };
         let in_source = messages.into_iter().find(is_error);
-        let raw = raw.map_err(|error| in_source.map_or_else(|| error.to_string(), |error| error.message))?;
+        let raw = raw
+            .map_err(|error| in_source.map_or_else(|| error.to_string(), |error| error.message))?;
         Ok(Pipeline {
             raw,
             layout,

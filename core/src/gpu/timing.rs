@@ -133,10 +133,24 @@ mod tests {
 
     fn reading(ticks: Range<u64>) -> Reading {
         let (kind, device) = (KernelKind::For, granum_tools_api::Device::gpu(0, "test"));
-        let mut watch = seam::begin(|| Launch { label: "kernel", fallback: "", kind, device, extents: &[], work: Work::NONE });
+        let mut watch = seam::begin(|| Launch {
+            label: "kernel",
+            fallback: "",
+            kind,
+            device,
+            extents: &[],
+            work: Work::NONE,
+        });
         watch.start(Shape::NONE);
-        let stopwatch = Stopwatch { late: watch.on_device().unwrap(), compile: Duration::ZERO };
-        Reading { stopwatch, ticks, sent: Time::now() }
+        let stopwatch = Stopwatch {
+            late: watch.on_device().unwrap(),
+            compile: Duration::ZERO,
+        };
+        Reading {
+            stopwatch,
+            ticks,
+            sent: Time::now(),
+        }
     }
 
     #[test]
@@ -149,6 +163,9 @@ mod tests {
             Event::DeviceTime(time) => Some(time.span.map(|span| span.nanos())),
             _ => None,
         });
-        assert_eq!(nanos.collect::<Vec<_>>(), [Err(NoTime::Bad), Err(NoTime::Bad), Ok(10)]);
+        assert_eq!(
+            nanos.collect::<Vec<_>>(),
+            [Err(NoTime::Bad), Err(NoTime::Bad), Ok(10)]
+        );
     }
 }

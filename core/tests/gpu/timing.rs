@@ -30,7 +30,11 @@ fn a_thousand_kernels_are_timed_with_no_wait() {
     let mut x = view(backend, "x", &[0]);
     // The software driver itself makes a submission wait for the one before it.
     let is_software = gpu.device().adapter_info().device_type == DeviceType::Cpu;
-    let (lead, scales) = if is_software { (1, 10..15) } else { (1000, 22..27) };
+    let (lead, scales) = if is_software {
+        (1, 10..15)
+    } else {
+        (1000, 22..27)
+    };
     // If timing waited, the host could never get ahead of a slow kernel, however slow it was.
     let got_ahead = scales.step_by(2).any(|scale| {
         let mut load = View::new_on(backend, "load", [1 << scale]).unwrap();

@@ -126,7 +126,7 @@ impl<'a> Code<'a> {
             lanes: device.lanes(),
             immediates,
             cuts_loops: device.info.device_type == wgpu::DeviceType::Cpu,
-accumulator: wgsl.accumulator.as_deref(),
+            accumulator: wgsl.accumulator.as_deref(),
         };
 
         let slot = |(binding, writable)| Slot {

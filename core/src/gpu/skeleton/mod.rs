@@ -210,7 +210,10 @@ impl Skeleton {
             ),
         };
         let (cuts_loops, loop_cut) = (dialect.cuts_loops, Faults::LOOP_CUT);
-        let _ = writeln!(text, "const CUTS_LOOPS = {cuts_loops};\nconst LOOP_CUT = {loop_cut}u;");
+        let _ = writeln!(
+            text,
+            "const CUTS_LOOPS = {cuts_loops};\nconst LOOP_CUT = {loop_cut}u;"
+        );
         if self.has_partials() {
             let partial = if matches!(self, Self::Team { .. }) {
                 "reducer_value"
@@ -235,7 +238,10 @@ fn fold(dialect: Dialect<'_>) -> String {
 }
 
 fn run_team(reduces: bool, dialect: Dialect<'_>) -> String {
-    let (team, keep) = ("rank, params.groups, local", "if local == 0u { partials[params.coarse + rank] = sum; }");
+    let (team, keep) = (
+        "rank, params.groups, local",
+        "if local == 0u { partials[params.coarse + rank] = sum; }",
+    );
     let steps = match dialect.accumulator {
         _ if !reduces => format!("body({team});"),
         Some(ty) => format!("var sum: {ty} = reducer_identity(); body({team}, &sum); {keep}"),
