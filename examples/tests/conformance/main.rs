@@ -28,6 +28,8 @@ macro_rules! on_every_backend {
     };
 }
 
+#[cfg(target_os = "linux")]
+mod c_tool;
 mod dispatch;
 mod hierarchy;
 mod operands;
