@@ -151,7 +151,7 @@ export interface Change {
   before: Totals | null;
   after: Totals | null;
   change: number | null;
-  verdict: "slower" | "faster" | "added" | "removed" | "same";
+  verdict: "slower" | "faster" | "added" | "removed" | "unclear" | "minor" | "same";
 }
 
 export interface Totals {

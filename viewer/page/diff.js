@@ -88,7 +88,7 @@ function showDiff({ before, after, kernels, warnings }) {
       [table.searchBox((row) => `${row.name} ${row.label} ${row.verdict}`)],
       table.element,
       note(
-        "“Same” is within noise, or under 1 % of kernel time. Three or more runs a side show smaller changes.",
+        "“Unclear” is within that kernel's noise, and more runs a side can tell. “Minor” is under 1 % of all kernel time.",
       ),
     ),
   );

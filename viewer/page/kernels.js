@@ -93,13 +93,14 @@ export function kernelsCard({ kernels, regions, processes }) {
 /** @type {(report: Report) => HTMLElement} */
 export function regionsCard({ tree }) {
   if (tree.length === 0) return card("Regions", [], unrecorded("regions", "timer"));
-  /** @type {Set<Row>} */
-  const folded = new Set();
+
   const depth = (/** @type {Row | undefined} */ row) => row?.depth ?? 0;
   const parents = new Set(tree.filter((row, index) => depth(tree[index + 1]) > depth(row)));
 
-  const toggle = (/** @type {Row} */ row) => {
-    if (!folded.delete(row)) folded.add(row);
+  // A long tree starts with its light branches folded.
+  const folded = new Set([...parents].filter((row) => tree.length > 12 && row.share < 0.02));
+
+  const refold = () => {
     let foldedAt = Infinity;
     const shown = tree.filter((other) => {
       if (depth(other) > foldedAt) return false;
@@ -108,6 +109,10 @@ export function regionsCard({ tree }) {
     });
     const kept = new Set(shown);
     table.filter((other) => kept.has(other));
+  };
+  const toggle = (/** @type {Row} */ row) => {
+    if (!folded.delete(row)) folded.add(row);
+    refold();
   };
   const branch = (/** @type {Row} */ row) => {
     const handle = button(folded.has(row) ? "▸" : "▾", "Fold or unfold", () => toggle(row));
@@ -125,6 +130,7 @@ export function regionsCard({ tree }) {
     SHARE_COLUMN,
   ];
   const table = new Table(columns, tree, { fixedOrder: true, decorate: selectable });
+  refold();
   return card("Regions", [], table.element);
 }
 

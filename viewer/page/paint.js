@@ -16,6 +16,15 @@ const SLICE_TEXT = "#10151c";
 /** @type {Record<string, string | undefined>} */
 const ROLE_COLOURS = { fence: "#cbbfa6", copy: "#9cc5c0" };
 
+/** These belong to a kernel without being its run, so they take a tint of its colour. */
+const PALE_ROLES = ["share", "launch"];
+
+/** @type {(hex: string) => string} */
+const paler = (hex) =>
+  hex.replace(/\w\w/g, (part) =>
+    Math.round(0.55 * Number.parseInt(part, 16) + 0.45 * 255).toString(16),
+  );
+
 /**
  * What is on show.
  * @typedef {object} View
@@ -54,9 +63,10 @@ export class Painter {
     this.#bands = bands;
     this.#span = timeline.span_ns;
     this.#names = names;
-    this.#colours = timeline.sites.map(
-      ([label, kind]) => ROLE_COLOURS[kind] ?? colourOf({ label, kind }),
-    );
+    this.#colours = timeline.sites.map(([label, kind]) => {
+      const colour = ROLE_COLOURS[kind] ?? colourOf({ label, kind });
+      return PALE_ROLES.includes(kind) ? paler(colour) : colour;
+    });
     this.#packed = Uint32Array.from(this.#colours, (hex) => Number.parseInt(hex.slice(1), 16));
   }
 

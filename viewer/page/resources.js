@@ -74,10 +74,7 @@ function trialChart({ trials, judge, label, choice, default: standard }) {
 function tunedKernel(tuning) {
   const { gain, trials, candidates } = tuning;
   const isDefault = tuning.choice === tuning.default;
-  const search =
-    candidates > 0
-      ? `: ${counted(trials.length, "trial")}, ${counted(candidates, "candidate")}`
-      : "";
+  const search = `: ${counted(trials.length, "trial")}, ${counted(candidates, "candidate")}`;
   const badge = isDefault
     ? h("span", "badge", "default kept")
     : gain && h("span", "badge faster", times(gain));
@@ -96,7 +93,7 @@ function tunedKernel(tuning) {
 
 /** @type {Column<Tuning>[]} */
 const UNTRIED_COLUMNS = [
-  { title: "No trials in this run", style: "name", value: (row) => row.name, cell: labelled },
+  { title: "No search in this run", style: "name", value: (row) => row.name, cell: labelled },
   { title: "Outcome", value: (row) => row.outcome },
   { title: "Choice", value: (row) => row.choice, cell: (row) => h("code", "", row.choice) },
   numeric("Gain", (row) => row.gain, times),
@@ -108,9 +105,9 @@ export function tuningCard({ tuning }) {
   if (!tuning) return card("Tuning", [], unrecorded("trials and choices", "tune"));
   if (tuning.length === 0)
     return card("Tuning", [], note("No kernel left its shape to the tuner."));
-  const tried = tuning.filter(({ trials }) => trials.length > 0);
-  const untried = tuning.filter(({ trials }) => trials.length === 0);
-  tried.sort((a, b) => (b.gain ?? 0) - (a.gain ?? 0));
+  const { tried = [], untried = [] } = Object.groupBy(tuning, ({ trials, candidates }) =>
+    trials.length > 0 && candidates > 0 ? "tried" : "untried",
+  );
   return card(
     "Tuning",
     [],

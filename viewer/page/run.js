@@ -23,8 +23,8 @@ function showRun(data) {
     h(
       "div",
       "pair",
-      h("div", "stack", regionsCard(report), othersCard(report)),
-      memoryCard(report),
+      regionsCard(report),
+      h("div", "stack", memoryCard(report), othersCard(report)),
     ),
     tuningCard(report),
     detailsCard(report),

@@ -16,14 +16,14 @@ function headlineStats(report) {
   const many = ranks ? counted(ranks.present, "rank") : `${processes.length} processes`;
   const state = !report.finished ? "not finished" : processes.length > 1 ? many : "";
   const calls = count(total(kernels, (row) => row.calls));
-  const [tuned] = (report.tuning ?? []).toSorted((a, b) => (b.gain ?? 0) - (a.gain ?? 0));
+  const tuned = report.tuning?.find(({ gain }) => (gain ?? 0) > 1);
   const [space] = (report.memory ?? []).toSorted((a, b) => b.peak_bytes - a.peak_bytes);
   return [
     stat("Wall time", duration(report.wall_ns), state),
     isGranum && stat("In kernels", percent(report.kernel_share), "of wall time"),
     stat("Calls", calls, counted(kernels.length, isGranum ? "kernel" : "name")),
     space && stat("Peak memory", bytes(space.peak_bytes), space.name),
-    tuned?.gain && tuned.gain > 1 ? stat("Tuning gain", times(tuned.gain), tuned.name) : false,
+    tuned && stat("Tuning gain", times(tuned.gain ?? 1), tuned.name),
   ].filter((element) => element instanceof HTMLElement);
 }
 

@@ -290,6 +290,7 @@ function argumentFacts(json, role) {
   const shown = entries.filter(([name]) => role === "foreign" || name !== "path").slice(0, 12);
   return shown.map(([name, value]) => {
     if (role !== "foreign" && name === "bytes") return [name, bytes(value)];
+    if (role !== "foreign" && name === "operations") return [name, count(value)];
     if (role !== "foreign" && name === "extents") return [name, [value].flat().join(" × ")];
     return [name, (typeof value === "string" ? value : JSON.stringify(value)).slice(0, 200)];
   });

@@ -54,14 +54,17 @@ struct Totals {
     runs_ns: Vec<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Verdict {
     Slower,
     Faster,
     Added,
     Removed,
-    /// Within noise, or too small a part of the run to matter.
+    /// Far apart, but so are the runs or the calls of one side.
+    Unclear,
+    /// Far apart, but too small a part of the run to matter.
+    Minor,
     Same,
 }
 
@@ -80,7 +83,12 @@ impl Diff {
             Change::new(label, names.of(label), samples, trifling_ns)
         };
         let mut kernels = samples.iter().map(change).collect_vec();
-        kernels.sort_by_key(|row| (row.verdict == Verdict::Same, -row.growth_ns().abs() as i64));
+        kernels.sort_by_key(|row| {
+            (
+                row.verdict > Verdict::Removed,
+                -row.growth_ns().abs() as i64,
+            )
+        });
 
         let all = || before.iter().chain(after);
         let own = all().flat_map(|run| {
@@ -168,17 +176,18 @@ impl Diff {
                 signed(row.change),
             ]);
         }
-        write!(
-            out,
-            "\n{table}\n`same` is within noise, or under 1 % of kernel time."
-        )?;
-        if self.before.sources.len().min(self.after.sources.len()) < 3 {
-            write!(
+        write!(out, "\n{table}")?;
+        if self
+            .kernels
+            .iter()
+            .any(|row| row.verdict == Verdict::Unclear)
+        {
+            writeln!(
                 out,
-                " Three or more runs a side (--vs) show smaller changes."
+                "\n`unclear` is within this kernel's noise. More runs a side (--vs) can tell."
             )?;
         }
-        writeln!(out)
+        Ok(())
     }
 }
 
@@ -223,15 +232,18 @@ impl Change {
             verdict: Verdict::Same,
         };
         let growth_ns = row.growth_ns();
+        let base = row.before.as_ref().filter(|_| row.after.is_some());
+        row.change = base.map(|base| growth_ns / base.total_ns.max(1.0));
         row.verdict = match (&row.before, &row.after) {
             (None, _) => Verdict::Added,
             (_, None) => Verdict::Removed,
             _ if growth_ns > trifling_ns && noise::exceeds(after, before) => Verdict::Slower,
             _ if -growth_ns > trifling_ns && noise::exceeds(before, after) => Verdict::Faster,
-            _ => Verdict::Same,
+            _ if row.change.map(f64::abs) <= Some(noise::FLOOR) => Verdict::Same,
+            _ if growth_ns.abs() <= trifling_ns => Verdict::Minor,
+            _ => Verdict::Unclear,
         };
-        let base = row.before.as_ref().filter(|_| row.after.is_some());
-        row.change = base.map(|base| growth_ns / base.total_ns.max(1.0));
+
         row
     }
 

@@ -9,7 +9,7 @@ use granum_tools::format::Times;
 use itertools::Itertools;
 
 /// How far even the steadiest kernel may move between two runs.
-const FLOOR: f64 = 0.10;
+pub(super) const FLOOR: f64 = 0.10;
 /// The least change that agreeing runs can show.
 const FLOOR_OF_SEVERAL: f64 = 0.03;
 /// What one descheduling or a burst of page faults can add to a run of few calls, in ns.
@@ -49,7 +49,18 @@ fn runs_agree(high: &[Sample], low: &[Sample]) -> bool {
     let ((high_mean, high_squares), (low_mean, low_squares)) = (summary(high), summary(low));
     let variance = (high_squares + low_squares) / freedom as f64;
     let error = (variance / high.len() as f64 + variance / low.len() as f64).sqrt();
-    high_mean - low_mean > (student * error).max(FLOOR_OF_SEVERAL.ln_1p())
+    // Other work on the machine lengthens some calls and spares the quick ones, so a change
+    // that spares them too needs stronger evidence.
+    let quick = |side: &[Sample]| {
+        let total = |sample: &Sample| sample.calls as f64 * sample.times.percentile_ns(10.0) as f64;
+        side.iter().map(total).fold(f64::INFINITY, f64::min)
+    };
+    let doubt = if quick(high) > quick(low) * (1.0 + FLOOR_OF_SEVERAL) {
+        1.0
+    } else {
+        3.0
+    };
+    high_mean - low_mean > (doubt * student * error).max(FLOOR_OF_SEVERAL.ln_1p())
 }
 
 fn one_run_exceeds(high: &Sample, low: &Sample) -> bool {

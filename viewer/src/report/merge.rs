@@ -6,7 +6,7 @@ use std::path::Path;
 
 use granum_tools::format::tuning::{Key, Trials, Tuned};
 use granum_tools::format::{Copies, Fences, Kernel, Kind, Mark, Node, Profile, Section};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
 use super::caveats::caveats;
@@ -174,7 +174,7 @@ impl Merger {
         self.flat
             .sort_by_key(|_, merged| Reverse(merged.total_ns()));
         let flat = self.flat.into_values().filter_map(row);
-        let (regions, kernels) = flat.partition(|row| row.kind == Kind::Region);
+        let (regions, kernels): (_, Vec<Row>) = flat.partition(|row| row.kind == Kind::Region);
         let outline = self.tree.outline(|node| self.nodes[node].total_ns());
         let tree = outline.into_iter().filter_map(|(node, depth)| {
             let row = row(std::mem::take(&mut self.nodes[node]))?;
@@ -190,7 +190,15 @@ impl Merger {
 
         let processes = &self.report.processes;
         let kernel_ns = sum(processes.iter().map(|process| process.kernel_ns));
-        let tunings = |all: BTreeMap<_, _>| all.values().map(|one| tuning(one, &names)).collect();
+        let tunings = |all: BTreeMap<Key, Tuned>| {
+            let labels: IndexSet<&str> = kernels.iter().map(|row| &*row.label).collect();
+            let place =
+                |tuned: &&Tuned| labels.get_index_of(&*tuned.key.label).unwrap_or(usize::MAX);
+            all.values()
+                .sorted_by_key(place)
+                .map(|tuned| tuning(tuned, &names))
+                .collect()
+        };
         let mut report = Report {
             format: "granum-report",
             version: 1,
@@ -198,6 +206,7 @@ impl Merger {
             finished: processes.iter().all(|process| process.finished),
             wall_ns: (processes.iter().map(|process| process.wall_ns).max()).unwrap_or(0),
             kernel_share: ratio(kernel_ns, process_ns),
+            tuning: self.tuned.map(tunings),
             kernels,
             regions,
             tree: tree.collect(),
@@ -207,7 +216,7 @@ impl Merger {
             sections: self.sections.into_values().collect(),
             marks: self.marks.into_values().collect(),
             memory: self.memory.map(|spaces| spaces.into_values().collect()),
-            tuning: self.tuned.map(tunings),
+
             ..self.report
         };
         report.processes.sort_by_key(|process| process.rank);

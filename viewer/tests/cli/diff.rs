@@ -48,7 +48,7 @@ fn gives_each_kernel_a_verdict_and_fails_only_above_the_limit() {
         ["old", "removed"],
         ["new", "added"],
         ["steady", "same"],
-        ["tiny", "same"]
+        ["tiny", "minor"]
     ]);
     assert_eq!(verdicts(&scratch, &["a", "b"]), expected);
     assert!(scratch.stdout(&["diff", "a", "b"]).contains("+50.0 %"));
@@ -77,7 +77,7 @@ fn several_runs_a_side_show_a_small_change_unless_they_disagree() {
     let runs = [
         ("a", [1000, 1005, 995]),
         ("b", [1060, 1066, 1054]),
-        ("c", [900, 1060, 1220]),
+        ("c", [900, 1200, 1500]),
     ];
     for (side, times) in runs {
         for (run, microseconds) in times.into_iter().enumerate() {
@@ -92,7 +92,7 @@ fn several_runs_a_side_show_a_small_change_unless_they_disagree() {
         |runs: &str| verdicts(&scratch, &runs.split(' ').collect::<Vec<_>>())[0][1].take();
     assert_eq!(verdict("a0 b0"), "same");
     assert_eq!(verdict("a0 a1 a2 --vs b0 b1 b2"), "slower");
-    assert_eq!(verdict("a0 a1 a2 --vs c0 c1 c2"), "same");
+    assert_eq!(verdict("a0 a1 a2 --vs c0 c1 c2"), "unclear");
     assert!(
         scratch
             .refusal(&["diff", "a0", "a1", "b0"])
