@@ -1,11 +1,11 @@
 //! A block of code that runs with tuned variables.
 
+use granum_tools_api::Label;
 use granum_tools_api::host::{Host, OpenContext};
 use granum_tools_api::tuning::{Goal, Request, Value};
-use granum_tools_api::{Device, Label};
 
 use super::Variables;
-use crate::seam;
+use crate::{Backend, seam};
 
 /// The situation in which a block of code runs. Each situation gets its own choice of values.
 ///
@@ -124,14 +124,16 @@ impl<'a> Context<'a> {
             "" => Label::new(&std::panic::Location::caller().to_string()),
             label => Label::new(label),
         };
+        // The block may have no kernels. If it has, they report what is wrong with the back end.
+        let backend = Backend::from_env().unwrap_or(Backend::Cpu);
         let request = Request {
             label,
             sizes: &self.sizes,
             inputs: &self.inputs,
             variables,
             goal,
-            device: Device::CPU,
-            threads: rayon::current_num_threads(),
+            device: backend.device(),
+            threads: backend.threads(),
         };
         host.open_context(&request, values)
     }

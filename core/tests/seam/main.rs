@@ -12,3 +12,5 @@ mod tasks;
 mod tools;
 #[cfg(all(feature = "tools", feature = "tracing"))]
 mod tracing;
+#[cfg(feature = "tools")]
+mod tuning;

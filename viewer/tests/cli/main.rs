@@ -11,3 +11,4 @@ mod report;
 mod run;
 mod runs;
 mod support;
+mod tuning;

@@ -8,6 +8,7 @@ mod hooks;
 mod measure;
 mod peer;
 mod policies;
+mod tune;
 mod viewer;
 
 use clap::{Parser, Subcommand};
@@ -38,6 +39,8 @@ enum Suite {
     Gpu(gpu::Args),
     /// What tools add to each dispatch.
     Hooks(hooks::Args),
+    /// How good the tuner's choices are, and what they cost.
+    Tune(tune::Args),
 }
 
 impl Suite {
@@ -49,6 +52,7 @@ impl Suite {
             Self::Viewer => viewer::run(),
             Self::Gpu(args) => gpu::run(args),
             Self::Hooks(args) => hooks::run(args),
+            Self::Tune(args) => tune::run(args),
         }
     }
 }

@@ -6,4 +6,5 @@ mod kokkos;
 mod layout;
 mod loaded;
 mod support;
+mod tuning;
 mod valgrind;

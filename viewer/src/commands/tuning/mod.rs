@@ -42,12 +42,12 @@ enum Action {
         others: Vec<PathBuf>,
     },
     /// Fix a choice, so that no run changes it
-    #[command(mut_arg("label", |label| label.required(true)))]
+    #[command(mut_arg("label", |label| label.required(true).index(1)))]
     Pin {
         #[command(flatten)]
         selection: Selection,
         /// Values in place of the present ones, such as tile_0=32
-        #[arg(value_name = "NAME=VALUE", value_parser = assignment)]
+        #[arg(index = 2, value_name = "NAME=VALUE", value_parser = assignment)]
         values: Vec<(String, Value)>,
     },
     /// Remove entries, pinned or not, so that they are tuned again
