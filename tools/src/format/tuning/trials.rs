@@ -8,6 +8,7 @@ use super::{Key, Setting};
 
 /// What the tuner did in one process. It lies in the run folder, beside the profile.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "format", rename = "granum-trials")]
 pub struct Trials {
     /// The version of this format: [`Trials::VERSION`].
     pub version: u32,
