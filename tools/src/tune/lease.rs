@@ -9,7 +9,8 @@ use std::ptr;
 use granum_tools_api::tuning::size_class;
 use granum_tools_api::{KernelKind, Offer, Shape};
 
-const LEASES: usize = 64;
+/// A holder may have either lease of one pair.
+const PAIRS: usize = 32;
 /// The longest lease. It bounds how long a thread keeps a choice that another has changed.
 const LONGEST: u32 = 255;
 
@@ -48,9 +49,9 @@ impl Holder {
     }
 
     #[inline]
-    fn place(&self) -> usize {
+    fn pair(&self) -> usize {
         let spread = (self.identity ^ self.classes).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-        self.label.wrapping_add(spread as usize) % LEASES
+        self.label.wrapping_add(spread as usize) % PAIRS
     }
 }
 
@@ -62,18 +63,30 @@ struct Lease {
     used: Cell<u32>,
 }
 
+impl Lease {
+    const fn vacant() -> Self {
+        Self {
+            holder: Cell::new(None),
+            shape: Cell::new(None),
+            granted: Cell::new(0),
+            used: Cell::new(0),
+        }
+    }
+
+    #[inline]
+    fn is_held_by(&self, holder: &Holder) -> bool {
+        self.holder.get().as_ref() == Some(holder)
+    }
+
+    #[inline]
+    fn left(&self) -> u32 {
+        self.granted.get() - self.used.get()
+    }
+}
+
 thread_local! {
     // This has no destructor, so it works in an exit handler.
-    static TABLE: [Lease; LEASES] = const {
-        [const {
-            Lease {
-                holder: Cell::new(None),
-                shape: Cell::new(None),
-                granted: Cell::new(0),
-                used: Cell::new(0),
-            }
-        }; LEASES]
-    };
+    static TABLE: [[Lease; 2]; PAIRS] = const { [const { [Lease::vacant(), Lease::vacant()] }; PAIRS] };
 }
 
 /// Uses one dispatch of the holder's lease, and returns its shape. Otherwise returns how many
@@ -81,15 +94,12 @@ thread_local! {
 #[inline]
 pub(super) fn take(holder: &Holder) -> Result<Option<Shape>, u32> {
     TABLE.with(|table| {
-        let lease = &table[holder.place()];
-        let used = lease.used.get();
-        if lease.holder.get().as_ref() != Some(holder) {
-            return Err(0);
+        let mut pair = table[holder.pair()].iter();
+        let lease = pair.find(|lease| lease.is_held_by(holder)).ok_or(0_u32)?;
+        if lease.left() == 0 {
+            return Err(lease.used.get());
         }
-        if used == lease.granted.get() {
-            return Err(used);
-        }
-        lease.used.set(used + 1);
+        lease.used.update(|used| used + 1);
         Ok(lease.shape.get())
     })
 }
@@ -97,7 +107,9 @@ pub(super) fn take(holder: &Holder) -> Result<Option<Shape>, u32> {
 /// Lets the holder run `shape` for up to `count` dispatches on this thread.
 pub(super) fn grant(holder: Holder, shape: Option<Shape>, count: u32) {
     TABLE.with(|table| {
-        let lease = &table[holder.place()];
+        let [first, second] = &table[holder.pair()];
+        let worth = |lease: &Lease| (!lease.is_held_by(&holder), lease.left());
+        let lease = std::cmp::min_by_key(first, second, |lease| worth(lease));
         lease.holder.set(Some(holder));
         lease.shape.set(shape);
         lease.granted.set(count.min(LONGEST));

@@ -137,7 +137,8 @@ impl Registry {
         let mut tuner = slot.tuner.lock();
         let before = tuner.progress();
         let mut step = tuner.next(problem, rested);
-        let is_default = step.point == tuner.default;
+        // Sizes of one class may have different defaults. Each keeps its own, unless one is pinned.
+        let is_default = step.point == tuner.default && tuner.outcome() != Outcome::Pinned;
         // One size of a class may be unable to run what another chose.
         let is_legal = is_default || problem.is_legal(&step.point);
         if let Some(probe) = step.probe.take_if(|_| !is_legal) {
