@@ -110,7 +110,9 @@ impl<'a> Elements<'a> {
     /// Queues a copy from elements of the same shape on the same GPU. There must be at least one.
     pub(super) fn copy_from(self, from: Elements<'_>) -> Result<()> {
         static STRIDED_COPY: Wgsl = Wgsl::new(include_str!("strided_copy.wgsl"));
-        const THREADS: usize = 64;
+        // As the shader has them.
+        const THREADS: usize = 32;
+        const GROUP_WORDS: u32 = 256;
 
         if self.strides.is_none() && from.strides.is_none() && self.buffer.id() != from.buffer.id()
         {
@@ -145,7 +147,7 @@ impl<'a> Elements<'a> {
             array::from_fn(|axis| axes.get(axis).copied().unwrap_or_default());
 
         let limits = &self.buffer.gpu().context().device.limits;
-        let [x, y, _] = folded_grid(header[0].div_ceil(THREADS as u32), limits);
+        let [x, y, _] = folded_grid(header[0].div_ceil(GROUP_WORDS), limits);
         let copy = STRIDED_COPY
             .bind()
             .buffer(0, self.buffer, true)

@@ -125,7 +125,7 @@ struct Used(RefCell<Vec<Gpu>>);
 impl Drop for Used {
     /// Leaves every call of wgpu to the service thread: this one's driver state may be gone.
     fn drop(&mut self) {
-        let Some(permit) = Permit::try_new() else {
+        let Some(permit) = Permit::try_new().filter(|_| !exit::is_forked()) else {
             return;
         };
         for &gpu in self.0.get_mut().iter() {

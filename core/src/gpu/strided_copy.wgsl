@@ -21,19 +21,24 @@ struct Copy {
 @group(0) @binding(1) var<storage, read_write> source: array<u32>;
 @group(0) @binding(2) var<uniform> copy: Copy;
 
-const THREADS = 64u;
+const THREADS = 32u;
+const GROUP_WORDS = 256u;
 
 @compute @workgroup_size(THREADS)
-fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>) {
-    var rest = id.y * grid.x * THREADS + id.x;
-    if rest >= copy.words {
-        return;
+fn main(
+    @builtin(workgroup_id) id: vec3<u32>,
+    @builtin(num_workgroups) grid: vec3<u32>,
+    @builtin(local_invocation_index) local: u32,
+) {
+    let first = (id.y * grid.x + id.x) * GROUP_WORDS;
+    for (var word = first + local; word < min(first + GROUP_WORDS, copy.words); word += THREADS) {
+        var rest = word;
+        var places = vec2(copy.to_offset, copy.from_offset);
+        for (var number = 0u; number < copy.rank; number++) {
+            let axis = copy.axes[number];
+            places += rest % axis.extent * vec2(axis.to_stride, axis.from_stride);
+            rest /= axis.extent;
+        }
+        destination[places.x] = source[places.y];
     }
-    var places = vec2(copy.to_offset, copy.from_offset);
-    for (var number = 0u; number < copy.rank; number++) {
-        let axis = copy.axes[number];
-        places += rest % axis.extent * vec2(axis.to_stride, axis.from_stride);
-        rest /= axis.extent;
-    }
-    destination[places.x] = source[places.y];
 }

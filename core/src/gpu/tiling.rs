@@ -351,7 +351,7 @@ impl Tiler<'_> {
             };
             let mut choices: Vec<_> = (0..rank.min(3)).map(|axis| up_to(reach(axis))).collect();
             choices[0].retain(|&width| width >= reach(0).min(8));
-            let sizes = combinations(&choices, 1024)
+            let sizes = combinations(&choices, 512)
                 .into_iter()
                 .filter(|sizes| product(sizes) >= 64);
             let most_items = 4 * self.demand.items;
@@ -369,7 +369,10 @@ impl Tiler<'_> {
                 .filter(|tile| product(tile) >= 64);
             tiles.map(|tile| Shape::tile(&tile)).collect()
         };
-        shapes.retain(|shape| self.tiling(shape).is_some());
+        // A tile that is longer than the range only adds idle threads.
+        let is_snug =
+            |tiling: Tiling| (0..rank).all(|axis| tiling.tile[axis] <= self.space.room(axis));
+        shapes.retain(|shape| self.tiling(shape).is_some_and(is_snug));
         shapes.reverse();
         shapes
     }

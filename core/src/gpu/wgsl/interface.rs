@@ -1,5 +1,7 @@
 //! What a hand-written shader expects from its dispatch, read from its source.
 
+use std::ops::RangeInclusive;
+
 use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
 use wgpu::naga::{
     self, AddressSpace, Expression, GlobalVariable, Handle, Literal, Module, ShaderStage,
@@ -26,8 +28,8 @@ pub(super) struct Interface {
     pub(super) entry_point: String,
     pub(super) sizes: [Size; 3],
     pub(super) signature: Signature,
-    /// The size of its `uniform` or `immediate` variable, or 0.
-    pub(super) value_bytes: usize,
+    /// The size of its `uniform` or `immediate` variable, without and with the padding at its end.
+    pub(super) value_bytes: RangeInclusive<usize>,
 }
 
 impl Interface {
@@ -61,7 +63,7 @@ impl Interface {
             values: Values::None,
             status: 0,
         };
-        let mut value_bytes = 0;
+        let mut value_bytes = 0..=0;
         let is_used =
             |handle: Handle<GlobalVariable>| !info.get_entry_point(position)[handle].is_empty();
         for (handle, global) in module
@@ -106,7 +108,7 @@ impl Interface {
                     ));
                 }
             }
-            value_bytes = bytes as usize;
+            value_bytes = unpadded_size(&module, global.ty) as usize..=bytes as usize;
         }
         let taken = |number| {
             module.global_variables.iter().any(|(_, global)| {
@@ -133,6 +135,15 @@ impl Interface {
             signature,
             value_bytes,
         })
+    }
+}
+
+fn unpadded_size(module: &Module, ty: Handle<naga::Type>) -> u32 {
+    match &module.types[ty].inner {
+        naga::TypeInner::Struct { members, .. } => members
+            .last()
+            .map_or(0, |last| last.offset + unpadded_size(module, last.ty)),
+        other => other.size(module.to_ctx()),
     }
 }
 

@@ -247,13 +247,7 @@ impl<'a> BoundWgsl<'a> {
         let group = context.bind(&fallback, buffers.iter().copied())?;
 
         let mut watch = begin(gpu);
-        let legal = || {
-            workgroups
-                .candidates()
-                .into_iter()
-                .map(|sizes| workgroups.shape(sizes))
-                .collect()
-        };
+        let legal = || workgroups.offered(default);
         let is_legal = |shape: &Shape| {
             Workgroups::sizes(shape).is_some_and(|sizes| workgroups.is_legal(sizes))
         };
@@ -306,9 +300,8 @@ impl<'a> BoundWgsl<'a> {
     /// The buffer for each of the shader's slots.
     fn check(&mut self, interface: &Interface) -> Result<Vec<&'a Buffer>, Failure> {
         self.mistake.take().map_or(Ok(()), Err)?;
-        let (given, wanted) = (4 * self.values.len(), interface.value_bytes);
-        // WGSL pads a struct that holds a vector to a multiple of up to 16 bytes.
-        if !(given..=given.next_multiple_of(16)).contains(&wanted) {
+        let (given, wanted) = (4 * self.values.len(), interface.value_bytes.end());
+        if !interface.value_bytes.contains(&given) {
             return Err(Failure::Shader(format!(
                 "the shader takes {wanted} bytes of values, but `values` gave {given}"
             )));

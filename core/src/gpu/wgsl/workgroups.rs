@@ -80,7 +80,7 @@ impl Workgroups<'_> {
     }
 
     /// The sizes worth a tuner's trial, which are powers of two.
-    pub(super) fn candidates(&self) -> Vec<[u32; 3]> {
+    fn candidates(&self) -> Vec<[u32; 3]> {
         let [xs, ys, zs] = self.sizes.each_ref().map(|size| match *size {
             Size::Fixed(size) => vec![size],
             Size::Open { .. } => halves(1024).collect(),
@@ -91,6 +91,18 @@ impl Workgroups<'_> {
             .flat_map(|&z| ys.iter().rev().map(move |&y| (y, z)));
         let all = planes.flat_map(|(y, z)| xs.iter().rev().map(move |&x| [x, y, z]));
         all.filter(|&sizes| self.is_legal(sizes) && sizes.iter().product::<u32>() >= 32)
+            .collect()
+    }
+
+    /// The candidates and `default`, as shapes.
+    pub(super) fn offered(&self, default: [u32; 3]) -> Vec<Shape> {
+        let others = self
+            .candidates()
+            .into_iter()
+            .filter(|&sizes| sizes != default);
+        others
+            .chain([default])
+            .map(|sizes| self.shape(sizes))
             .collect()
     }
 
