@@ -6,7 +6,7 @@ use std::panic::Location;
 use granum_tools_api::{KernelKind, Work};
 
 use crate::error::{Error, Kind, Result};
-use crate::kernel::Erased;
+use crate::kernel::{Erased, mix};
 use crate::policy::{Geometry, Options, Policy, Space};
 use crate::seam::{self, KernelLabel, Launch, Watch};
 use crate::{Backend, index};
@@ -104,19 +104,16 @@ impl<'a> Call<'a> {
     /// Tells this kernel, with what the user fixed, from others of the same label in any run.
     pub(crate) fn identity(&self) -> u64 {
         let (scratch, options) = (self.kernel.scratch(), self.options);
-        let schedule = [options.dynamic.into(), options.chunk.unwrap_or(0)];
-        let sizes = [
+        let settings = [
+            options.dynamic.into(),
+            options.chunk.unwrap_or(0),
             scratch.per_team,
             scratch.per_member,
             self.kernel.value_bytes(),
         ];
-        let settings = self
-            .geometry
-            .fixed()
-            .into_iter()
-            .chain(schedule)
-            .chain(sizes);
-        self.kernel.origin().identity(settings)
+        // Two plain folds, unlike one over a chain, unroll and overlap.
+        let fixed = self.geometry.fixed().map(|size| size as u64);
+        self.kernel.origin().identity(settings) ^ fixed.into_iter().fold(0, mix)
     }
 
     /// Tells the tools that the kernel begins.

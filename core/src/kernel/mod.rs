@@ -17,7 +17,6 @@ pub(crate) use inline::call_inlined;
 pub(crate) use scan::Flag;
 pub use scan::{Continuous, Restart, Scan};
 pub(crate) use source::Origin;
-#[cfg(feature = "gpu")]
 pub(crate) use source::mix;
 pub use source::{Anywhere, OnHost, Outcome, Reach, Source};
 pub use zip::{Zip, each_index};

@@ -252,10 +252,7 @@ pub struct Answer {
 /// ```
 #[inline]
 pub fn size_class(size: u64) -> u64 {
-    // √2 as a fraction of 2^63, rounded down.
-    const ROOT_TWO: u64 = 0xB504_F333_F9DE_6484;
-    size.checked_ilog2().map_or(0, |log| {
-        let is_nearer_above = size << (63 - log) > ROOT_TWO;
-        1 << (log + u32::from(is_nearer_above)).min(63)
-    })
+    // 181 / 128 is √2, nearly.
+    let raised = size.saturating_mul(181) / 128;
+    raised.checked_ilog2().map_or(0, |log| 1 << log)
 }

@@ -147,7 +147,7 @@ impl Tool for Tune {
 
     fn choose(&self, offer: &Offer<'_>) -> Option<Choice> {
         let holder = Holder::new(&*self.registry, offer);
-        match lease::take(&holder) {
+        match lease::take(holder) {
             Ok(shape) => Some(untimed(or_default(shape, offer))),
             Err(_) if offer.kernel.extents.contains(&0) => Some(untimed(offer.default)),
             Err(rested) => Some(self.ask(offer, holder, rested)),

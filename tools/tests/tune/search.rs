@@ -75,6 +75,26 @@ fn spikes_in_the_defaults_samples_do_not_unseat_it() {
 }
 
 #[test]
+fn on_a_machine_that_stalls_half_the_dispatches_a_slower_candidate_does_not_win() {
+    for seed in 0..40 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut tuner = Simulation::new(&grid(&[8]), 0, seed);
+        for _ in 0..400 {
+            tuner.dispatch(|candidate| {
+                let own = if candidate == 0 { 1.0 } else { 1.3 };
+                let stall = if random.bool() {
+                    1.0 + 5.0 * random.f64()
+                } else {
+                    0.0
+                };
+                SECOND * (own * (0.03 * normal(&mut random)).exp() + stall)
+            });
+        }
+        assert!(!tuner.is_settled() || tuner.choice() == 0, "seed {seed}");
+    }
+}
+
+#[test]
 fn a_smooth_space_of_a_thousand_takes_tens_of_dispatches() {
     let candidates = grid(&[10, 10, 10]);
     let nanos = |candidate: usize| {

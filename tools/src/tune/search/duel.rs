@@ -5,6 +5,8 @@
 
 use std::f64::consts::SQRT_2;
 
+use super::samples::{Samples, Series};
+
 /// A duel has enough pairs to show a lead of this size, within the bounds on their number.
 const RESOLUTION: f64 = 0.04;
 const LEAST_PAIRS: usize = 12;
@@ -30,23 +32,30 @@ pub(super) struct Duel {
 struct Side {
     candidate: usize,
     costs: Vec<f64>,
+    /// Its lowest cost, in the duel or before.
+    lowest: f64,
     /// Its turns that have a cost or are under way.
     turns: usize,
 }
 
 impl Duel {
-    pub(super) fn new(default: usize, leader: usize, lead: f64, noise: f64) -> Self {
-        let noise = noise * SQRT_2;
+    pub(super) fn new(default: usize, leader: usize, lead: f64, earlier: &Samples) -> Self {
+        let noise = earlier.noise() * SQRT_2;
         let pairs = (PROOF * noise / RESOLUTION).powi(2) as usize;
         let side = |candidate| Side {
             candidate,
             costs: Vec::new(),
+            lowest: earlier.of(candidate).map_or(f64::INFINITY, Series::lowest),
             turns: 0,
         };
         Self {
             sides: [default, leader].map(side),
             noise,
-            quorum: if lead > RUNAWAY { 1 } else { 3 },
+            quorum: match earlier.are_disturbed() {
+                true => LEAST_PAIRS,
+                false if lead > RUNAWAY => 1,
+                false => 3,
+            },
             limit: pairs.clamp(LEAST_PAIRS, MOST_PAIRS),
         }
     }
@@ -70,6 +79,7 @@ impl Duel {
     pub(super) fn observe(&mut self, candidate: usize, cost: Option<f64>) {
         let side = &mut self.sides[usize::from(candidate == self.leader())];
         side.costs.extend(cost);
+        side.lowest = side.lowest.min(cost.unwrap_or(f64::INFINITY));
         side.turns -= usize::from(cost.is_none());
     }
 
@@ -87,6 +97,8 @@ impl Duel {
         let (middle, reach) = (leads[(pairs - 1) / 2], 2.0 * self.noise);
         let clamped = |lead: &f64| lead.clamp(middle - reach, middle + reach);
         let sum: f64 = leads.iter().map(clamped).sum();
+        // Disturbances only add time, so however many there are, the lowest costs tell the truth.
+        let sum = sum.min((default.lowest - leader.lowest + reach) * pairs as f64);
 
         if sum > PROOF * self.noise * (self.limit as f64).sqrt() {
             return Some((leader.candidate, sum / pairs as f64));

@@ -84,8 +84,8 @@ impl Explorer {
         MOST_TRIALS.min(12 + 4 * self.space.len())
     }
 
-    pub(super) fn noise(&self) -> f64 {
-        self.samples.noise()
+    pub(super) fn samples(&self) -> &Samples {
+        &self.samples
     }
 
     pub(super) fn default_cost(&self) -> f64 {
@@ -152,7 +152,7 @@ impl Explorer {
     pub(super) fn leader(&self) -> usize {
         let best = self.best();
         let share = |c| self.samples.of(c).map_or(1.0, |s| 1.0 / s.count as f64);
-        let error = self.noise() * (share(best) + share(self.default)).sqrt();
+        let error = self.samples.noise() * (share(best) + share(self.default)).sqrt();
         match self.lead(best) > MARGIN * error {
             true => best,
             false => self.default,
@@ -183,7 +183,7 @@ impl Explorer {
 
     /// The noise as the model takes it. The floor keeps its factor well conditioned.
     fn relative_noise(&self) -> f64 {
-        (self.noise() / self.scale()).powi(2).max(1e-4)
+        (self.samples.noise() / self.scale()).powi(2).max(1e-4)
     }
 
     fn rebuild(&mut self) {

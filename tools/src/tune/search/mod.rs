@@ -122,7 +122,12 @@ impl Search {
                 winner: leader,
                 lead,
             },
-            false => Stage::Duelling(Duel::new(self.default, leader, lead, self.explorer.noise())),
+            false => Stage::Duelling(Duel::new(
+                self.default,
+                leader,
+                lead,
+                self.explorer.samples(),
+            )),
         };
     }
 

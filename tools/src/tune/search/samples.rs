@@ -42,6 +42,10 @@ impl Series {
         self.scatter = kept.windows(2).map(|w| (w[1] - w[0]).powi(2) / 2.0).sum();
     }
 
+    pub(super) fn lowest(&self) -> f64 {
+        self.costs.iter().copied().fold(f64::INFINITY, f64::min)
+    }
+
     /// `cost`, or the mean in place of an outlier.
     pub(super) fn clean(&self, cost: f64) -> f64 {
         if cost > self.limit { self.mean } else { cost }
@@ -72,6 +76,12 @@ impl Samples {
         let assumed = (1.0 - repeats as f64 / ENOUGH_REPEATS).max(0.0);
         let variance = (scatter + assumed * ASSUMED_NOISE.powi(2)) / (repeats as f64 + assumed);
         variance.sqrt().max(LEAST_NOISE)
+    }
+
+    /// Whether over a tenth of the repeats were outliers, as when other programs take the cores.
+    pub(super) fn are_disturbed(&self) -> bool {
+        let sum = |count: fn(&Series) -> usize| self.0.values().map(count).sum::<usize>();
+        10 * sum(|series| series.costs.len() - series.count) > sum(|series| series.costs.len() - 1)
     }
 
     /// The cost above which the model need not tell candidates apart: that of the median
