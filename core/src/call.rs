@@ -70,7 +70,7 @@ impl<'a> Call<'a> {
     }
 
     /// The kernels that run at each index.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn kernels(&self) -> impl Iterator<Item = &'a dyn Erased> + use<'a> {
         [Some(self.kernel), self.output, self.restart]
             .into_iter()
@@ -78,7 +78,7 @@ impl<'a> Call<'a> {
     }
 
     /// The policy's back end, or else the default one. Closures are never sent to a GPU unasked.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn backend(&self) -> Result<Backend> {
         if let Some(backend) = self.options.backend {
             return Ok(backend);
@@ -92,7 +92,7 @@ impl<'a> Call<'a> {
     }
 
     /// The number of indices.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn items(&self) -> Result<usize> {
         let extents = self.geometry.extents();
         index::count(extents).ok_or_else(|| {

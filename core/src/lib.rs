@@ -10,6 +10,7 @@ mod error;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 mod index;
+mod inline;
 mod kernel;
 mod labelled;
 mod operand;

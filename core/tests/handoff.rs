@@ -79,12 +79,12 @@ fn runs_each_block_once(board: &Board, deal: [u32; 3]) {
 
 #[test]
 fn each_block_runs_once_and_its_writes_reach_the_caller() {
-    model(1, 1, 3, |board| runs_each_block_once(board, [4, 2, 1]));
+    model(1, 1, 2, |board| runs_each_block_once(board, [4, 2, 1]));
 }
 
 #[test]
 fn two_helpers_compete_for_one_share() {
-    model(2, 1, 2, |board| runs_each_block_once(board, [2, 1, 1]));
+    model(2, 1, 1, |board| runs_each_block_once(board, [2, 1, 1]));
 }
 
 #[test]

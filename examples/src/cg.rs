@@ -88,24 +88,27 @@ impl Matrix {
 #[kernel]
 fn product(
     team: Team,
-    q: RowMut<f64>,
+    mut q: RowMut<f64>,
     starts: ViewRef<u32, 1>,
     columns: ViewRef<u32, 1>,
     values: ViewRef<f64, 1>,
     p: ViewRef<f64, 1>,
 ) -> f64 {
-    let first = team.league_rank() * ROWS;
-    team.threads(q.len()).reduce(Sum, q, |k, q| {
-        let row = first + k;
-        let entries = starts[row] as usize..starts[row + 1] as usize;
-        let sum = team
-            .vector(entries)
-            .reduce(Sum, (values, columns), |_, (value, column)| {
+    let (first, rows) = (team.league_rank() * ROWS, q.len());
+    let last = first + rows;
+    let (begins, ends) = (
+        starts.slice(0, first..last),
+        starts.slice(0, first + 1..last + 1),
+    );
+    team.threads(rows)
+        .for_each((&mut q, begins, ends), |_, (q, begin, end)| {
+            let entries = team.vector(*begin as usize..*end as usize);
+            *q = entries.reduce(Sum, (values, columns), |_, (value, column)| {
                 *value * p[*column as usize]
             });
-        *q = sum;
-        p[row] * sum
-    })
+        });
+    team.threads(rows)
+        .reduce(Sum, (q, p.slice(0, first..last)), |_, (q, p)| *p * *q)
 }
 
 #[kernel]

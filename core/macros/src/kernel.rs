@@ -27,6 +27,7 @@ pub(crate) fn expand(mut item: ItemFn) -> Result<TokenStream> {
     signature::inline_closures(&mut block);
 
     let name = std::mem::replace(&mut inner.ident, format_ident!("__granum_body"));
+    take_as_tuple(&mut inner);
     let label = name.unraw().to_string();
     let (generics, arguments, clause) = inner.generics.split_for_impl();
     let (turbofish, phantom) = (
@@ -103,10 +104,21 @@ pub(crate) fn expand(mut item: ItemFn) -> Result<TokenStream> {
             <__GranumSource #arguments as ::granum::__private::Source>::#bind(
                 (#(#operands,)*),
                 #[inline(always)]
-                |#at: #index, (#(#items,)*), #extra| __granum_body #turbofish(#at, #(#passed),*),
+                |#at: #index, (#(#items,)*), #extra| __granum_body #turbofish((#at, #(#passed),*)),
             )
         }
     })
+}
+
+/// Makes one tuple of the parameters. As a parameter of its own, a `&mut` would tell LLVM what does
+/// not overlap within one iteration, and LLVM then forgets what it knew about the whole loop.
+fn take_as_tuple(signature: &mut syn::Signature) {
+    let typed = signature.inputs.iter().filter_map(|input| match input {
+        FnArg::Typed(typed) => Some((&typed.pat, &typed.ty)),
+        FnArg::Receiver(_) => None,
+    });
+    let (patterns, types): (Vec<_>, Vec<_>) = typed.unzip();
+    signature.inputs = parse_quote!((#(#patterns,)*): (#(#types,)*));
 }
 
 /// The pieces of a binder that come from the kernel's parameters.

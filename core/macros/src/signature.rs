@@ -85,7 +85,8 @@ pub(crate) fn cpu_attributes() -> TokenStream {
             clippy::manual_range_contains,
             clippy::manual_swap,
             clippy::needless_range_loop,
-            clippy::too_many_arguments
+            clippy::too_many_arguments,
+            clippy::type_complexity
         )]
     }
 }

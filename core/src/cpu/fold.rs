@@ -1,6 +1,8 @@
 //! The innermost loop of every reduction.
 
-use std::{array, mem};
+use std::mem::{self, MaybeUninit};
+use std::ops::Range;
+use std::{array, ptr};
 
 use crate::Reducer;
 
@@ -8,42 +10,105 @@ use crate::Reducer;
 /// It is the same on every processor, since it decides the rounding.
 pub(super) const LANES: usize = 16;
 
+/// The steps that are staged at a time.
+const STRIP: usize = 16 * LANES;
+
+/// How a long run of a reducer that commutes is dealt out to [`LANES`] accumulators.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Lanes {
+    Never,
+    /// Each step goes straight into its lane. This vectorises only if no step can panic.
+    Direct,
+    /// A plain loop, which vectorises with bounds checks in it too, first fills a buffer.
+    Staged,
+}
+
+impl Lanes {
+    #[inline(always)]
+    pub(super) fn direct_if(allowed: bool) -> Self {
+        if allowed { Self::Direct } else { Self::Never }
+    }
+}
+
 /// Whether values are small and plain enough for lanes, and may be reordered.
 const fn suits_lanes<V, R: Reducer<V>>() -> bool {
     R::COMMUTES && size_of::<V>() <= 32 && !mem::needs_drop::<V>()
 }
 
-/// Folds the steps `0..len` into `total` with `step`, which must be `#[inline(always)]`.
-///
-/// If `interleave` allows it and the reducer commutes, a long run is dealt out to [`LANES`].
+/// Folds `steps` into `total` with `step`, which must be `#[inline(always)]`.
 #[inline(always)]
 pub(super) fn fold_run<V, R: Reducer<V>>(
     reducer: &R,
     mut total: V,
-    len: usize,
-    interleave: bool,
+    steps: Range<usize>,
+    lanes: Lanes,
     step: impl Fn(V, usize) -> V,
 ) -> V {
-    let mut done = 0;
-    if const { suits_lanes::<V, R>() } && interleave && len >= 2 * LANES {
-        let take = |lane: &mut V| mem::replace(lane, reducer.identity());
-        let mut lanes: [V; LANES] = array::from_fn(|_| reducer.identity());
-        for _ in 0..len / LANES {
-            for (offset, lane) in lanes.iter_mut().enumerate() {
-                *lane = step(take(lane), done + offset);
-            }
-            done += LANES;
+    let Range { mut start, end } = steps;
+    if const { suits_lanes::<V, R>() } && end - start >= 2 * LANES && lanes != Lanes::Never {
+        let (first, len) = (start, (end - start) / LANES * LANES);
+        let mut accumulators = array::from_fn(|_| reducer.identity());
+        if lanes == Lanes::Staged {
+            stage(reducer, &mut accumulators, first, len, &step);
+        } else {
+            deal(&mut accumulators, first, len, &step);
         }
-        for halvings in 1..=LANES.ilog2() {
-            let width = LANES >> halvings;
-            for lane in 0..width {
-                lanes[lane] = reducer.join(take(&mut lanes[lane]), take(&mut lanes[lane + width]));
-            }
-        }
-        total = reducer.join(total, take(&mut lanes[0]));
+        total = reducer.join(total, join_lanes(reducer, accumulators));
+        start += len;
     }
-    for offset in done..len {
-        total = step(total, offset);
+    for index in start..end {
+        total = step(total, index);
     }
     total
+}
+
+/// Folds `len` steps from `first`, a whole number of turns, into the lanes. `V` must need no drop.
+#[inline(always)]
+fn deal<V>(lanes: &mut [V; LANES], first: usize, len: usize, step: &impl Fn(V, usize) -> V) {
+    assert!(!mem::needs_drop::<V>());
+    for turn in 0..len / LANES {
+        for lane in 0..LANES {
+            // SAFETY: The value is replaced at once. If `step` panics first, the old one has no
+            // destructor and is never read.
+            let value = unsafe { ptr::read(&lanes[lane]) };
+            lanes[lane] = step(value, first + turn * LANES + lane);
+        }
+    }
+}
+
+/// As [`deal`], through a buffer.
+#[inline(always)]
+fn stage<V>(
+    reducer: &impl Reducer<V>,
+    lanes: &mut [V; LANES],
+    first: usize,
+    len: usize,
+    step: &impl Fn(V, usize) -> V,
+) {
+    let mut buffer = [const { MaybeUninit::uninit() }; STRIP];
+    for done in (0..len).step_by(STRIP) {
+        let strip = &mut buffer[..STRIP.min(len - done)];
+        for (offset, slot) in strip.iter_mut().enumerate() {
+            slot.write(step(reducer.identity(), first + done + offset));
+        }
+        deal(lanes, 0, strip.len(), &|lane, offset| {
+            // SAFETY: The offset is within the strip, which was just written, and is read once.
+            reducer.join(lane, unsafe {
+                strip.get_unchecked(offset).assume_init_read()
+            })
+        });
+    }
+}
+
+/// Joins the lanes as a tree whose upper levels are vector operations.
+#[inline(always)]
+fn join_lanes<V>(reducer: &impl Reducer<V>, lanes: [V; LANES]) -> V {
+    let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = lanes;
+    let four = |a, b, c, d| reducer.join(reducer.join(a, c), reducer.join(b, d));
+    four(
+        four(a, e, i, m),
+        four(b, f, j, n),
+        four(c, g, k, o),
+        four(d, h, l, p),
+    )
 }

@@ -15,7 +15,6 @@ pub(crate) use shape::limits;
 
 use granum_tools_api::Shape;
 
-use crate::Backend;
 use crate::call::Call;
 use crate::error::Result;
 use crate::kernel::{Erased, Returns};
@@ -23,6 +22,7 @@ use crate::operand::Argument;
 use crate::policy::{Plan, Space};
 use crate::pool::{Grain, Loop};
 use crate::seam::Watch;
+use crate::{Backend, Reducer};
 
 /// A dispatch whose data has been checked, and which the tools have seen begin.
 pub(crate) struct Running {
@@ -97,19 +97,21 @@ impl Running {
                 dense,
                 #[inline(always)]
                 move |kernel, hint| {
-                    plan.fold_runs(
-                        units,
-                        (),
-                        #[inline(always)]
-                        |(), first, len| {
-                            for step in 0..len {
-                                // SAFETY: The kernel covers the space, and each unit is run once.
-                                unsafe { kernel.call(S::Plan::advance(first, step, hint), hint) };
-                            }
-                        },
-                    );
+                    // SAFETY: The kernel covers the space, and each unit is run once.
+                    unsafe { reduce::fold(plan, units, &Nothing, kernel, hint) };
                 },
             );
         });
     }
+}
+
+/// Makes a `for` a reduction, so that one loop serves both.
+struct Nothing;
+
+impl Reducer<()> for Nothing {
+    #[inline(always)]
+    fn identity(&self) {}
+
+    #[inline(always)]
+    fn join(&self, (): (), (): ()) {}
 }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use granum_tools_api::host::Host;
 
-use super::fold::fold_run;
+use super::fold::{Lanes, fold_run};
 use super::partials::join_leaves;
-use crate::kernel::call_inlined;
+use crate::inline::call_inlined;
 use crate::operand::{Argument, Hint, IntoOperand, Operand, Shared};
 use crate::policy::{Interval, IntoPolicy};
 use crate::pool::Loop;
@@ -110,14 +110,22 @@ impl Phase {
             }));
         }
         let Interval { mut start, end } = self.range;
-        let (share, mut total) = (self.share(), reducer.identity());
-        while start < end {
+        let (share, mut total) = (self.share(), None);
+        // With a constant single member, as in a vector loop, this is no loop at all.
+        for _ in 0..self.members {
             let indices = start..start + share.min(end - start);
             start = indices.end;
             // SAFETY: The data covers the range, and the shares are disjoint.
-            total = reducer.join(total, unsafe { self.fold(indices, reducer, &data, &body) });
+            let part = unsafe { self.fold(indices, reducer, &data, &body) };
+            total = Some(match total {
+                Some(total) => reducer.join(total, part),
+                None => part,
+            });
+            if start == end {
+                break;
+            }
         }
-        reducer.finish(total)
+        reducer.finish(total.expect("a team has a member"))
     }
 
     /// Calls `output(index, item, prefix)` for each index, with the running combination of
@@ -162,7 +170,7 @@ impl Phase {
     #[track_caller]
     fn zip<D: IntoOperand<Operand: Operand<usize>>>(self, data: D) -> Shared<D::Operand> {
         let data = data.into_operand();
-        if !data.covers(&[self.range.end]) && self.range.start < self.range.end {
+        if self.range.start < self.range.end && !data.covers(&[self.range.end]) {
             refuse(data, self.range.end);
         }
         Shared::new(data)
@@ -206,15 +214,14 @@ impl Phase {
         data: &Shared<D>,
         body: &impl Fn(usize, D::Item) -> V,
     ) -> V {
-        let len = indices.end - indices.start;
+        let lanes = Lanes::direct_if(self.interleave);
         fold_run(
             reducer,
             reducer.identity(),
-            len,
-            self.interleave,
+            indices,
+            lanes,
             #[inline(always)]
-            |total, step| {
-                let index = indices.start + step;
+            |total, index| {
                 // SAFETY: The caller's promise.
                 let item = unsafe { data.get().item(index, Hint::GENERAL) };
                 reducer.join(total, call_inlined(body, (index, item)))

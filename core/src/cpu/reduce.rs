@@ -5,13 +5,13 @@
 
 use std::ops::Range;
 
-use super::fold::{LANES, fold_run};
+use super::fold::{LANES, Lanes, fold_run};
 use super::partials::{MOST_LEAVES, join_leaves};
 use super::{Running, simd};
 use crate::Reducer;
 use crate::kernel::Folds;
-use crate::operand::Hint;
-use crate::policy::{Plan, Space};
+use crate::operand::{Hint, Operand};
+use crate::policy::{Iteration, Plan, Space};
 
 /// The units in a leaf. There are 64 leaves, or one for each unit if there are fewer, until they
 /// hold 1,024 items each. Large values get fewer.
@@ -64,11 +64,13 @@ impl Running {
     }
 }
 
+/// Folds the contributions of `units` from the identity.
+///
 /// # Safety
 ///
 /// `kernel` must cover `units` and agree with `hint`, and must not have run on them before.
 #[inline(always)]
-unsafe fn fold<P: Plan, K: Folds<Index = P::Iteration>>(
+pub(super) unsafe fn fold<P: Plan, K: Folds<Index = P::Iteration>>(
     plan: P,
     units: Range<usize>,
     reducer: &impl Reducer<K::Value>,
@@ -80,17 +82,67 @@ unsafe fn fold<P: Plan, K: Folds<Index = P::Iteration>>(
         reducer.identity(),
         #[inline(always)]
         |total, first, len| {
-            fold_run(
-                reducer,
-                total,
-                len,
-                P::VECTORISES,
-                #[inline(always)]
-                |total, step| {
-                    // SAFETY: The caller's promise.
-                    unsafe { kernel.fold(reducer, total, P::advance(first, step, hint), hint) }
-                },
-            )
+            // SAFETY: The caller's promise, and a run is never empty.
+            unsafe {
+                if !hint.dense {
+                    return fold_from::<P, K>(
+                        total,
+                        first,
+                        len,
+                        reducer,
+                        (kernel, kernel.data()),
+                        hint,
+                    );
+                }
+                kernel.data().with_run(
+                    first.index(),
+                    len,
+                    hint,
+                    #[inline(always)]
+                    move |data| {
+                        fold_from::<P, K>(
+                            total,
+                            first,
+                            len,
+                            reducer,
+                            (kernel, data),
+                            simd::hint::<P>(true),
+                        )
+                    },
+                )
+            }
+        },
+    )
+}
+
+/// # Safety
+///
+/// As for [`fold`], for the run of `len` from `first`.
+#[inline(always)]
+unsafe fn fold_from<P: Plan, K: Folds<Index = P::Iteration>>(
+    total: K::Value,
+    first: P::Iteration,
+    len: usize,
+    reducer: &impl Reducer<K::Value>,
+    (kernel, data): (&K, &K::Data),
+    hint: Hint,
+) -> K::Value {
+    let lanes = const {
+        match (P::VECTORISES, K::Data::IS_PLAIN) {
+            (false, _) => Lanes::Never,
+            (true, true) => Lanes::Direct,
+            (true, false) => Lanes::Staged,
+        }
+    };
+    fold_run(
+        reducer,
+        total,
+        0..len,
+        lanes,
+        #[inline(always)]
+        |total, step| {
+            // SAFETY: The caller's promise.
+            unsafe { kernel.fold(data, reducer, total, P::advance(first, step, hint), hint) }
         },
     )
 }

@@ -37,6 +37,7 @@ pub(crate) fn limits(geometry: &Geometry, kernel: &dyn Erased) -> Result<Limits,
     })
 }
 
+#[inline]
 fn setting(name: &'static str, value: usize, largest: usize) -> Result<usize, Kind> {
     match (1..=largest).contains(&value) {
         true => Ok(value),
@@ -49,6 +50,7 @@ fn setting(name: &'static str, value: usize, largest: usize) -> Result<usize, Ki
 }
 
 /// The least power of two that is at least `len`, as far as a shape can hold.
+#[inline]
 fn power_above(len: usize) -> usize {
     len.min(1 << 31).next_power_of_two()
 }
@@ -71,6 +73,7 @@ fn powers(least: usize, most: usize, stride: usize) -> Vec<u32> {
         .collect()
 }
 
+#[inline]
 fn narrow(len: usize) -> u32 {
     len.try_into().unwrap_or(u32::MAX)
 }
@@ -84,7 +87,7 @@ pub(super) struct Shapes<'a> {
 }
 
 impl<'a> Shapes<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(call: &'a Call<'a>, threads: usize) -> Result<Self, Kind> {
         let (extents, mut largest_team) = (call.geometry.extents(), 1);
         let chunk = call
@@ -128,7 +131,7 @@ impl<'a> Shapes<'a> {
     }
 
     /// A tuner's choice, or else the default. Starts the kernel's clock.
-    #[inline]
+    #[inline(always)]
     pub(super) fn choose(&self, watch: &mut Watch) -> Shape {
         let (legal, is_legal) = (|| self.offered(), |shape: &Shape| self.is_legal(shape));
         watch.shape(self.default, || {
@@ -143,7 +146,7 @@ impl<'a> Shapes<'a> {
     }
 
     /// The units in a chunk, and how many chunks a thread claims at a time.
-    #[inline]
+    #[inline(always)]
     pub(super) fn schedule(&self, shape: &Shape) -> (usize, Grain) {
         let options = self.call.options;
         let is_chunk = shape.kind() == ShapeKind::Chunk;
@@ -248,7 +251,9 @@ fn default_tile(extents: &[usize], fixed: [usize; MAX_RANK], column_major: bool)
     /// The items in a tile's two innermost axes, of which a 3-D stencil keeps several sets.
     const PLANE: usize = 8192;
     let rank = extents.len();
-    let items = (volume(extents.iter().copied()) / 256).clamp(1, 1 << 18);
+    let all = volume(extents.iter().copied());
+    // 256 tiles, or as few as 32 where more would be too small to repay their own start.
+    let items = (all / 256).max((all / 32).min(4096)).clamp(1, 1 << 18);
     let (mut tile, mut taken) = ([0; MAX_RANK], 1_usize);
     for depth in 0..rank {
         let axis = if column_major {

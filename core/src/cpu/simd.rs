@@ -44,8 +44,9 @@ fn general<P: Plan, K>(kernel: &K, body: impl FnOnce(&K, Hint)) {
     body(kernel, hint::<P>(false));
 }
 
+/// The hint of the loop for dense data, or of the other.
 #[inline(always)]
-fn hint<P: Plan>(dense: bool) -> Hint {
+pub(super) fn hint<P: Plan>(dense: bool) -> Hint {
     Hint {
         dense,
         column_major: P::COLUMN_MAJOR,

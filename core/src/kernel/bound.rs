@@ -3,8 +3,9 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::{Erased, Folds, Kernel, Origin, Receives, Returns, Source, call_inlined};
+use super::{Erased, Folds, Kernel, Origin, Receives, Returns, Source};
 use crate::Reducer;
+use crate::inline::call_inlined;
 use crate::operand::{Argument, Hint, Operand, ScratchBytes, Shared};
 use crate::policy::Iteration;
 
@@ -41,13 +42,13 @@ impl<Form, S, I: Iteration, V, D: Operand<I::Index>, F> Bound<Form, S, I, V, D, 
     ///
     /// As for [`Operand::item`].
     #[inline(always)]
-    unsafe fn item(&self, iteration: I, hint: Hint) -> D::Item {
+    unsafe fn item(data: &D, iteration: I, hint: Hint) -> D::Item {
         let hint = Hint {
             team_size: iteration.team_size(),
             ..hint
         };
         // SAFETY: The caller's promise.
-        unsafe { self.data.get().item(iteration.index(), hint) }
+        unsafe { data.item(iteration.index(), hint) }
     }
 }
 
@@ -96,6 +97,12 @@ where
     type Index = I;
     type Value = V;
     type Reach = S::Reach;
+    type Data = D;
+
+    #[inline(always)]
+    fn data(&self) -> &D {
+        self.data.get()
+    }
 }
 
 impl<S, I, V, D, F> Returns for Bound<Returning, S, I, V, D, F>
@@ -108,7 +115,8 @@ where
     #[inline(always)]
     unsafe fn call(&self, index: I, hint: Hint) -> V {
         // SAFETY: The caller's promise.
-        call_inlined(&self.function, (index, unsafe { self.item(index, hint) }))
+        let item = unsafe { Self::item(self.data(), index, hint) };
+        call_inlined(&self.function, (index, item))
     }
 }
 
@@ -120,9 +128,17 @@ where
     F: Fn(I, D::Item) -> V + Sync,
 {
     #[inline(always)]
-    unsafe fn fold(&self, reducer: &impl Reducer<V>, total: V, index: I, hint: Hint) -> V {
+    unsafe fn fold(
+        &self,
+        data: &D,
+        reducer: &impl Reducer<V>,
+        total: V,
+        index: I,
+        hint: Hint,
+    ) -> V {
         // SAFETY: The caller's promise.
-        reducer.join(total, unsafe { self.call(index, hint) })
+        let item = unsafe { Self::item(data, index, hint) };
+        reducer.join(total, call_inlined(&self.function, (index, item)))
     }
 }
 
@@ -134,9 +150,16 @@ where
     F: Fn(I, D::Item, &mut V) + Sync,
 {
     #[inline(always)]
-    unsafe fn fold(&self, _reducer: &impl Reducer<V>, mut total: V, index: I, hint: Hint) -> V {
+    unsafe fn fold(
+        &self,
+        data: &D,
+        _reducer: &impl Reducer<V>,
+        mut total: V,
+        index: I,
+        hint: Hint,
+    ) -> V {
         // SAFETY: The caller's promise.
-        let item = unsafe { self.item(index, hint) };
+        let item = unsafe { Self::item(data, index, hint) };
         call_inlined(&self.function, (index, item, &mut total));
         total
     }
@@ -151,7 +174,7 @@ where
     #[inline(always)]
     unsafe fn receive(&self, index: usize, value: V, hint: Hint) {
         // SAFETY: The caller's promise.
-        let item = unsafe { self.item(index, hint) };
+        let item = unsafe { Self::item(self.data(), index, hint) };
         call_inlined(&self.function, (index, item, value));
     }
 }

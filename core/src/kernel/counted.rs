@@ -1,8 +1,8 @@
 //! A kernel's `bool` as a count.
 
 use super::{Erased, Folds, Kernel, Origin, Returns};
-use crate::Reducer;
 use crate::operand::{Argument, Hint, ScratchBytes};
+use crate::{Any, Reducer};
 
 /// Returns 1 where `K` returns true, and else 0. It describes itself as `K` does.
 pub(crate) struct Counted<K>(pub(crate) K);
@@ -38,19 +38,27 @@ impl<K: Kernel> Kernel for Counted<K> {
     type Index = K::Index;
     type Value = usize;
     type Reach = K::Reach;
+    type Data = K::Data;
+
+    #[inline(always)]
+    fn data(&self) -> &K::Data {
+        self.0.data()
+    }
 }
 
 impl<K: Returns<Value = bool>> Folds for Counted<K> {
     #[inline(always)]
     unsafe fn fold(
         &self,
+        data: &K::Data,
         reducer: &impl Reducer<usize>,
         total: usize,
         index: K::Index,
         hint: Hint,
     ) -> usize {
         // SAFETY: The caller's promise.
-        reducer.join(total, unsafe { self.call(index, hint) })
+        let keep = unsafe { self.0.fold(data, &Any, false, index, hint) };
+        reducer.join(total, keep.into())
     }
 }
 

@@ -4,7 +4,6 @@ mod bound;
 mod builtin;
 mod counted;
 mod delivery;
-mod inline;
 mod scan;
 mod source;
 mod zip;
@@ -13,7 +12,6 @@ pub(crate) use builtin::compaction;
 pub use builtin::store;
 pub(crate) use counted::Counted;
 pub use delivery::{Delivery, Destination, Return, Then};
-pub(crate) use inline::call_inlined;
 pub(crate) use scan::Flag;
 pub use scan::{Continuous, Restart, Scan};
 pub(crate) use source::Origin;
@@ -22,7 +20,7 @@ pub use source::{Anywhere, OnHost, Outcome, Reach, Source};
 pub use zip::{Zip, each_index};
 
 use crate::Reducer;
-use crate::operand::{Argument, Hint, ScratchBytes};
+use crate::operand::{Argument, Hint, Operand, ScratchBytes};
 use crate::policy::Iteration;
 
 /// A function bound to its data: the result of [`Zip::each`] and its kin, or of calling a
@@ -36,6 +34,12 @@ pub trait Kernel: Erased + Sized {
     /// [`OnHost`] for a closure, [`Anywhere`] for a `#[kernel]` function.
     type Reach: Reach;
 
+    #[doc(hidden)]
+    type Data: Operand<<Self::Index as Iteration>::Index>;
+
+    #[doc(hidden)]
+    fn data(&self) -> &Self::Data;
+
     /// Gives a reduction's result to `output`, which runs once at index 0, instead of returning
     /// it. A GPU then does not wait. [`store`] is the usual output.
     fn then<O: Receives<Value = Self::Value>>(self, output: O) -> Then<Self, O> {
@@ -45,7 +49,7 @@ pub trait Kernel: Erased + Sized {
 
 /// A kernel that a reduction can run.
 pub trait Folds: Kernel {
-    /// Adds the contribution of `index` to `total`.
+    /// Adds the contribution of `index` to `total`, with its item from the kernel's `data`.
     ///
     /// # Safety
     ///
@@ -53,6 +57,7 @@ pub trait Folds: Kernel {
     #[doc(hidden)]
     unsafe fn fold(
         &self,
+        data: &Self::Data,
         reducer: &impl Reducer<Self::Value>,
         total: Self::Value,
         index: Self::Index,

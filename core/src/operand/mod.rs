@@ -16,6 +16,9 @@ pub(crate) use scratch::ScratchBytes;
 pub use scratch::{Scratch, ScratchSize};
 pub use simple::{Uniform, Whole};
 
+use std::mem::ManuallyDrop;
+use std::ptr;
+
 /// What a loop knows about its operands when it is compiled.
 #[derive(Clone, Copy, Debug)]
 pub struct Hint {
@@ -66,6 +69,10 @@ pub unsafe trait Operand<I>: Send {
     /// What one iteration gets.
     type Item;
 
+    /// Whether an item is an element or a copy, so that using it takes no bounds check.
+    #[doc(hidden)]
+    const IS_PLAIN: bool = false;
+
     /// Whether the CPU can make the item of every index below `end`.
     #[doc(hidden)]
     fn covers(&self, end: &[usize]) -> bool;
@@ -89,6 +96,25 @@ pub unsafe trait Operand<I>: Send {
     /// The operand must cover `index` and agree with `hint`, and no index may be asked for twice.
     #[doc(hidden)]
     unsafe fn item(&self, index: I, hint: Hint) -> Self::Item;
+
+    /// Calls `body` with an operand that gives the same items for the `len` indices from `first`
+    /// along the innermost loop, and that the optimiser knows more about.
+    ///
+    /// # Safety
+    ///
+    /// The operand must be dense and cover those indices, of which there must be some. `body` may
+    /// ask for no others, and only with a dense hint.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn with_run<T>(
+        &self,
+        _first: I,
+        _len: usize,
+        _hint: Hint,
+        body: impl FnOnce(&Self) -> T,
+    ) -> T {
+        body(self)
+    }
 }
 
 /// Data that can become an [`Operand`]. [`Zip`](crate::Zip) lists the kinds.
@@ -152,6 +178,16 @@ impl<D> Shared<D> {
     }
 }
 
+/// Calls `with_run` on each operand in turn, and evaluates `$last` inside them all.
+macro_rules! nest_runs {
+    ($first:ident $len:ident $hint:ident $last:block) => { $last };
+    ($first:ident $len:ident $hint:ident $last:block $D:ident $($rest:ident)*) => {
+        $D.with_run($first, $len, $hint, #[inline(always)] move |$D| {
+            nest_runs!($first $len $hint $last $($rest)*)
+        })
+    };
+}
+
 macro_rules! tuples {
     () => { tuples!(@impl); };
     ($first:ident $($rest:ident)*) => {
@@ -170,10 +206,12 @@ macro_rules! tuples {
             }
         }
 
-        #[allow(non_snake_case, unused_variables, clippy::unused_unit)]
+        #[allow(non_snake_case, unused_variables, unused_unsafe, clippy::unused_unit)]
         // SAFETY: Each member keeps the promise, and the borrow checker keeps members apart.
         unsafe impl<Ix: Copy, $($D: Operand<Ix>),*> Operand<Ix> for ($($D,)*) {
             type Item = ($($D::Item,)*);
+
+            const IS_PLAIN: bool = true $(&& $D::IS_PLAIN)*;
 
             #[inline(always)]
             fn covers(&self, end: &[usize]) -> bool {
@@ -203,6 +241,24 @@ macro_rules! tuples {
                 let ($($D,)*) = self;
                 // SAFETY: The caller's promise holds for each member.
                 ($(unsafe { $D.item(index, hint) },)*)
+            }
+
+            #[inline(always)]
+            unsafe fn with_run<T>(
+                &self,
+                first: Ix,
+                len: usize,
+                hint: Hint,
+                body: impl FnOnce(&Self) -> T,
+            ) -> T {
+                let ($($D,)*) = self;
+                // SAFETY: The caller's promise holds for each member. The copies are used only
+                // as the originals would be, and are not dropped.
+                unsafe {
+                    nest_runs!(first len hint {
+                        body(&ManuallyDrop::new(($(ptr::read($D),)*)))
+                    } $($D)*)
+                }
             }
         }
     };

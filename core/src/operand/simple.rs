@@ -30,6 +30,8 @@ where
 {
     type Item = B;
 
+    const IS_PLAIN: bool = true;
+
     #[inline(always)]
     fn covers(&self, end: &[usize]) -> bool {
         (0..R.max(1)).all(|axis| end[axis] <= self.reach(axis))
@@ -50,6 +52,30 @@ where
         unsafe {
             self.alias(hint.unit_axis(R))
                 .into_element(index.coordinates())
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn with_run<T>(
+        &self,
+        first: I,
+        len: usize,
+        hint: Hint,
+        body: impl FnOnce(&Self) -> T,
+    ) -> T {
+        if const { !B::WRITES } {
+            return body(self);
+        }
+        let axis = Hint::inner_axis(hint.column_major, R);
+        // SAFETY: The caller's promise.
+        unsafe {
+            self.alias(None).with_exclusive(
+                first.coordinates(),
+                axis,
+                len,
+                #[inline(always)]
+                |part| body(&part),
+            )
         }
     }
 }
@@ -96,6 +122,8 @@ impl<B, const R: usize> fmt::Debug for Whole<B, R> {
 unsafe impl<B: Borrow + Send, I, const R: usize> Operand<I> for Whole<B, R> {
     type Item = Part<B, R>;
 
+    const IS_PLAIN: bool = R == 0;
+
     #[inline(always)]
     fn covers(&self, _end: &[usize]) -> bool {
         self.0.is_reachable()
@@ -124,6 +152,8 @@ pub struct Uniform<T>(pub T);
 // SAFETY: Items are copies.
 unsafe impl<T: Value, I> Operand<I> for Uniform<T> {
     type Item = T;
+
+    const IS_PLAIN: bool = true;
 
     #[inline(always)]
     fn covers(&self, _end: &[usize]) -> bool {

@@ -73,16 +73,16 @@ impl Loop {
             body(units);
         }
         let code: fn(&F, Range<usize>) = call::<F>;
-        self.run_erased(code as usize, &|units| code(&body, units));
-    }
-
-    fn run_erased(&self, code: usize, body: &(dyn Fn(Range<usize>) + Sync)) {
         if self.units == 0 {
             return;
         }
         if self.threads == 1 || self.units <= self.chunk {
             return self.as_share(|| body(0..self.units));
         }
+        self.run_erased(code as usize, &body);
+    }
+
+    fn run_erased(&self, code: usize, body: &(dyn Fn(Range<usize>) + Sync)) {
         let cost = Cost::of(code, self.items);
         let (mut first, mut estimate) = (0, cost.estimate());
         if estimate.is_some_and(|nanos| nanos < self.break_even()) {

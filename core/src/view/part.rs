@@ -7,7 +7,7 @@ use std::{fmt, slice};
 
 use super::{Allocation, Borrow};
 use crate::error::{Kind, name_view};
-use crate::index;
+use crate::{index, inline};
 
 /// A read-only view of rank `R`.
 pub type ViewRef<'a, T, const R: usize> = Part<&'a T, R>;
@@ -104,6 +104,22 @@ impl<const R: usize> Raw<R> {
         self.first.cast::<T>().wrapping_offset(offset)
     }
 
+    /// As [`address`](Self::address), in steps that let the optimiser hoist all but the last.
+    ///
+    /// # Safety
+    ///
+    /// The element must exist on the host.
+    #[inline(always)]
+    unsafe fn element<T>(&self, index: &[usize]) -> *mut T {
+        let mut element = self.first.cast::<T>();
+        for axis in 0..R {
+            let offset = (index[axis] as isize).wrapping_mul(self.strides[axis]);
+            // SAFETY: Each step ends on an element: the one whose later coordinates are 0.
+            element = unsafe { element.offset(offset) };
+        }
+        element
+    }
+
     /// The address of an element that the CPU can reach, or else a panic.
     #[inline(always)]
     #[track_caller]
@@ -118,7 +134,8 @@ impl<const R: usize> Raw<R> {
                 refuse_index(self.owner, axis, index[axis], self.extents[axis]);
             }
         }
-        self.address(&index)
+        // SAFETY: The index was just checked.
+        unsafe { self.element(&index) }
     }
 }
 
@@ -282,7 +299,46 @@ impl<B: Borrow, const R: usize> Part<B, R> {
     #[inline(always)]
     pub(crate) unsafe fn into_element(self, index: &[usize]) -> B {
         // SAFETY: The element exists, and `self` is consumed.
-        unsafe { B::from_ptr(self.raw.address(index)) }
+        unsafe { B::from_ptr(self.raw.element(index)) }
+    }
+
+    /// Calls `body` with this part, of which it may use only the `len` elements from `index` along
+    /// `axis`. They pass through a `&mut [T]`, which tells the optimiser that nothing else that
+    /// the body touches overlaps them, so that it need not check or guess.
+    ///
+    /// # Safety
+    ///
+    /// Those elements must be within [`reach`](Self::reach) and have the stride 1, `len` must not
+    /// be 0, and the part must be a mutable one. `body` gets strides of 0, so it may use only an
+    /// [`alias`](Self::alias) with `axis` as the unit axis.
+    #[inline(always)]
+    pub(crate) unsafe fn with_exclusive<T>(
+        self,
+        index: &[usize],
+        axis: usize,
+        len: usize,
+        body: impl FnOnce(Self) -> T,
+    ) -> T {
+        #[inline(always)]
+        fn enter<E, T>(run: &mut [E], body: impl FnOnce(*mut E) -> T) -> T {
+            body(run.as_mut_ptr())
+        }
+
+        let (mut raw, start) = (self.raw, index[axis]);
+        // SAFETY: The caller's promise.
+        let run = unsafe { slice::from_raw_parts_mut(raw.element::<B::Element>(index), len) };
+        inline::late(
+            enter,
+            run,
+            #[inline(always)]
+            move |run: *mut B::Element| {
+                // SAFETY: The row starts `start` elements earlier, and has the run where it was.
+                unsafe {
+                    (raw.first, raw.strides) = (run.sub(start).cast(), [0; R]);
+                    body(Self::from_raw(raw))
+                }
+            },
+        )
     }
 
     /// `len` elements, `stride` apart, from the one at `index`.

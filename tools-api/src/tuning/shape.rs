@@ -6,13 +6,14 @@ use std::{array, fmt};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Shape {
     kind: ShapeKind,
-    len: u8,
+    len: u32,
     values: [u32; Self::MAX_LEN],
 }
 
 /// What the values of a [`Shape`] mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[repr(u32)] // As a byte, it has every dispatch copy its shape in odd pieces.
 pub enum ShapeKind {
     /// There are none.
     #[default]
@@ -56,7 +57,7 @@ impl Shape {
     pub fn new(kind: ShapeKind, values: &[u32]) -> Self {
         Self {
             kind,
-            len: values.len().min(Self::MAX_LEN) as u8,
+            len: values.len().min(Self::MAX_LEN) as u32,
             values: array::from_fn(|i| values.get(i).copied().unwrap_or(0)),
         }
     }
@@ -83,7 +84,7 @@ impl Shape {
     #[inline]
     pub fn workgroup(sizes: &[u32], items: u32) -> Self {
         let mut shape = Self::new(ShapeKind::Workgroup, &sizes[..sizes.len().min(3)]);
-        shape.values[usize::from(shape.len)] = items;
+        shape.values[shape.len as usize] = items;
         shape.len += 1;
         shape
     }
@@ -97,12 +98,12 @@ impl Shape {
     /// The values.
     #[inline]
     pub fn values(&self) -> &[u32] {
-        &self.values[..usize::from(self.len)]
+        &self.values[..self.len as usize]
     }
 
     /// The name of each value.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
-        let (kind, len) = (self.kind, usize::from(self.len));
+        let (kind, len) = (self.kind, self.len as usize);
         let names: &[&str] = match kind {
             ShapeKind::None => &[],
             ShapeKind::Chunk => &["chunk"],

@@ -54,7 +54,13 @@ pub(super) fn large(arena: &mut Arena) -> Result<()> {
 }
 
 pub(super) fn in_cache(arena: &mut Arena) -> Result<()> {
-    let u = input([10, 10, 258])?;
+    // Rows as long as those of the large stencil, and then short ones, where each row's start counts.
+    beside_hand(arena, "stencil", [10, 10, 256])?;
+    beside_hand(arena, "stencil_short_rows", [32; 3])
+}
+
+fn beside_hand(arena: &mut Arena, name: &str, shape: [usize; 3]) -> Result<()> {
+    let u = input(shape)?;
     let policy = inside(&u).on(Backend::Serial);
     let kernel = |next: &mut Cube| Ok(parallel_for("kernel", policy, smooth(next, &u))?);
     let closure = |next: &mut Cube| {
@@ -70,14 +76,14 @@ pub(super) fn in_cache(arena: &mut Arena) -> Result<()> {
         Ok(())
     };
     let out = || View::new("next", u.extents());
-    for (name, ours) in [
-        ("stencil", turn(out()?, kernel, check)),
-        ("stencil_closure", turn(out()?, closure, check)),
+    for (form, ours) in [
+        ("", turn(out()?, kernel, check)),
+        ("_closure", turn(out()?, closure, check)),
     ] {
         let turns = vec![("granum", ours), ("hand", turn(out()?, hand, check))];
         let times = arena.time(name, None, 1000, turns)?;
         let ratio = times.ratio("hand").expect("it took part");
-        arena.figures.add(format!("{name}_vs_hand"), ratio);
+        arena.figures.add(format!("{name}{form}_vs_hand"), ratio);
     }
     Ok(())
 }

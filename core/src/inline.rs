@@ -38,13 +38,17 @@ arities!((A) (A B) (A B C));
 /// Calls `function`, and inlines it here however large it is.
 #[inline(always)]
 pub(crate) fn call_inlined<F: Callable<A>, A>(function: &F, arguments: A) -> F::Output {
+    late(F::apply, function, arguments)
+}
+
+/// `wrapper(a, b)`, where the `#[inline(always)]` wrapper is inlined only once it is optimised.
+#[inline(always)]
+pub(crate) fn late<A, B, T>(wrapper: fn(A, B) -> T, a: A, b: B) -> T {
+    // The `dyn` keeps rustc's inliner and LLVM's constant propagation from resolving the pointer.
+    let through: &dyn Fn(fn(A, B) -> T, A, B) -> T = &|wrapper, a, b| wrapper(a, b);
     if cfg!(debug_assertions) {
-        return function.apply(arguments);
+        wrapper(a, b)
+    } else {
+        through(wrapper, a, b)
     }
-    type Wrapper<F, A> = Option<fn(&F, A) -> <F as Callable<A>>::Output>;
-    let mut wrapper: Wrapper<F, A> = None;
-    // The `dyn` keeps rustc's own inliner from resolving the pointer.
-    let set: &dyn Fn(&mut Wrapper<F, A>) = &|wrapper| *wrapper = Some(F::apply);
-    set(&mut wrapper);
-    wrapper.expect("it was just set")(function, arguments)
 }
