@@ -255,11 +255,8 @@ export class Painter {
  * @type {(blocks: Blocks, from: number, to: number, wanted: Uint8Array | null) => number}
  */
 function dominantSite(blocks, from, to, wanted) {
-  if (wanted) {
-    const matches = blocks.matching(wanted);
-    const match = matches[bisect(0, matches.length, (at) => matches[at] >= from)];
-    if (match < to) return blocks.sites[match];
-  }
+  const match = wanted ? blocks.nearest(wanted, from, to) : -1;
+  if (match >= 0) return blocks.sites[match];
   // The block in the middle of the column's busy time is likely a long one; its neighbours vie too.
   const { busyBefore } = blocks;
   const half = (busyBefore[from] + busyBefore[to]) / 2;

@@ -23,9 +23,6 @@ export function bisect(from, to, isPast) {
 
 /** Slices, or blocks of merged ones, in order and without overlap. */
 export class Blocks {
-  /** @type {{ wanted: Uint8Array, indices: number[] } | undefined} */
-  #matches;
-
   /** @param {string} encoded As `src/timeline/row.rs` writes it. */
   constructor(encoded) {
     const text = atob(encoded);
@@ -68,17 +65,16 @@ export class Blocks {
 
   /**
    * @param {Uint8Array} wanted A flag for each site.
-   * @returns {number[]} The blocks of those sites.
+   * @param {number} from
+   * @param {number} until The index at which to give up, which may lie before `from`.
+   * @returns {number} The nearest block of a wanted site, or -1.
    */
-  matching(wanted) {
-    if (this.#matches?.wanted !== wanted) {
-      const indices = [];
-      for (let index = 0; index < this.length; index++) {
-        if (wanted[this.sites[index]]) indices.push(index);
-      }
-      this.#matches = { wanted, indices };
+  nearest(wanted, from, until) {
+    const [sites, step] = [this.sites, Math.sign(until - from)];
+    for (let index = from; index !== until; index += step) {
+      if (wanted[sites[index]]) return index;
     }
-    return this.#matches.indices;
+    return -1;
   }
 }
 

@@ -27,14 +27,17 @@ function headlineStats(report) {
   ].filter((element) => element instanceof HTMLElement);
 }
 
-/** @type {(row: Row) => HTMLElement} */
-const topKernel = (row) =>
+/**
+ * Bars follow totals, since shares stop at 100 % where several threads run a kernel at once.
+ * @type {(row: Row, index: number, rows: Row[]) => HTMLElement}
+ */
+const topKernel = (row, _index, [longest]) =>
   selectable(
     h(
       "li",
       "",
       labelled(row),
-      meter(row.share, colourOf(row)),
+      meter((longest.share * row.total_ns) / longest.total_ns || 0, colourOf(row)),
       h("span", "number", duration(row.total_ns)),
       h("span", "number quiet", percent(row.share)),
     ),

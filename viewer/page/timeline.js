@@ -223,14 +223,18 @@ class TimelineView {
   #step(direction) {
     const { picked, wanted, from, to } = this.view;
     if (!wanted) return;
-    const band = picked?.band ?? this.bands.find(({ blocks }) => blocks?.matching(wanted).length);
+    const hasCalls = (/** @type {Band} */ { blocks }) =>
+      blocks && blocks.nearest(wanted, 0, blocks.length) >= 0;
+    const band = picked?.band ?? this.bands.find(hasCalls);
     if (!band?.blocks) return;
-    const calls = band.blocks.matching(wanted);
-    const current = picked?.index ?? band.blocks.firstFrom(from);
-    const place = bisect(0, calls.length, (at) => calls[at] >= current) + (picked ? direction : 0);
-    const index = calls[Math.max(0, Math.min(calls.length - 1, place))];
+    const { blocks } = band;
+    const next = picked ? picked.index + direction : blocks.firstFrom(from);
+    const ahead = blocks.nearest(wanted, next, direction > 0 ? blocks.length : -1);
+    // Past the last call, go round to the first.
+    const [end, other] = direction > 0 ? [0, blocks.length] : [blocks.length - 1, -1];
+    const index = ahead >= 0 ? ahead : blocks.nearest(wanted, end, other);
     this.view.picked = { band, index };
-    const start = band.blocks.starts[index];
+    const start = blocks.starts[index];
     const top = band.top - this.scroller.scrollTop;
     if (top < AXIS_HEIGHT || top > this.painter.height - band.height) {
       this.scroller.scrollTop = band.top - this.painter.height / 2;

@@ -138,6 +138,13 @@ describe("the pages", () => {
 
       await page.focus(".tracks");
       await page.keyboard.press("f");
+      const first = await shownTimes(page);
+      for (const key of "nnpf") await page.keyboard.press(key);
+      const second = await shownTimes(page);
+      assert.ok(
+        second.from + second.width / 2 > first.from + first.width / 2 + 2e6,
+        "one call later",
+      );
       await page.keyboard.press("Escape");
       assert.deepEqual(await places(), []);
       await page.locator("canvas").scrollIntoViewIfNeeded();
