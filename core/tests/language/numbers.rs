@@ -69,7 +69,8 @@ macro_rules! floats {
             fn comparisons(a: $ty, b: $ty) -> [bool; 12] {
                 [
                     a == b, a != b, a < b, a <= b, a > b, a >= b, a.is_nan(), a.is_finite(), a.is_infinite(),
-                    a.is_sign_negative(), a.is_sign_positive(), $ty::from_bits(a.to_bits() ^ 1) > a,
+                    a.is_sign_negative(), a.is_sign_positive(),
+                    $ty::from_bits(a.to_bits() ^ (-0.0 as $ty).to_bits()) > a,
                 ]
             }
         }
