@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use granum_tools_api::Device;
+use granum_tools_api::host::variable;
 
 use crate::error::{Kind, Result};
 #[cfg(feature = "gpu")]
@@ -85,13 +86,14 @@ impl Named {
     #[inline]
     fn from_env() -> Result<Self> {
         static NAMED: LazyLock<Result<Named, String>> = LazyLock::new(|| {
-            let value = std::env::var_os("GRANUM_BACKEND").unwrap_or_default();
-            let value = value.to_string_lossy();
-            match value.trim().to_ascii_lowercase().as_str() {
+            let mut problems = Vec::new();
+            let value = variable::read("GRANUM_BACKEND", &mut problems).unwrap_or_default();
+            match value.to_ascii_lowercase().as_str() {
+                _ if !problems.is_empty() => Err(char::REPLACEMENT_CHARACTER.into()),
                 "" | "cpu" => Ok(Named::Cpu),
                 "serial" => Ok(Named::Serial),
                 "gpu" => Ok(Named::Gpu),
-                _ => Err(value.into_owned()),
+                _ => Err(value),
             }
         });
         match &*NAMED {

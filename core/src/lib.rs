@@ -1,4 +1,28 @@
 //! Labelled parallel loops on CPU threads and GPUs.
+//!
+//! Every dispatch passes through one pair of hooks. `GRANUM_TOOLS` says who listens, with no
+//! rebuild: `timer`, `trace`, `memory`, `tune`, `log`, `tracing`, or a Kokkos Tools library.
+//!
+//! ```
+//! use granum::prelude::*;
+//! use rayon::prelude::*;
+//!
+//! let (x, mut y) = (vec![1.0; 1000], vec![2.0; 1000]);
+//! parallel_for("axpy", 1000, (&mut y, &x).each(|_, (y, x)| *y += 3.0 * x));
+//! let dot = parallel_reduce("dot", 1000, Sum, (&x, &y).each(|_, (x, y)| x * y));
+//! assert_eq!(dot, y.par_iter().labelled("sum").sum::<f64>());
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Run a loop | [`parallel_for`], [`parallel_reduce`], [`parallel_scan`], [`compact`] |
+//! | Say over what, and where | [`IntoPolicy`], [`MdRange`], [`Teams`], [`Backend`] |
+//! | Write its body | [`Zip`] for a closure, and the `kernel` attribute for any back end |
+//! | Hold and split data | [`View`], [`Part`], [`deep_copy`] |
+//! | Label existing rayon code | [`LabelledExt`], [`join`], [`scope`] |
+//! | Mark the program's stages | [`region`], [`Section`], [`mark`], [`metadata`] |
+//! | Tune your own choices | [`tuning`] |
+//! | Write or load a tool | [`tool`], [`init`], [`record`] |
 
 // The macros name this crate `granum`, also when it uses them itself.
 extern crate self as granum;

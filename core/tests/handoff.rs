@@ -41,15 +41,15 @@ impl Counts {
     }
 }
 
-/// Runs `caller` beside `helpers` threads, each of which looks for work `looks` times.
-fn model(helpers: usize, looks: usize, preemptions: usize, caller: fn(&Board)) {
+/// Runs `caller` beside `helpers` threads, each of which looks for work once.
+fn model(helpers: usize, preemptions: usize, caller: fn(&Board)) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound = Some(preemptions);
     model.check(move || {
         let board = Arc::new(Board::new(helpers + 1));
         let spawn = |seat| {
             let board = board.clone();
-            thread::spawn(move || (0..looks).for_each(|_| _ = board.help(seat, true)))
+            thread::spawn(move || _ = board.help(seat, true))
         };
         let helpers: Vec<_> = (1..=helpers).map(spawn).collect();
         caller(&board);
@@ -79,25 +79,25 @@ fn runs_each_block_once(board: &Board, deal: [u32; 3]) {
 
 #[test]
 fn each_block_runs_once_and_its_writes_reach_the_caller() {
-    model(1, 1, 2, |board| runs_each_block_once(board, [4, 2, 1]));
+    model(1, 2, |board| runs_each_block_once(board, [4, 2, 1]));
 }
 
 #[test]
 fn two_helpers_compete_for_one_share() {
-    model(2, 1, 1, |board| runs_each_block_once(board, [2, 1, 1]));
+    model(2, 2, |board| runs_each_block_once(board, [2, 1, 1]));
 }
 
 #[test]
 fn a_late_helper_joins_the_next_loop_and_not_the_last() {
-    model(1, 2, 2, |board| {
-        runs_each_block_once(board, [2, 2, 1]);
-        runs_each_block_once(board, [2, 2, 1]);
+    model(1, 3, |board| {
+        runs_each_block_once(board, [1, 1, 1]);
+        runs_each_block_once(board, [1, 1, 1]);
     });
 }
 
 #[test]
 fn a_panic_reaches_the_caller_and_leaves_the_board_clear() {
-    model(1, 1, 2, |board| {
+    model(1, 2, |board| {
         let body = |claims: Claims<'_>| {
             if claims.flatten().any(|block| block == 1) {
                 panic::resume_unwind(Box::new("block 1"));

@@ -6,3 +6,31 @@ pub mod cg;
 pub mod data;
 pub mod hierarchy;
 pub mod kernels;
+
+/// Compiles and runs the code in the README and the manual.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident $path:literal)*) => {$(
+            #[doc = include_str!(concat!("../../", $path))]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme "README.md"
+        architecture "docs/architecture.md"
+        existing_code "docs/existing-code.md"
+        formats "docs/formats.md"
+        getting_started "docs/getting-started.md"
+        kernel_language "docs/kernel-language.md"
+        kernels "docs/kernels.md"
+        kokkos "docs/kokkos.md"
+        mpi "docs/mpi.md"
+        performance "docs/performance.md"
+        tools "docs/tools.md"
+        tuning "docs/tuning.md"
+        viewer "docs/viewer.md"
+        writing_a_tool "docs/writing-a-tool.md"
+    }
+}

@@ -33,6 +33,7 @@ mod c_tool;
 mod dispatch;
 mod hierarchy;
 mod operands;
+mod programs;
 mod reducers;
 mod reductions;
 mod scans;
