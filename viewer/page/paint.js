@@ -39,7 +39,7 @@ export class Painter {
   width = 0;
   height = 0;
   gutter = 0;
-  #theme = { text: "", quiet: "", line: "", card: "", accent: "" };
+  #theme = { text: "", quiet: "", line: "", card: "" };
   #canvas;
   #context;
   #strip = new OffscreenCanvas(1, 1);
@@ -83,10 +83,8 @@ export class Painter {
       canvas.style.color = `var(--${name})`;
       return getComputedStyle(canvas).color;
     };
-    const [text, quiet, line, card, accent] = ["text", "quiet", "line", "card", "accent"].map(
-      resolve,
-    );
-    this.#theme = { text, quiet, line, card, accent };
+    const [text, quiet, line, card] = ["text", "quiet", "line", "card"].map(resolve);
+    this.#theme = { text, quiet, line, card };
     this.#context.scale(devicePixelRatio, devicePixelRatio);
     this.#context.font = `11px ${getComputedStyle(canvas).fontFamily}`;
     this.#context.textBaseline = "middle";
@@ -244,8 +242,8 @@ export class Painter {
       const [left, right] = [place(time), place(points[index + 1]?.[0] ?? view.to)];
       if (right > left) context.rect(left, height, right - left, (-height * (value - low)) / range);
     });
-    context.globalAlpha = 0.35;
-    context.fillStyle = this.#theme.accent;
+    context.globalAlpha = 0.2;
+    context.fillStyle = this.#theme.quiet;
     context.fill();
   };
 }
