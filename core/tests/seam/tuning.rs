@@ -95,19 +95,17 @@ fn a_figure_tunes_several_variables_in_nested_contexts() {
                 )
             })
     };
-    assert_eq!(tuned(|| (0..200).map(outer).last()), Some((-3, 1.0, 1.75)));
+    let runs: Vec<_> = tuned(|| (0..200).map(outer).collect());
+    assert_eq!(runs[199], (-3, 1.0, 1.75));
 }
 
 #[test]
 fn time_picks_the_quick_alternative() {
     let pause = Variable::alternatives("pause", [("long", 100), ("none", 0)]);
     let sleep = |millis| (thread::sleep(time::Duration::from_millis(millis)), millis).1;
-    let last = tuned(|| {
-        (0..60)
-            .map(|_| Context::new("sleep").fastest(&pause, sleep))
-            .last()
-    });
-    assert_eq!(last, Some(0));
+    let run = |_| Context::new("sleep").fastest(&pause, sleep);
+    let runs: Vec<_> = tuned(|| (0..60).map(run).collect());
+    assert_eq!(runs[59], 0);
 }
 
 /// Answers every request with one value, and keeps the outcomes.

@@ -12,7 +12,7 @@ const SHARE: f64 = 0.01;
 const DEPOSIT: f64 = 2.0;
 /// A search begins only when it can pay for this much thinking, and for [`OPENING_COMPILES`].
 const OPENING_NANOS: f64 = 400_000.0;
-const OPENING_COMPILES: f64 = 4.0;
+const OPENING_COMPILES: f64 = 2.0;
 
 #[derive(Debug)]
 pub(super) struct Budget {

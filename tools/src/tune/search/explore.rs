@@ -21,7 +21,7 @@ const SOFTNESS: f64 = 0.25;
 const CURIOSITY: f64 = 0.2;
 /// A gain below this is not pursued.
 const TOLERANCE: f64 = 0.01;
-/// The default is measured again this often, while it is close, in case the machine has changed.
+/// The default is measured again this often, while it may be close, in case the machine has changed.
 const ANCHOR_PERIOD: usize = 20;
 /// The standard errors by which a candidate must beat the default in order to lead.
 const MARGIN: f64 = 2.0;
@@ -58,6 +58,10 @@ impl Explorer {
         }
         let wanted = (1 + RANDOM_STARTS).saturating_sub(samples.candidates().count());
         let mut starts = random.choose_multiple((0..space.len()).filter(|&c| !tried[c]), wanted);
+        // An earlier run may have caught the default at a bad moment.
+        if wanted == 0 && samples.of(default).is_some_and(|series| series.count < 4) {
+            starts.push(default);
+        }
         starts.extend(hint);
         let mut explorer = Self {
             trials: known.iter().map(|&(c, cost)| (c, Some(cost))).collect(),
@@ -102,7 +106,8 @@ impl Explorer {
             return Some(start);
         }
         let best = self.best();
-        if count.is_multiple_of(ANCHOR_PERIOD) && self.lead(best) < OUTLIER {
+        let is_in_doubt = || self.lead(best) < OUTLIER || self.samples.are_disturbed();
+        if count.is_multiple_of(ANCHOR_PERIOD) && is_in_doubt() {
             return Some(self.default);
         }
 
