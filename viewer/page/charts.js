@@ -37,8 +37,8 @@ export function histogram(row) {
   const bars = row.histogram.length;
   const most = greatest(row.histogram, (calls) => calls);
   const edge = (/** @type {number} */ bar) => duration(histogramTime(row, bar / bars));
-  // A few bars keep a bar's width, in the middle.
-  const width = Math.max(bars, 8);
+  // A lone bar stands in the middle.
+  const width = bars === 1 ? 15 : bars;
   const shapes = row.histogram.flatMap((calls, bar) => {
     const height = Math.max(5, (100 * calls) / most);
     const place = { x: (width - bars) / 2 + bar + 0.08, y: 100 - height, width: 0.84, height };

@@ -44,6 +44,7 @@ class TimelineView {
     const last = this.bands[this.bands.length - 1];
     const height = last.top + last.height + 6;
     const shown = Math.min(height, TALLEST);
+    this.isTall = height > shown;
     this.canvas.style.height = `${shown}px`;
     this.scroller.style.height = `${shown}px`;
     this.scroller.append(h("div", { style: `height:${height - shown}px` }));
@@ -338,6 +339,7 @@ export function timelineCard({ timeline, names }) {
     [chip, view.readout, controls],
     view.scroller,
     view.tooltip,
+    view.isTall && note("More tracks lie below: scroll, or drag up."),
     help,
     resolution_ns > 0 && note(merged),
     hidden > 0 && note(`Not drawn, as their tracks are too deep: ${counted(hidden, "slice")}.`),

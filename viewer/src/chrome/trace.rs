@@ -116,9 +116,12 @@ impl Trace {
         origin(self.header.as_ref())
     }
 
+    /// A heading for a process, with its id, since a program's children may share its name.
     pub(crate) fn process_name(&self, pid: &str) -> String {
-        let named = self.notes.processes.get(pid).cloned();
-        named.unwrap_or_else(|| format!("process {pid}"))
+        match self.notes.processes.get(pid) {
+            Some(name) => format!("{name}, process {pid}"),
+            None => format!("process {pid}"),
+        }
     }
 }
 
