@@ -14,6 +14,9 @@ use crate::{Value, shader};
 /// Copies to and from the host go in pieces of about this size, which bounds their staging memory.
 const PIECE_BYTES: usize = 32 << 20;
 
+/// From this size on, a shader copies faster than the driver does: five times, on an H200.
+const SHADER_COPY_BYTES: usize = 1 << 20;
+
 /// Some of a buffer's elements.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Elements<'a> {
@@ -111,38 +114,42 @@ impl<'a> Elements<'a> {
     pub(super) fn copy_from(self, from: Elements<'_>) -> Result<()> {
         static STRIDED_COPY: Wgsl = Wgsl::new(include_str!("strided_copy.wgsl"));
         // As the shader has them.
-        const THREADS: usize = 32;
-        const GROUP_WORDS: u32 = 256;
+        const THREADS: usize = 128;
+        const GROUP_WORDS: u32 = 4 * THREADS as u32;
 
-        if self.strides.is_none() && from.strides.is_none() && self.buffer.id() != from.buffer.id()
+        let (words, len) = (self.bytes / 4, self.len());
+        let is_dense = self.strides.is_none() && from.strides.is_none();
+        if is_dense && self.buffer.id() != from.buffer.id() && len * self.bytes < SHADER_COPY_BYTES
         {
-            return self.buffer.copy_from(
-                self.span(0..0).start,
-                from.buffer,
-                from.span(0..from.len()),
-            );
+            return self
+                .buffer
+                .copy_from(self.span(0..0).start, from.buffer, from.span(0..len));
         }
-        let words = self.bytes / 4;
+        let mut axes = vec![[words as u32, 1, 1, 0]];
         let strides = self.word_strides().zip(from.word_strides());
-        let outer = self
-            .extents
-            .iter()
-            .rev()
-            .zip(strides)
-            .map(|(&extent, (to, from))| [extent as u32, to, from, 0]);
-        // No buffer has room for more than 32 axes that are longer than 1.
-        let axes: Vec<_> = [[words as u32, 1, 1, 0]]
-            .into_iter()
-            .chain(outer)
-            .filter(|axis| axis[0] > 1)
-            .collect();
+        for (&extent, (to, from)) in self.extents.iter().rev().zip(strides) {
+            let [inner, inner_to, inner_from, _] = axes.last_mut().expect("there is one");
+            match (*inner, extent as u32) {
+                (_, 1) => {}
+                (1, extent) => (*inner, *inner_to, *inner_from) = (extent, to, from),
+                // Axes that follow on from each other in both views are one, and need no division.
+                (_, extent)
+                    if [to, from]
+                        == [*inner_to, *inner_from].map(|stride| stride.wrapping_mul(*inner)) =>
+                {
+                    *inner *= extent
+                }
+                (_, extent) => axes.push([extent, to, from, 0]),
+            }
+        }
         let header = [
-            self.len() * words,
+            len * words,
             self.offset * words,
             from.offset * words,
-            axes.len(),
+            axes.len() - 1,
         ]
         .map(|value| value as u32);
+        // No buffer has room for more than 32 axes that are longer than 1.
         let axes: [[u32; 4]; 32] =
             array::from_fn(|axis| axes.get(axis).copied().unwrap_or_default());
 

@@ -1,10 +1,10 @@
 //! Compiles WGSL, and remembers layouts and bind groups so that a launch makes neither.
 
-use std::collections::HashMap;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::buffer::Buffer;
 use super::device::Device;
@@ -82,9 +82,9 @@ pub(super) struct Layout {
 /// The layouts and bind groups of one device.
 #[derive(Debug, Default)]
 pub(super) struct Bindings {
-    layouts: Mutex<HashMap<Signature, Arc<Layout>>>,
+    layouts: Mutex<FxHashMap<Signature, Arc<Layout>>>,
     /// By the layout's id, followed by those of the buffers.
-    groups: Mutex<HashMap<Vec<u64>, wgpu::BindGroup>>,
+    groups: Mutex<FxHashMap<Vec<u64>, wgpu::BindGroup>>,
 }
 
 impl Bindings {

@@ -99,7 +99,9 @@ impl Tiling {
 
     /// The number of tiles along each axis.
     pub(super) fn tiles(&self, space: &Space) -> Axes {
-        array::from_fn(|axis| space.extents[axis].div_ceil(self.tile[axis]))
+        let mut tiles = [1; MAX_RANK];
+        (0..self.rank).for_each(|axis| tiles[axis] = space.extents[axis].div_ceil(self.tile[axis]));
+        tiles
     }
 
     /// The number of tiles. An empty space gets one, so that a reduction still concludes.
@@ -265,7 +267,7 @@ impl Tiler<'_> {
     }
 
     /// The shape that runs unless a tuner chooses.
-    pub(super) fn default_shape(&self) -> Result<Shape, Failure> {
+    pub(super) fn default_shape(&self) -> Result<(Shape, Tiling), Failure> {
         // A short range needs a thread for each item to fill the device.
         let items = match self.space.items() < 3 << 18 {
             true => self.demand.items / 4,
@@ -277,8 +279,8 @@ impl Tiler<'_> {
             true => self.workgroup(threads, items),
             false => self.completed_tile(threads * items),
         });
-        if let Some(shape) = shapes.find(|shape| self.tiling(shape).is_some()) {
-            return Ok(shape);
+        if let Some(found) = shapes.find_map(|shape| Some((shape, self.tiling(&shape)?))) {
+            return Ok(found);
         }
         let (needed, limit) = (
             product(self.completed_tile(1).values()),

@@ -18,7 +18,7 @@ pub(super) struct Timestamps {
 }
 
 impl Timestamps {
-    pub(super) const COUNT: u32 = 256;
+    pub(super) const COUNT: u32 = 512;
     pub(super) const BYTES: u64 = (Self::COUNT * wgpu::QUERY_SIZE) as u64;
 
     pub(super) fn new(device: &wgpu::Device) -> Self {

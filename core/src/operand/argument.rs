@@ -53,23 +53,31 @@ impl Argument<'_> {
                 len,
                 needed,
             }),
-            _ => Ok(vec![items]),
+            _ => Ok(items),
         };
-        let shape = match select {
+        // In two pieces, so that a check that passes allocates nothing.
+        let shape: [&[usize]; 2] = match select {
             Select::Whole => return Ok(()),
-            Select::Element if layout.extents.is_empty() => vec![1],
-            Select::Element => layout.extents.to_vec(),
-            Select::Rows(axis) => [&layout.extents[..axis], &layout.extents[axis + 1..]].concat(),
-            Select::Chunks(len) => vec![layout.extents[0].div_ceil(len)],
-            Select::Segments { offsets, end } => within(end, offsets.extents[0].saturating_sub(1))?,
-            Select::Scatter { indices, end } => within(end, indices.extents[0])?,
+            Select::Element if layout.extents.is_empty() => [&[1], &[]],
+            Select::Element => [layout.extents, &[]],
+            Select::Rows(axis) => [&layout.extents[..axis], &layout.extents[axis + 1..]],
+            Select::Chunks(len) => [&[layout.extents[0].div_ceil(len)], &[]],
+            Select::Segments { offsets, end } => {
+                [&[within(end, offsets.extents[0].saturating_sub(1))?], &[]]
+            }
+            Select::Scatter { indices, end } => [&[within(end, indices.extents[0])?], &[]],
         };
-        if shape.iter().zip(end).all(|(extent, end)| end <= extent) {
+        if shape[0]
+            .iter()
+            .chain(shape[1])
+            .zip(end)
+            .all(|(extent, end)| end <= extent)
+        {
             return Ok(());
         }
         Err(Kind::TooSmall {
             view: view(),
-            shape,
+            shape: shape.concat(),
             end: end.to_vec(),
         })
     }

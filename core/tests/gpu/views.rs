@@ -6,7 +6,7 @@ use granum::prelude::*;
 use granum::tool::record::Event;
 
 use crate::support::{
-    add_one, assert_says, cramped, default, device, element, lines, random, view,
+    add_one, assert_says, default, device, element, lines, private, random, view,
 };
 
 #[test]
@@ -40,7 +40,9 @@ fn a_copy_of_several_pieces_arrives_whole() {
     let values: Vec<u32> = (0..9_000_001).collect();
     let mut data = View::new_on(default(), "data", [values.len()]).unwrap();
     deep_copy(&mut data, &values).unwrap();
-    assert!(data.to_vec().unwrap() == values);
+    let mut second = View::<u32, 1>::new_on(default(), "second", data.extents()).unwrap();
+    deep_copy(&mut second, &data).unwrap();
+    assert!(second.to_vec().unwrap() == values);
 }
 
 #[test]
@@ -70,7 +72,11 @@ fn strided_structs_travel_between_any_two_places() {
     let expected: Vec<_> = (0..3500)
         .map(|i| values[(99 - i % 100) * 70 + i / 100 * 2])
         .collect();
-    let places = [Backend::Cpu, default(), cramped()];
+    let places = [
+        Backend::Cpu,
+        default(),
+        Backend::Gpu(private(Features::empty())),
+    ];
     for (source, target) in places
         .into_iter()
         .flat_map(|source| places.map(|target| (source, target)))

@@ -26,6 +26,7 @@ pub(super) struct Shapes<'a> {
     pub(super) space: Space,
     divider: Divider<'a>,
     default: Shape,
+    default_division: Division,
 }
 
 #[derive(Debug)]
@@ -48,8 +49,10 @@ impl<'a> Shapes<'a> {
         let space = space(call)?;
         let divider = Divider::new(call, code, space, demand)?;
         let most_groups = tiling::max_groups(&code.gpu.context().device.limits);
-        let default = match &divider {
-            Divider::Tiles(tiler) => tiler.default_shape()?,
+        let (default, default_division) = match &divider {
+            Divider::Tiles(tiler) => tiler
+                .default_shape()
+                .map(|(shape, tiling)| (shape, Division::Tiles(tiling)))?,
             Divider::Teams(teams) => {
                 Failure::check_limit(
                     "teams",
@@ -57,13 +60,18 @@ impl<'a> Shapes<'a> {
                     most_groups,
                     "give each team more to do",
                 )?;
-                teams.default_shape()?
+                let shape = teams.default_shape()?;
+                (
+                    shape,
+                    Division::Teams(teams.workgroup(&shape).expect("the default fits")),
+                )
             }
         };
         Ok(Self {
             space,
             divider,
             default,
+            default_division,
         })
     }
 
@@ -86,8 +94,10 @@ impl<'a> Shapes<'a> {
                 is_legal: &is_legal,
             })
         });
-        self.division(&shape)
-            .expect("the default is legal, and the seam checks any other")
+        if shape == self.default {
+            return self.default_division;
+        }
+        self.division(&shape).expect("the seam has checked it")
     }
 
     fn division(&self, shape: &Shape) -> Option<Division> {

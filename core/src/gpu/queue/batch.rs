@@ -11,7 +11,7 @@ use crate::gpu::pipeline::{Author, Pipeline, Values};
 use crate::gpu::timing::{Stopwatch, Timestamps};
 
 /// The most kernels and copies in a batch.
-const MAX_COMMANDS: usize = 128;
+const MAX_COMMANDS: usize = Timestamps::COUNT as usize / 2;
 /// Each kernel has one word in which it reports faults.
 const STATUS_BYTES: u64 = MAX_COMMANDS as u64 * 4;
 /// The room for the values of one batch's dispatches.
@@ -39,10 +39,10 @@ impl Shared {
 
 /// One dispatch of a kernel, which may need several.
 #[derive(Debug)]
-pub(in crate::gpu) struct Dispatch {
+pub(in crate::gpu) struct Dispatch<V = Vec<u32>> {
     pub(in crate::gpu) pipeline: Arc<Pipeline>,
     pub(in crate::gpu) group: wgpu::BindGroup,
-    pub(in crate::gpu) values: Vec<u32>,
+    pub(in crate::gpu) values: V,
     pub(in crate::gpu) grid: [u32; 3],
 }
 
@@ -57,7 +57,7 @@ pub(in crate::gpu) struct Transfer {
 #[derive(Debug)]
 enum Command {
     Kernel {
-        dispatches: Vec<Dispatch>,
+        dispatches: Range<usize>,
         number: usize,
     },
     Transfer(Transfer),
@@ -80,8 +80,10 @@ pub(super) struct Batch {
     commands: Vec<Command>,
     pub(super) records: Vec<Record>,
     pub(super) labels: String,
-    /// An upper bound on the room that the dispatches' values need.
-    value_bytes: usize,
+    /// Each with the place of its values.
+    dispatches: Vec<Dispatch<Range<usize>>>,
+    /// Laid out as the uniform buffer is.
+    values: Vec<u8>,
     /// The status words, then the timestamps.
     pub(super) outcome: Readback,
     timestamps: Option<Timestamps>,
@@ -93,7 +95,8 @@ impl Batch {
             commands: Vec::new(),
             records: Vec::new(),
             labels: String::new(),
-            value_bytes: 0,
+            dispatches: Vec::new(),
+            values: Vec::new(),
             outcome: Readback::new(device, STATUS_BYTES + Timestamps::BYTES),
             timestamps: None,
         }
@@ -110,22 +113,39 @@ impl Batch {
     /// Whether a kernel of these dispatches fits, with a copy of its result.
     pub(super) fn has_room(&self, dispatches: &[Dispatch]) -> bool {
         self.commands.len() + 2 <= MAX_COMMANDS
-            && self.value_bytes + room(dispatches) <= UNIFORM_BYTES
+            && self.values.len() + room(dispatches) <= UNIFORM_BYTES
     }
 
     pub(super) fn push_kernel(
         &mut self,
         label: &str,
-        mut dispatches: Vec<Dispatch>,
+        dispatches: Vec<Dispatch>,
         stopwatch: Option<Stopwatch>,
     ) {
-        let number = self.records.len();
-        for dispatch in &mut dispatches {
-            if dispatch.pipeline.author != Author::User {
-                dispatch.values[0] = number as u32;
+        let (number, first) = (self.records.len(), self.dispatches.len());
+        for Dispatch {
+            pipeline,
+            group,
+            mut values,
+            grid,
+        } in dispatches
+        {
+            if pipeline.author != Author::User {
+                values[0] = number as u32;
             }
+            let start = self.values.len();
+            self.values.extend_from_slice(bytemuck::cast_slice(&values));
+            let values = start..self.values.len();
+            self.values
+                .resize(values.end.next_multiple_of(UNIFORM_ALIGNMENT), 0);
+            self.dispatches.push(Dispatch {
+                pipeline,
+                group,
+                values,
+                grid,
+            });
         }
-        self.value_bytes += room(&dispatches);
+        let dispatches = first..self.dispatches.len();
         self.commands.push(Command::Kernel { dispatches, number });
         let start = self.labels.len();
         self.labels.push_str(label);
@@ -147,7 +167,7 @@ impl Batch {
             self.timestamps
                 .get_or_insert_with(|| Timestamps::new(&device.raw));
         }
-        let mut encoder = Encoder::new(device);
+        let mut encoder = Encoder::new(device, &self.values);
         for command in self.commands.drain(..) {
             match command {
                 Command::Transfer(Transfer { from, to, bytes }) => {
@@ -156,19 +176,19 @@ impl Batch {
                         .copy_buffer_to_buffer(&from.0, from.1, &to.0, to.1, bytes);
                 }
                 Command::Kernel { dispatches, number } => {
-                    let record = &mut self.records[number];
+                    let (record, dispatches) =
+                        (&mut self.records[number], &self.dispatches[dispatches]);
                     match self
                         .timestamps
                         .as_ref()
                         .filter(|_| record.stopwatch.is_some())
                     {
-                        Some(timestamps) => record.stamps = encoder.timed(&dispatches, timestamps),
-                        None => encoder.untimed(&dispatches),
+                        Some(timestamps) => record.stamps = encoder.timed(dispatches, timestamps),
+                        None => encoder.untimed(dispatches),
                     }
                 }
             }
         }
-        self.value_bytes = 0;
 
         let stamps = encoder.stamps;
         let raw = encoder.outside_pass();
@@ -177,12 +197,13 @@ impl Batch {
         if let Some(timestamps) = self.timestamps.as_ref().filter(|_| stamps > 0) {
             timestamps.copy_to(raw, stamps, &self.outcome.buffer, STATUS_BYTES);
         }
-        if !encoder.uniforms.is_empty() {
-            device
-                .queue
-                .write_buffer(&shared.uniforms, 0, &encoder.uniforms);
+        if encoder.has_uniforms {
+            device.queue.write_buffer(&shared.uniforms, 0, &self.values);
         }
-        encoder.raw.finish()
+        let commands = encoder.finish();
+        self.dispatches.clear();
+        self.values.clear();
+        commands
     }
 
     /// Splits the bytes of [`Self::outcome`] into status words and timestamps.
@@ -202,10 +223,11 @@ fn room(dispatches: &[Dispatch]) -> usize {
 }
 
 /// A command encoder that keeps one compute pass open for as long as it can.
-struct Encoder {
+struct Encoder<'a> {
     pass: Option<wgpu::ComputePass<'static>>,
     raw: wgpu::CommandEncoder,
-    uniforms: Vec<u8>,
+    values: &'a [u8],
+    has_uniforms: bool,
     stamps_inside_passes: bool,
     /// How many timestamps were written.
     stamps: u32,
@@ -213,18 +235,24 @@ struct Encoder {
     just_stamped: bool,
 }
 
-impl Encoder {
-    fn new(device: &Device) -> Self {
+impl<'a> Encoder<'a> {
+    fn new(device: &Device, values: &'a [u8]) -> Self {
         Self {
             pass: None,
             raw: device.raw.create_command_encoder(&Default::default()),
-            uniforms: Vec::new(),
+            values,
+            has_uniforms: false,
             stamps_inside_passes: device
                 .features
                 .contains(Features::TIMESTAMP_QUERY_INSIDE_PASSES),
             stamps: 0,
             just_stamped: false,
         }
+    }
+
+    fn finish(self) -> wgpu::CommandBuffer {
+        drop(self.pass);
+        self.raw.finish()
     }
 
     fn outside_pass(&mut self) -> &mut wgpu::CommandEncoder {
@@ -241,7 +269,7 @@ impl Encoder {
         })
     }
 
-    fn untimed(&mut self, dispatches: &[Dispatch]) {
+    fn untimed(&mut self, dispatches: &[Dispatch<Range<usize>>]) {
         self.just_stamped = false;
         for Dispatch {
             pipeline,
@@ -250,7 +278,7 @@ impl Encoder {
             grid,
         } in dispatches
         {
-            let values: &[u8] = bytemuck::cast_slice(values);
+            let (offset, values) = (values.start as u32, &self.values[values.clone()]);
             self.pass().set_pipeline(&pipeline.raw);
             match pipeline.layout.signature.values {
                 Values::None => self.pass().set_bind_group(0, group, &[]),
@@ -259,10 +287,8 @@ impl Encoder {
                     self.pass().set_immediates(0, values);
                 }
                 Values::Uniform { .. } => {
-                    let offset = self.uniforms.len().next_multiple_of(UNIFORM_ALIGNMENT);
-                    self.uniforms.resize(offset, 0);
-                    self.uniforms.extend(values);
-                    self.pass().set_bind_group(0, group, &[offset as u32]);
+                    self.has_uniforms = true;
+                    self.pass().set_bind_group(0, group, &[offset]);
                 }
             }
             self.pass().dispatch_workgroups(grid[0], grid[1], grid[2]);
@@ -270,7 +296,11 @@ impl Encoder {
     }
 
     /// Encodes a kernel between two timestamps, and returns their numbers.
-    fn timed(&mut self, dispatches: &[Dispatch], timestamps: &Timestamps) -> [u32; 2] {
+    fn timed(
+        &mut self,
+        dispatches: &[Dispatch<Range<usize>>],
+        timestamps: &Timestamps,
+    ) -> [u32; 2] {
         if self.stamps_inside_passes {
             // Kernels in a row share a timestamp, which halves the cost of timing them.
             if !self.just_stamped {

@@ -29,7 +29,7 @@ use batch::Batch;
 use faults::Faults;
 
 /// The host waits rather than run further ahead of the device than this.
-const MAX_BATCHES_IN_FLIGHT: usize = 32;
+const MAX_BATCHES_IN_FLIGHT: usize = 16;
 /// The most memory, in staged uploads and dropped buffers, that unfinished work keeps alive.
 const MAX_HELD_BYTES: u64 = 256 << 20;
 /// So many items keep a fast device busy for longer than a submission takes.

@@ -47,19 +47,18 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
     }
     workgroupBarrier();
 
-    var run = staged[slot(local * ITEMS)];
+    var run: array<Carry, ITEMS>;
+    run[0] = staged[slot(local * ITEMS)];
     for (var item = 1u; item < ITEMS; item++) {
-        run = join(run, staged[slot(local * ITEMS + item)]);
+        run[item] = join(run[item - 1u], staged[slot(local * ITEMS + item)]);
     }
-    let earlier_in_row = shift_up(join_along_row(run, local), 1u, local);
-    var through = join_rows(carried, local / LANES);
+    let earlier_in_row = shift_up(join_along_row(run[ITEMS - 1u], local), 1u, local);
+    var before = join_rows(carried, local / LANES);
     if local % LANES > 0u {
-        through = join(through, earlier_in_row);
+        before = join(before, earlier_in_row);
     }
     for (var item = 0u; item < ITEMS; item++) {
-        let at = slot(local * ITEMS + item);
-        through = join(through, staged[at]);
-        staged[at] = through;
+        staged[slot(local * ITEMS + item)] = join(before, run[item]);
     }
     workgroupBarrier();
 

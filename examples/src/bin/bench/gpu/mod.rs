@@ -26,8 +26,8 @@ pub(crate) struct Args {
     /// `cg` has the cube of this many unknowns.
     #[arg(long, default_value_t = 256, value_parser = clap::value_parser!(u32).range(2..=512))]
     cube: u32,
-    /// The kernels in one sample, queued back to back. Launches take 400 times as many.
-    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    /// The kernels in one sample, queued back to back. Launches take 200 times as many.
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1000))]
     repeats: u32,
     /// The samples of each contender.
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
@@ -77,7 +77,7 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
         bandwidth(work, bytes_each)?;
     }
     compare("cg", "ms", CG_BATCH, &|seconds| seconds * 1e3)?;
-    let launches = 400 * repeats;
+    let launches = 200 * repeats;
     compare("launch", "us", launches, &|seconds| {
         seconds * 1e6 / launches as f64
     })?;
