@@ -11,7 +11,7 @@ const SHARE: f64 = 0.01;
 /// What is held back for each trial that is under way.
 const DEPOSIT: f64 = 2.0;
 /// A search begins only when it can pay for this much thinking, and for [`OPENING_COMPILES`].
-const OPENING_NANOS: f64 = 400_000.0;
+const OPENING_NANOS: f64 = 800_000.0;
 const OPENING_COMPILES: f64 = 2.0;
 
 #[derive(Debug)]

@@ -9,6 +9,11 @@ use crate::format::tuning::{Judge, Outcome};
 
 /// The samples of the default that are taken before a search.
 const PROBES: usize = 2;
+/// A kernel this brief may seem several times slower than it is while threads wake and caches
+/// fill. It gets this many samples, this many dispatches apart, before a search is paid from them.
+const BRIEF_NANOS: f64 = 200_000.0;
+const BRIEF_PROBES: usize = 6;
+const BRIEF_SPACING: u32 = 7;
 /// The most trials under way at once, as on a GPU that answers late.
 const MOST_PENDING: usize = 12;
 /// A search that has had this many trials ends when it runs out of budget.
@@ -173,25 +178,13 @@ impl Tuner {
         if self.rest > 0 {
             return self.pass(self.rest);
         }
-        let probes = self.samples_of_default().take(PROBES).count();
         match &mut self.stage {
             Stage::Fixed(_) => self.pass(u32::MAX),
             Stage::Cold => {
                 self.stage = Stage::Probing { pending: 0 };
                 self.measure(self.choice.clone(), Purpose::WarmUp)
             }
-            Stage::Probing { pending } if probes + *pending < PROBES => {
-                *pending += 1;
-                self.measure(self.default.clone(), Purpose::Default)
-            }
-            Stage::Probing { .. } if probes < PROBES => self.pass(1),
-            Stage::Probing { .. } => {
-                self.price_default();
-                match self.budget.wait_to_open(self.gain.unwrap_or(1.0)) {
-                    0 => self.open(problem, 0),
-                    wait => self.pass(wait),
-                }
-            }
+            &mut Stage::Probing { pending } => self.probe(problem, pending),
             Stage::Searching(_) => self.search(problem),
             Stage::Settled(watch, _) => {
                 self.rest = watch.spacing();
@@ -270,6 +263,29 @@ impl Tuner {
         }
     }
 
+    /// Measures the default, and opens the search once that can be paid for.
+    fn probe(&mut self, problem: &dyn Problem, pending: usize) -> Step {
+        let probes = self.samples_of_default().count();
+        let nanos = self.price_default();
+        let is_brief = nanos.is_some_and(|nanos| nanos < BRIEF_NANOS);
+        let wanted = if is_brief { BRIEF_PROBES } else { PROBES };
+        let wait = self.budget.wait_to_open(self.gain.unwrap_or(1.0));
+        if probes >= PROBES && wait > 0 {
+            return self.pass(wait);
+        }
+        if probes >= wanted {
+            return self.open(problem, 0);
+        }
+        if probes + pending >= wanted {
+            return self.pass(1);
+        }
+        let pending = pending + 1;
+        self.stage = Stage::Probing { pending };
+        let step = self.measure(self.default.clone(), Purpose::Default);
+        self.rest = if probes >= PROBES { BRIEF_SPACING } else { 0 };
+        step
+    }
+
     /// Opens a round of the search, or settles if there is none.
     fn open(&mut self, problem: &dyn Problem, number: u32) -> Step {
         let began = (self.clock)();
@@ -337,12 +353,13 @@ impl Tuner {
         }
     }
 
-    /// Only time can pay for time: a search that a figure judges has no budget.
-    fn price_default(&mut self) {
+    /// Tells the budget the default's time, and returns it. Only time can pay for time, so a
+    /// search that a figure judges has no budget.
+    fn price_default(&mut self) -> Option<f64> {
         let nanos = self.samples_of_default().reduce(f64::min);
-        if let Some(nanos) = nanos.filter(|_| self.judge == Judge::Time) {
-            self.budget.set_unit(nanos);
-        }
+        let nanos = nanos.filter(|_| self.judge == Judge::Time)?;
+        self.budget.set_unit(nanos);
+        Some(nanos)
     }
 
     fn samples_of_default(&self) -> impl Iterator<Item = f64> {

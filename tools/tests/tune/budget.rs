@@ -35,8 +35,18 @@ fn a_kernel_of_five_microseconds_is_left_alone_until_it_can_pay() {
         deliver(late, 5000.0, 0.0);
     }
     assert_eq!(timed, 3);
-    let shapes = program.repeat(10_000, &kernel, |_| 5000.0);
+    let shapes = program.repeat(20_000, &kernel, |_| 5000.0);
     assert!(shapes.iter().any(|&shape| shape != kernel.default_shape()));
+}
+
+#[test]
+fn a_tiny_kernel_whose_first_dispatches_are_slow_is_left_alone_too() {
+    let folder = Folder::new();
+    let program = folder.start();
+    let kernel = Kernel::new("tiny", &[32, 32]);
+    let mut shapes = program.repeat(10, &kernel, |_| 60_000.0);
+    shapes.extend(program.repeat(900, &kernel, |_| 5000.0));
+    assert_eq!(shapes, [kernel.default_shape(); 910]);
 }
 
 /// Runs `count` dispatches, of which each with a new shape compiles for `compile` seconds.

@@ -116,7 +116,7 @@ fn cold_run(workload: &mut dyn Workload, judge: bool) -> Result<Cold> {
 
 /// What a settled tuner adds to a dispatch of four items on the serial back end.
 fn settled_ns() -> Result<f64> {
-    const BURST: usize = 10_000;
+    const BURST: usize = 1000;
     let burst = || {
         let mut cells = View::<f64, 2>::new_on(Backend::Serial, "cells", [2, 2])?;
         let add = |_| {
@@ -133,9 +133,9 @@ fn settled_ns() -> Result<f64> {
     };
     let ([tuned, untuned], record) = with_new_tuner(|_| {
         // So short a kernel takes long to pay for its search.
-        (0..300).try_for_each(|_| burst().map(drop))?;
+        (0..3000).try_for_each(|_| burst().map(drop))?;
         let mut untuned = || granum::with_tools(Vec::new(), burst)?;
-        interleaved(201, [&mut { burst }, &mut untuned])
+        interleaved(1001, [&mut { burst }, &mut untuned])
     })?;
     ensure!(
         record.outcome == Outcome::Settled,
