@@ -11,7 +11,7 @@ mod sync {
 
 use std::panic::{self, AssertUnwindSafe};
 
-use board::{Board, Claims, Deal};
+use board::{Board, Claims, Deal, Wait};
 use loom::cell::UnsafeCell;
 use loom::sync::Arc;
 use loom::thread;
@@ -68,7 +68,15 @@ fn run(board: &Board, [blocks, width, grain]: [u32; 3], body: &(dyn Fn(Claims<'_
         grain,
     };
     // SAFETY: Only the model's first thread runs loops.
-    unsafe { board.run(deal, body, &mut |claims| body(claims), || (), || false) };
+    unsafe {
+        board.run(
+            deal,
+            body,
+            &mut |claims| body(claims),
+            || (),
+            || Wait::Sleep,
+        )
+    };
 }
 
 fn runs_each_block_once(board: &Board, deal: [u32; 3]) {

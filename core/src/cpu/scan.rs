@@ -16,11 +16,14 @@ use crate::policy::Interval;
 use crate::view::IntoView;
 use crate::{Prefix, Reducer};
 
-/// The buffer for each thread, which should stay in its second-level cache.
-const BYTES_FOR_THREAD: usize = 192 << 10;
+/// The buffer for each thread, which should stay in cache. A smaller one means more waves.
+const BYTES_FOR_THREAD: usize = 512 << 10;
 const LONGEST_LEAF: usize = 2048;
 /// The items that are written before as many are read.
 const STRIP: usize = 64;
+
+/// How many items ahead memory is asked for, so that it arrives while the joins run.
+const AHEAD: usize = 384;
 
 /// The combination of some neighbouring indices.
 #[derive(Clone, Copy)]
@@ -134,6 +137,16 @@ where
         let mut total = Run::new(self.reducer.identity(), F::default());
         let mut offset = 0;
         for strip in buffer[..old.len().max(new.len())].chunks_mut(STRIP) {
+            for step in (offset + AHEAD..offset + AHEAD + STRIP).step_by(8) {
+                self.scan
+                    .output
+                    .data()
+                    .prefetch(old.start.wrapping_add(step));
+                self.scan
+                    .contribution
+                    .data()
+                    .prefetch(new.start.wrapping_add(step));
+            }
             let held = old.len().saturating_sub(offset).min(strip.len());
             for (step, run) in strip[..held].iter().enumerate() {
                 // SAFETY: The caller's promise.

@@ -97,6 +97,11 @@ pub unsafe trait Operand<I>: Send {
     #[doc(hidden)]
     unsafe fn item(&self, index: I, hint: Hint) -> Self::Item;
 
+    /// Asks the processor to start fetching the item of `index`, which need not exist.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn prefetch(&self, _index: I) {}
+
     /// Calls `body` with an operand that gives the same items for the `len` indices from `first`
     /// along the innermost loop, and that the optimiser knows more about.
     ///
@@ -241,6 +246,12 @@ macro_rules! tuples {
                 let ($($D,)*) = self;
                 // SAFETY: The caller's promise holds for each member.
                 ($(unsafe { $D.item(index, hint) },)*)
+            }
+
+            #[inline(always)]
+            fn prefetch(&self, index: Ix) {
+                let ($($D,)*) = self;
+                $($D.prefetch(index);)*
             }
 
             #[inline(always)]

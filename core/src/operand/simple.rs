@@ -55,6 +55,14 @@ where
         }
     }
 
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn prefetch(&self, index: I) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: Every x86-64 has the instruction, which never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(self.address(index.coordinates()).cast()) };
+    }
+
     #[inline(always)]
     unsafe fn with_run<T>(
         &self,

@@ -65,6 +65,17 @@ pub(super) struct Deal {
     pub(super) grain: u32,
 }
 
+/// What a caller does about blocks that are not finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Wait {
+    /// Leaves them to their seats, whose threads have the data in cache.
+    Spin,
+    /// Takes any that are unclaimed.
+    Steal,
+    /// Takes any that are unclaimed, and then sleeps.
+    Sleep,
+}
+
 impl Board {
     pub(super) fn new(seats: usize) -> Self {
         Self {
@@ -78,7 +89,7 @@ impl Board {
     /// Gives every block once to `own` here or to `body` on a helper, and resumes the first panic.
     ///
     /// `posted` runs once helpers can see the loop. `linger` runs while the caller waits for
-    /// them, and returns false when it should sleep instead.
+    /// them, and says how it should go on.
     ///
     /// # Safety
     ///
@@ -89,7 +100,7 @@ impl Board {
         body: &Body<'_>,
         own: &mut dyn FnMut(Claims<'_>),
         posted: impl FnOnce(),
-        mut linger: impl FnMut() -> bool,
+        mut linger: impl FnMut() -> Wait,
     ) {
         let job = Job {
             body,
@@ -107,11 +118,24 @@ impl Board {
             share.blocks.store(pack(blocks), Release);
         }
         posted();
-        while self.work(0, true, |_, claims| own(claims)) {}
-        while self.finished() != goal {
-            if !linger() {
+        let mut wait = Wait::Steal;
+        if !job.steal {
+            self.work(0, false, |_, claims| own(claims));
+            wait = Wait::Spin;
+        }
+        let mut all_claimed = false;
+        loop {
+            if wait != Wait::Spin && !all_claimed {
+                while self.work(0, true, |_, claims| own(claims)) {}
+                all_claimed = true;
+            }
+            if wait == Wait::Sleep {
                 self.sleep_until(goal);
             }
+            if self.finished() == goal {
+                break;
+            }
+            wait = linger();
         }
         if job.failed.load(Relaxed) {
             let panic = job

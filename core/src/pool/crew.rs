@@ -4,22 +4,25 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
-use std::{hint, ptr, thread};
+use std::{hint, mem, ptr, thread};
 
 use granum_tools_api::{Span, Time};
 
-use super::board::{Board, Body, Claims, Deal};
+use super::board::{Board, Body, Claims, Deal, Wait};
 
 /// A helper leaves once it has had nothing to do for this many nanoseconds.
 const LINGER: u64 = 100_000;
-/// A helper leaves after this many nanoseconds in all, since a user's `join` may be under it.
+/// A helper leaves after at most this many nanoseconds, since a user's `join` may be under it. All
+/// leave together, so that their successors wake one sleeping thread once, and not once each.
 const TENURE: u64 = 1_000_000;
 /// An idle thread lets others run after this many nanoseconds, and again as often.
-const PATIENCE: u64 = 8_000;
+const PATIENCE: u64 = 40_000;
+/// A share is left to its own seat for this many nanoseconds.
+const GRACE: u64 = 12_000;
 /// A loop shorter than this many nanoseconds ends before a sleeping helper could join it.
 const WAKE_UP: u64 = 25_000;
 /// Polls between two readings of the clock.
-const POLLS: u32 = 32;
+const POLLS: u32 = 64;
 
 thread_local! {
     /// This thread's crews that have no loop. A dispatch inside a kernel takes another.
@@ -135,7 +138,11 @@ impl Lead {
             if idle.poll().is_some() && idle.should_yield() {
                 thread::yield_now();
             }
-            idle.nanos < LINGER
+            match idle.nanos {
+                ..GRACE => Wait::Spin,
+                GRACE..LINGER => Wait::Steal,
+                LINGER.. => Wait::Sleep,
+            }
         };
         // SAFETY: Only the lead runs loops on its board, and it is borrowed exclusively. Neither
         // closure unwinds: rayon's pool is running, since it told us its size.
@@ -178,11 +185,12 @@ impl Crew {
         }
     }
 
-    /// A free seat, the one that this thread last held if possible. There always is one, since
+    /// A free seat: the one that this thread last held if that has a share, or else the lowest. There always is one, since
     /// the staff is smaller than the number of seats.
     fn take_seat(&self) -> usize {
         let me = this_thread();
         let mine = (self.seats.iter()).position(|seat| seat.holder.load(Relaxed) == me);
+        let mine = mine.filter(|&seat| seat <= self.wanted.load(Relaxed));
         let mut candidates = mine.into_iter().chain((1..self.seats.len()).cycle());
         let take = |&number: &usize| {
             let taken = &self.seats[number].taken;
@@ -193,25 +201,31 @@ impl Crew {
         seat
     }
 
-    /// Works at `seat` until it is time to leave. Returns whether loops are still coming.
+    /// Works at `seat` until it is time to leave. Returns whether it needs a successor.
     fn serve(&self, seat: usize) -> bool {
         let rayon_ran_a_job =
             || Role::Yielding.during(rayon::yield_now) == Some(rayon::Yield::Executed);
-        let arrival = Time::now();
+        let term = Time::now().nanos() / TENURE;
         let mut idle = Idle::default();
         let mut steal = false;
         loop {
             if self.board.help(seat, steal) {
-                if Span::since(arrival).nanos() > TENURE {
-                    return !rayon_ran_a_job();
+                if Time::now().nanos() / TENURE != term {
+                    let is_wanted = self.staff.load(Relaxed) <= self.wanted.load(Relaxed);
+                    return is_wanted && !rayon_ran_a_job();
                 }
                 (idle, steal) = (Idle::default(), false);
                 continue;
             }
             hint::spin_loop();
-            // Looking at other shares slows their owners, so do that only after a while.
-            steal = idle.poll().is_some_and(|nanos| nanos > PATIENCE / 4);
-            if steal && idle.should_yield() {
+            steal = false;
+            if idle.poll().is_none_or(|nanos| nanos < GRACE) {
+                continue;
+            }
+            // Work that was there at the last look too has had time to be claimed by its seat.
+            let has_work = self.board.has_work();
+            steal = mem::replace(&mut idle.saw_work, has_work) && has_work;
+            if !has_work && idle.should_yield() {
                 if idle.nanos > LINGER || rayon_ran_a_job() {
                     return false;
                 }
@@ -236,6 +250,7 @@ struct Idle {
     since: Option<Time>,
     nanos: u64,
     yielded_at: u64,
+    saw_work: bool,
 }
 
 impl Idle {

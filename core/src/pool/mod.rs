@@ -13,6 +13,8 @@ mod sync {
 }
 
 use std::ops::Range;
+use std::sync::LazyLock;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use granum_tools_api::{Span, Time};
@@ -24,6 +26,9 @@ use crew::Lead;
 
 /// The nanoseconds beyond which a delay shows that a loop is not a short one.
 const SURPRISE: u64 = 10_000;
+
+/// About the nanoseconds that the system lets a thread run before another has its turn.
+const TIME_SLICE: u64 = 3_000_000;
 
 /// How much a thread claims at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,7 +168,15 @@ impl Loop {
 
     /// Deals `blocks` evenly, in claims that are long enough to hide their own cost.
     fn deal(&self, blocks: u32, estimate: Option<u64>) -> Deal {
-        let width = blocks.min(self.threads as u32);
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| thread::available_parallelism().map_or(usize::MAX, usize::from));
+        // With more threads than cores, a short loop would mostly wait for one that is not running.
+        let is_short = estimate.is_some_and(|nanos| nanos / (self.threads as u64) < TIME_SLICE);
+        let width = blocks.min(if is_short {
+            self.threads.min(*CORES)
+        } else {
+            self.threads
+        } as u32);
         let share = blocks.div_ceil(width);
         let claims = |shortest: u64, most: u64| {
             let fit = estimate.map_or(most, |nanos| nanos / (u64::from(width) * shortest));

@@ -60,6 +60,23 @@ pub(super) struct Raw<const R: usize> {
     pub(super) owner: Option<NonNull<Allocation>>,
 }
 
+/// Runs `$body` for each axis of rank `$rank`, with no loop for the usual ranks. A loop, even of
+/// one turn, lets LLVM rewrite the bounds checks in a way that its vectoriser cannot follow.
+macro_rules! for_each_axis {
+    ($axis:ident in $rank:ident => $body:block) => {
+        for_each_axis!($axis $rank $body 0 1 2 3 4 5);
+        if const { $rank > 6 } {
+            for $axis in 6..$rank $body
+        }
+    };
+    ($axis:ident $rank:ident $body:block $($number:literal)*) => {$(
+        if const { $number < $rank } {
+            let $axis = $number;
+            $body
+        }
+    )*};
+}
+
 impl<const R: usize> Raw<R> {
     pub(super) fn row_major(first: *mut u8, extents: [usize; R]) -> Self {
         let mut strides = [1_isize; R];
@@ -97,10 +114,12 @@ impl<const R: usize> Raw<R> {
     /// The address of the element at `index`, which has `R` or fewer coordinates.
     #[inline(always)]
     pub(super) fn address<T>(&self, index: &[usize]) -> *mut T {
-        let mut offset = 0_isize;
-        for axis in 0..R.min(index.len()) {
-            offset = offset.wrapping_add((index[axis] as isize).wrapping_mul(self.strides[axis]));
-        }
+        let step = |(&position, stride)| (position as isize).wrapping_mul(stride);
+        let offset = index
+            .iter()
+            .zip(self.strides)
+            .map(step)
+            .fold(0, isize::wrapping_add);
         self.first.cast::<T>().wrapping_offset(offset)
     }
 
@@ -112,11 +131,11 @@ impl<const R: usize> Raw<R> {
     #[inline(always)]
     unsafe fn element<T>(&self, index: &[usize]) -> *mut T {
         let mut element = self.first.cast::<T>();
-        for axis in 0..R {
+        for_each_axis!(axis in R => {
             let offset = (index[axis] as isize).wrapping_mul(self.strides[axis]);
             // SAFETY: Each step ends on an element: the one whose later coordinates are 0.
             element = unsafe { element.offset(offset) };
-        }
+        });
         element
     }
 
@@ -125,15 +144,15 @@ impl<const R: usize> Raw<R> {
     #[track_caller]
     pub(super) fn checked<T>(self, index: [usize; R]) -> *mut T {
         // Nothing here may have its address taken, or it would stay in memory in the hot loop.
-        if index.first().map_or(0, |&first| first) >= self.reach {
-            let first = |of: [usize; R]| of.first().map_or(0, |&first| first);
-            refuse_index(self.owner, 0, first(index), first(self.extents));
+        if R == 0 && self.reach == 0 {
+            refuse_index(self.owner, 0, 0, 0);
         }
-        for axis in 1..R {
-            if index[axis] >= self.extents[axis] {
-                refuse_index(self.owner, axis, index[axis], self.extents[axis]);
+        for_each_axis!(axis in R => {
+            let extent = self.extents[axis];
+            if index[axis] >= if axis == 0 { self.reach } else { extent } {
+                refuse_index(self.owner, axis, index[axis], extent);
             }
-        }
+        });
         // SAFETY: The index was just checked.
         unsafe { self.element(&index) }
     }
@@ -268,6 +287,13 @@ impl<B: Borrow, const R: usize> Part<B, R> {
     #[inline(always)]
     pub(crate) fn is_reachable(&self) -> bool {
         self.raw.reach > 0 || R > 0 && self.raw.extents[0] == 0
+    }
+
+    /// Where the element at `index` is, or would be.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(crate) fn address(&self, index: &[usize]) -> *const B::Element {
+        self.raw.address(index)
     }
 
     /// The distance in elements between neighbours along `axis`.

@@ -29,10 +29,8 @@ fn sums(values: &[i32], initial: i32, restarts: impl Fn(usize) -> bool) -> (Vec<
 }
 
 fn around_every_block_size(backend: Backend) -> Outcome {
-    // Every block size of every back end is a power of two, or three times one.
-    let blocks = (1..=16)
-        .map(|bits| 1 << bits)
-        .chain([3 << 10, 3 << 14, 9 << 14]);
+    // Every block size of every back end is a power of two, or that for each of three threads.
+    let blocks = (1..=17).map(|bits| 1 << bits).chain([3 << 17]);
     for n in blocks.flat_map(|n| [n - 1, n, n + 1]).chain([0]) {
         let values = Generator::new(n as u64).integers(n, -9..10);
         let (before, after) = (sums(&values, 7, |_| false).0, sums(&values, 0, |_| false).1);
