@@ -10,7 +10,7 @@ use super::{Host, Ids, ToolSet, UNLABELLED};
 use crate::tuning::Tunable;
 use crate::{
     Device, DeviceKind, DeviceTime, Extents, Kernel, KernelKind, NoTime, Offer, Outcome, Path,
-    Role, Shape, Span, Time, Work,
+    Role, Shape, Span, Time, Tool, Work,
 };
 
 /// A kernel that is about to run.
@@ -194,6 +194,7 @@ impl OpenKernel {
     }
 
     /// The shape that the first willing tuner chooses if that is legal, or else `default`.
+    #[inline]
     pub fn tune(&mut self, default: Shape, tunable: &Tunable<'_>) -> Shape {
         let host = self.0.host;
         let offer = Offer {
@@ -201,33 +202,25 @@ impl OpenKernel {
             default,
             tunable,
         };
-        let mut answer = None;
+        // Each copy of a shape costs nanoseconds here, so an answer is judged where it lands.
+        let (mut shape, mut trial, mut is_answered) = (default, None, false);
         host.tell(host.wants.tunes, |index, tool| {
-            if answer.is_none() {
-                answer = tool.choose(&offer).map(|choice| (index, choice));
+            if is_answered {
+                return;
+            }
+            let Some(choice) = &tool.choose(&offer) else {
+                return;
+            };
+            is_answered = true;
+            let tuner = 1 << index;
+            trial = choice.ticket.map(|ticket| Trial { tuner, ticket });
+            match offer.is_legal(&choice.shape) {
+                true => shape = choice.shape,
+                false => refuse(host, tool, &offer, &choice.shape, trial.take()),
             }
         });
-        let Some((index, choice)) = answer else {
-            return default;
-        };
-        let trial = choice.ticket.map(|ticket| Trial {
-            tuner: 1 << index,
-            ticket,
-        });
-        if offer.is_legal(&choice.shape) {
-            self.0.trial = trial;
-            return choice.shape;
-        }
-        host.warn(format_args!(
-            "the tool {:?} chose {} for {:?}, which cannot run with it; using {default}",
-            host.tools[index].name(),
-            choice.shape,
-            self.0.kernel.label,
-        ));
-        if let Some(trial) = trial {
-            trial.report(host, Outcome::Illegal);
-        }
-        default
+        self.0.trial = trial;
+        shape
     }
 
     /// Records the shape that the kernel runs with, and starts its clock.
@@ -292,6 +285,19 @@ impl OpenKernel {
             trial: self.0.trial.take(),
             time,
         })
+    }
+}
+
+#[cold]
+fn refuse(host: &Host, tool: &dyn Tool, offer: &Offer<'_>, shape: &Shape, trial: Option<Trial>) {
+    host.warn(format_args!(
+        "the tool {:?} chose {shape} for {:?}, which cannot run with it; using {}",
+        tool.name(),
+        offer.kernel.label,
+        offer.default,
+    ));
+    if let Some(trial) = trial {
+        trial.report(host, Outcome::Illegal);
     }
 }
 
