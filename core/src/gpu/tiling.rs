@@ -10,8 +10,8 @@ use granum_tools_api::{Shape, ShapeKind};
 use super::failure::Failure;
 use crate::index::MAX_RANK;
 
-/// The threads of a workgroup, unless a tuner or the device's limits say otherwise.
-const THREADS: u32 = 256;
+/// The threads of most workgroups, unless a tuner or the device's limits say otherwise.
+pub(super) const THREADS: u32 = 256;
 /// The most items that a tile may give one thread.
 const MAX_ITEMS: u32 = 4096;
 
@@ -145,7 +145,8 @@ pub(super) fn max_threads(limits: &wgpu::Limits) -> u32 {
 /// What a pattern asks of a workgroup.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Demand {
-    /// The items for each thread that suit a large range.
+    /// The threads, and the items for each, that suit a large range.
+    pub(super) threads: u32,
     pub(super) items: u32,
     /// Tiles must follow one another in the order of the indices.
     pub(super) in_order: bool,
@@ -273,7 +274,7 @@ impl Tiler<'_> {
             true => self.demand.items / 4,
             false => self.demand.items,
         };
-        let sizes = halves(THREADS)
+        let sizes = halves(self.demand.threads)
             .flat_map(|threads| halves(items.max(1)).map(move |items| (threads, items)));
         let mut shapes = sizes.map(|(threads, items)| match self.fixes_nothing() {
             true => self.workgroup(threads, items),

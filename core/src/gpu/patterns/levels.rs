@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::gpu::context::Gpu;
 use crate::gpu::exit::Permit;
 use crate::gpu::skeleton::{Carry, End, Items, Skeleton};
-use crate::gpu::tiling::{Demand, Space, Tiler, Tiling, halves};
+use crate::gpu::tiling::{Demand, Space, THREADS, Tiler, Tiling, halves};
 use crate::shader::{BoundReducer, Part};
 
 /// The bytes of a total that the reducer has yet to finish, unless it stays on the device.
@@ -17,8 +17,15 @@ pub(super) type Total = Option<Vec<u8>>;
 /// What a workgroup needs to reduce, or to scan, values of `bytes` each.
 pub(super) fn demand(gpu: Gpu, bytes: u64, scans: bool) -> Demand {
     let device = &gpu.context().device;
+    // A scan's threads wait for each other three times, which costs less in small workgroups.
+    let (threads, items) = if scans {
+        (THREADS / 2, 8)
+    } else {
+        (THREADS, 16)
+    };
     Demand {
-        items: 16,
+        threads,
+        items,
         in_order: false,
         row_bytes: bytes,
         lanes: device.lanes(),

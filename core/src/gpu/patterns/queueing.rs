@@ -14,7 +14,7 @@ use crate::gpu::context::Gpu;
 use crate::gpu::exit::Permit;
 use crate::gpu::failure::Failure;
 use crate::gpu::skeleton::{Carry, End, Items, Skeleton};
-use crate::gpu::tiling::{Demand, Space};
+use crate::gpu::tiling::{Demand, Space, THREADS};
 use crate::kernel::Erased;
 use crate::operand::Argument;
 use crate::policy::Limits;
@@ -76,6 +76,7 @@ pub(super) fn for_each(call: &Call<'_>, gpu: Gpu) -> Result<()> {
         call,
         &code,
         Demand {
+            threads: THREADS,
             items: 4,
             ..Demand::default()
         },

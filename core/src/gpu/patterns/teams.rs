@@ -14,6 +14,8 @@ const THREADS: u32 = 128;
 /// The automatic vector length. Short rows waste few of so many lanes, and long ones still merge
 /// their loads.
 const VECTOR_LENGTH: u32 = 8;
+/// The same for loops over `start..end`. These are mostly a sparse matrix's rows, which are short.
+const SPARSE_VECTOR_LENGTH: u32 = 2;
 const MAX_VECTOR_LENGTH: usize = 1024;
 
 /// Chooses and checks the team shapes of one dispatch.
@@ -24,6 +26,7 @@ pub(super) struct Teams<'a> {
     vector_length: Option<usize>,
     /// The most invocations that can share one member's vector loops.
     max_lanes: u32,
+    automatic_lanes: u32,
     max_threads: u32,
 }
 
@@ -53,11 +56,17 @@ impl<'a> Teams<'a> {
         let has_lanes =
             alone.wgsl.vector_phase && device.features.contains(Features::SUBGROUP_BARRIER);
         let max_lanes = device.subgroup().filter(|_| has_lanes).unwrap_or(1);
+        let lanes = if alone.wgsl.whole_vector {
+            VECTOR_LENGTH
+        } else {
+            SPARSE_VECTOR_LENGTH
+        };
         Ok(Self {
             code,
             size,
             vector_length,
             max_lanes,
+            automatic_lanes: lanes.min(max_lanes),
             max_threads: max_threads(&device.limits),
         })
     }
@@ -122,7 +131,7 @@ impl<'a> Teams<'a> {
 
     fn default_vector_length(&self) -> Result<u32> {
         match self.vector_length {
-            None => Ok(VECTOR_LENGTH.min(self.max_lanes)),
+            None => Ok(self.automatic_lanes),
             Some(length @ 1..=MAX_VECTOR_LENGTH) => Ok(length as u32),
             Some(value) => Err(Kind::Setting {
                 name: "vector length",

@@ -77,6 +77,8 @@ pub(crate) struct Wgsl {
     pub(crate) workgroup_bytes: usize,
     /// Whether any phase is nested in another, so that lanes have work to share.
     pub(crate) vector_phase: bool,
+    /// Whether the range of any such phase starts at 0, unlike that of a sparse row.
+    pub(crate) whole_vector: bool,
     /// The type of a kernel's `#[fold]` parameter, if it has one.
     pub(crate) accumulator: Option<String>,
 }

@@ -105,6 +105,7 @@ impl Printer<'_> {
         arguments: &[Expr],
     ) -> Result<Item> {
         self.module.output.vector_phase |= self.level == Level::Member;
+        self.module.output.whole_vector |= self.level == Level::Member && range.start.code == "0u";
         let (reducer, data, first, output) = match (name, arguments) {
             ("for_each", [data, body]) => {
                 let data = self.operand(data)?;
