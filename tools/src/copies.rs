@@ -38,14 +38,16 @@ pub(crate) fn copy_table(rows: &[Copies]) -> String {
         return String::new();
     }
     let mut table = Table::new(&["copies from", "to"], &["calls", "bytes", "total", "GB/s"]);
-    for Copies {
+    for row @ Copies {
         from,
         to,
         bytes,
         times,
     } in rows
     {
-        let rate = format!("{:.2}", *bytes as f64 / times.sum_ns.max(1) as f64);
+        let rate = row
+            .gigabytes_per_second()
+            .map_or("queued".into(), |rate| format!("{rate:.2}"));
         let total = text::duration(times.sum_ns as f64);
         table.row([
             from,

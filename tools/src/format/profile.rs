@@ -310,6 +310,14 @@ pub struct Copies {
     pub times: Times,
 }
 
+impl Copies {
+    /// Their bandwidth, unless the host only queued them, as it does those within a GPU.
+    pub fn gigabytes_per_second(&self) -> Option<f64> {
+        let is_queued = self.from == "Gpu" && self.to == "Gpu";
+        (!is_queued).then(|| self.bytes as f64 / self.times.sum_ns.max(1) as f64)
+    }
+}
+
 /// All runs, from a start to its stop, of the sections with one name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -114,7 +114,8 @@ impl Report {
         }
         for copies in &self.copies {
             let name = format!("{} to {}", copies.from, copies.to);
-            let rate = format!("{:.2}", ratio(copies.bytes, copies.times.sum_ns));
+            let rate = copies.gigabytes_per_second();
+            let rate = rate.map_or("queued".into(), |rate| format!("{rate:.2}"));
             let cells = cells(&name, "copy", &copies.times);
             table.row(cells.into_iter().chain([bytes(copies.bytes), rate]));
         }
