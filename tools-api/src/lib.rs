@@ -1,7 +1,7 @@
 //! The contract between Granum and its tools.
 //!
-//! A tool implements [`Tool`], and only the hooks that it needs. A runtime passes its events to
-//! a [`host::Host`], which hands them to every tool.
+//! A tool implements [`Tool`], and only the hooks that it needs. A program takes it in
+//! `granum::init`, and [`export_tool!`] makes it a library that Granum and Kokkos programs load.
 //!
 //! ```
 //! use granum_tools_api::{Kernel, Span, Tool};
@@ -17,14 +17,19 @@
 //! }
 //! ```
 
+// The hidden modules are the runtime's side of the contract, and may change in any release.
+#[doc(hidden)]
 pub mod abi;
 mod event;
 #[doc(hidden)]
 pub mod export;
 #[cfg(feature = "foreign")]
+#[doc(hidden)]
 pub mod foreign;
+#[doc(hidden)]
 pub mod host;
 mod kernel;
+pub mod keys;
 mod label;
 mod path;
 mod rank;

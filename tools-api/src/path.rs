@@ -9,6 +9,7 @@ use crate::{KernelKind, Label};
 
 /// What a step of a [`Path`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Role {
     /// A region, or the root.
     Region,

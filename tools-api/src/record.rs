@@ -18,7 +18,7 @@ use crate::{
 pub enum Event {
     BeginKernel(Kernel),
     EndKernel(Kernel, Span),
-    Share(Share),
+    EndShare(Share),
     DeviceTime(DeviceTime),
     BeginRegion(Region),
     EndRegion(Region, Span),
@@ -52,7 +52,7 @@ impl fmt::Display for Event {
         match self {
             Self::BeginKernel(kernel) => write!(f, "begin {} {}", kernel.kind, kernel.label),
             Self::EndKernel(kernel, _) => write!(f, "end {} {}", kernel.kind, kernel.label),
-            Self::Share(share) => write!(f, "share {}", share.label),
+            Self::EndShare(share) => write!(f, "end share {}", share.label),
             Self::DeviceTime(time) => write!(f, "device time {}", time.kernel.label),
             Self::BeginRegion(region) => write!(f, "begin region {}", region.label),
             Self::EndRegion(region, _) => write!(f, "end region {}", region.label),
@@ -137,8 +137,8 @@ impl Tool for Recorder {
         self.keep(Event::EndKernel(*kernel, span));
     }
 
-    fn share(&self, share: &Share) {
-        self.keep(Event::Share(*share));
+    fn end_share(&self, share: &Share) {
+        self.keep(Event::EndShare(*share));
     }
 
     fn device_time(&self, time: &DeviceTime) {

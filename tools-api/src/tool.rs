@@ -61,7 +61,7 @@ pub trait Tool: Send + Sync + 'static {
     fn begin_share(&self, share: &Share) {}
 
     /// The calling thread has done a part of a kernel. Needs [`Settings::shares`].
-    fn share(&self, share: &Share) {}
+    fn end_share(&self, share: &Share) {}
 
     /// A queued kernel's time has been read back. Needs [`Settings::device_times`].
     fn device_time(&self, time: &DeviceTime) {}
@@ -143,7 +143,7 @@ pub struct Settings {
     pub times: bool,
     /// Wait for every device before each kernel and region begins and ends.
     pub fences: bool,
-    /// Call [`Tool::begin_share`] and [`Tool::share`].
+    /// Call [`Tool::begin_share`] and [`Tool::end_share`].
     pub shares: bool,
     /// Call [`Tool::device_time`].
     pub device_times: bool,

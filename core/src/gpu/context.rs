@@ -186,7 +186,7 @@ impl Gpu {
         self.0.announced.call_once(|| is_first = true);
         if is_first {
             match self.0.identity.index {
-                0 => seam::metadata("granum.adapter", self),
+                0 => seam::metadata(tool::keys::ADAPTER, self),
                 index => seam::metadata(format!("granum.adapter.{index}"), self),
             }
         }

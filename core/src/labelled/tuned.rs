@@ -1,8 +1,8 @@
 //! A labelled iterator whose split length a tuner may choose.
 
 use std::any::type_name;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use granum_tools_api::tuning::identity_of;
 use granum_tools_api::{KernelKind, Shape};
 use rayon::iter::plumbing::{Consumer, Producer, ProducerCallback, UnindexedConsumer, bridge};
 use rayon::iter::{IndexedParallelIterator, ParallelIterator};
@@ -97,7 +97,7 @@ fn choose_chunk(watch: &mut Watch, len: usize, source: &str) -> Option<usize> {
     };
     let shape = watch.shape(default, || {
         Some(Tunable {
-            identity: BuildHasherDefault::<DefaultHasher>::new().hash_one(source),
+            identity: identity_of(source),
             policy: "iterator",
             threads,
             legal: &legal,

@@ -126,15 +126,9 @@ impl<'a> Context<'a> {
         };
         // The block may have no kernels. If it has, they report what is wrong with the back end.
         let backend = Backend::from_env().unwrap_or(Backend::Cpu);
-        let request = Request {
-            label,
-            sizes: &self.sizes,
-            inputs: &self.inputs,
-            variables,
-            goal,
-            device: backend.device(),
-            threads: backend.threads(),
-        };
+        let mut request = Request::new(label, variables, goal);
+        (request.sizes, request.inputs) = (&self.sizes, &self.inputs);
+        (request.device, request.threads) = (backend.device(), backend.threads());
         host.open_context(&request, values)
     }
 }

@@ -226,7 +226,7 @@ fn the_summary_says_that_it_is_partial_and_a_bad_switch_is_named() {
         "10 kernel calls",
         "match ke*",
         "One call in 10",
-        "GRANUM_WORKERS=maybe",
+        "GRANUM_WORKERS is \"maybe\"",
     ] {
         assert!(stderr.contains(expected), "no {expected:?} in {stderr}");
     }

@@ -211,7 +211,7 @@ fn each_workers_share_lies_within_its_kernel() {
     };
     let mut lengths = Vec::new();
     for event in &events {
-        if let Event::Share(share) = event {
+        if let Event::EndShare(share) = event {
             assert_eq!((share.path, share.launch), (kernel.path, kernel.launch));
             assert!(whole.start <= share.span.start && share.span.end <= whole.end);
             lengths.push(share.span.nanos());

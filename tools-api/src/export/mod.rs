@@ -24,7 +24,7 @@ pub use tuning::*;
 
 use crate::abi::{self, Actions, ToolSettings};
 use crate::host::{Host, Options, Selection, variable};
-use crate::{Init, Runtime, Tool, warn};
+use crate::{Init, Runtime, Tool, keys, warn};
 
 /// A C string.
 pub type Text = *const c_char;
@@ -102,25 +102,16 @@ pub unsafe fn request_settings(count: u32, settings: *mut ToolSettings) {
         // No device times come through C, so a queued kernel is timed by waiting for it.
         let is_timed = wanted.times || wanted.device_times || wanted.tunes;
         let fences = wanted.fences || is_timed && fences_are_allowed();
-        host.metadata("granum.fences", if fences { "on" } else { "off" });
+        host.metadata(keys::FENCES, if fences { "on" } else { "off" });
         fences
     });
 }
 
 fn fences_are_allowed() -> bool {
     let mut problems = Vec::new();
-    let value = variable::read("GRANUM_FENCES", &mut problems).unwrap_or_default();
+    let are_allowed = variable::switch("GRANUM_FENCES", true, &mut problems);
     problems.iter().for_each(warn);
-    match value.to_lowercase().as_str() {
-        "off" | "0" | "no" | "false" => false,
-        "on" | "1" | "yes" | "true" | "" => true,
-        _ => {
-            warn(format_args!(
-                "GRANUM_FENCES is {value:?}, so fences stay on; use on or off"
-            ));
-            true
-        }
-    }
+    are_allowed
 }
 
 pub unsafe fn provide_actions(count: u32, actions: Actions) {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{PoisonError, RwLock};
 
 use super::variable;
-use crate::Label;
+use crate::{Label, keys};
 
 const FILTER: &str = "GRANUM_FILTER";
 const SAMPLE: &str = "GRANUM_SAMPLE";
@@ -73,8 +73,8 @@ impl Selection {
             return Vec::new();
         };
         let filter =
-            (!rules.patterns.is_empty()).then(|| ("granum.filter", rules.patterns.join(",")));
-        let sample = (rules.every.get() > 1).then(|| ("granum.sample", rules.every.to_string()));
+            (!rules.patterns.is_empty()).then(|| (keys::FILTER, rules.patterns.join(",")));
+        let sample = (rules.every.get() > 1).then(|| (keys::SAMPLE, rules.every.to_string()));
         filter.into_iter().chain(sample).collect()
     }
 

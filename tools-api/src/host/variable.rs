@@ -1,7 +1,7 @@
 //! Environment variables, as people type them.
 
 use std::env::{self, VarError};
-use std::path::is_separator;
+use std::path::{PathBuf, is_separator};
 
 /// The value of a variable without the spaces or quotes around it, unless that leaves nothing.
 /// If it is not Unicode, a message is added to `problems`.
@@ -12,6 +12,32 @@ pub fn read(name: &str, problems: &mut Vec<String>) -> Option<String> {
         Err(VarError::NotUnicode(value)) => {
             problems.push(format!("{name} is ignored, because {value:?} is not UTF-8"));
             None
+        }
+    }
+}
+
+/// As [`read`], for a path, which need not be Unicode.
+pub fn path(name: &str) -> Option<PathBuf> {
+    match env::var(name) {
+        Err(VarError::NotUnicode(path)) => Some(path.into()),
+        _ => read(name, &mut Vec::new()).map(PathBuf::from),
+    }
+}
+
+/// Whether a variable is on. A value that is neither on nor off adds to `problems`.
+pub fn switch(name: &str, default: bool, problems: &mut Vec<String>) -> bool {
+    let Some(value) = read(name, problems) else {
+        return default;
+    };
+    match value.to_lowercase().as_str() {
+        "on" | "1" | "true" | "yes" => true,
+        "off" | "0" | "false" | "no" => false,
+        _ => {
+            let state = if default { "on" } else { "off" };
+            problems.push(format!(
+                "{name} is {value:?}, so it stays {state}; set it to on or off"
+            ));
+            default
         }
     }
 }

@@ -4,6 +4,6 @@ mod offer;
 mod shape;
 mod variable;
 
-pub use offer::{Choice, Offer, Outcome, Tunable};
+pub use offer::{Choice, Offer, Outcome, Tunable, identity_of};
 pub use shape::{Shape, ShapeKind};
 pub use variable::{Answer, BadVariable, Domain, Goal, Request, Value, Variable, size_class};

@@ -2,7 +2,17 @@
 
 use std::fmt;
 
+use crate::label::hash_text;
 use crate::{Kernel, Shape};
+
+/// A [`Tunable::identity`] for whatever `text` describes.
+///
+/// Tuning files keep identities, so unlike the standard library's hashes this one is the same
+/// under every compiler.
+#[inline]
+pub fn identity_of(text: &str) -> u64 {
+    hash_text(text)
+}
 
 /// What a back end knows about a kernel whose policy leaves something automatic.
 #[derive(Clone, Copy)]

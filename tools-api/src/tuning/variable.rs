@@ -1,8 +1,8 @@
 //! The application's own variables, and the request for their values.
 
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
+use super::identity_of;
 use crate::{Device, Label};
 
 /// The value of a variable or of an input.
@@ -148,13 +148,12 @@ impl Variable {
         }
         checked.map_err(|why| BadVariable { name, why })?;
         // A label hashes by its place in this process, but prints the same in every run.
-        let mut hasher = DefaultHasher::new();
-        format!("{name:?} {domain:?} {default:?}").hash(&mut hasher);
+        let identity = identity_of(&format!("{name:?} {domain:?} {default:?}"));
         Ok(Self {
             name,
             domain,
             default,
-            identity: hasher.finish(),
+            identity,
         })
     }
 
@@ -216,6 +215,7 @@ pub enum Goal {
 
 /// A request for the values of some variables, for one run of a block of code.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Request<'a> {
     /// The name of the block.
     pub label: Label,
@@ -231,6 +231,21 @@ pub struct Request<'a> {
     pub device: Device,
     /// The threads that it may use.
     pub threads: usize,
+}
+
+impl<'a> Request<'a> {
+    /// A request with no sizes and no inputs, for a block that runs on the calling thread.
+    pub fn new(label: Label, variables: &'a [&'a Variable], goal: Goal) -> Self {
+        Self {
+            label,
+            sizes: &[],
+            inputs: &[],
+            variables,
+            goal,
+            device: Device::SERIAL,
+            threads: 1,
+        }
+    }
 }
 
 /// A tuner's answer to a [`Request`].

@@ -1,6 +1,5 @@
 //! Where a run's files go, and how processes agree on that without talking.
 
-use std::env::VarError;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -25,7 +24,7 @@ impl RunFolder {
 
     /// The folder that holds the runs: `GRANUM_OUTPUT`, or `granum-out`.
     pub fn parent() -> PathBuf {
-        let parent = path_from_env("GRANUM_OUTPUT").unwrap_or_else(|| "granum-out".into());
+        let parent = variable::path("GRANUM_OUTPUT").unwrap_or_else(|| "granum-out".into());
         std::path::absolute(&parent).unwrap_or(parent)
     }
 
@@ -52,7 +51,7 @@ impl RunFolder {
 
     /// The folder that the environment names for this run, if it does.
     pub(super) fn given() -> Option<PathBuf> {
-        path_from_env(Self::VARIABLE)
+        variable::path(Self::VARIABLE)
     }
 
     /// Takes an ending for this process's file names that no other writer in the folder has.
@@ -99,14 +98,6 @@ impl RunFolder {
         let claims = self.0.join(CLAIMS);
         fs::create_dir_all(&claims)?;
         is_new(File::create_new(claims.join(name)).map(drop))
-    }
-}
-
-/// A path need not be Unicode. One that is may have spaces or quotes around it.
-fn path_from_env(name: &str) -> Option<PathBuf> {
-    match std::env::var(name) {
-        Err(VarError::NotUnicode(path)) => Some(path.into()),
-        _ => variable::read(name, &mut Vec::new()).map(PathBuf::from),
     }
 }
 

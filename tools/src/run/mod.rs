@@ -178,19 +178,9 @@ impl Run {
     /// Reads a variable that is on or off.
     pub(crate) fn switch(&self, name: &str, default: bool) -> bool {
         let mut problems = Vec::new();
-        let value = variable::read(name, &mut problems).map(|value| value.to_lowercase());
+        let is_on = variable::switch(name, default, &mut problems);
         problems.iter().for_each(|problem| self.warn(problem));
-        match value.as_deref() {
-            None => default,
-            Some("1" | "on" | "true" | "yes") => true,
-            Some("0" | "off" | "false" | "no") => false,
-            Some(other) => {
-                self.warn(format_args!(
-                    "{name}={other} is ignored; write `on` or `off`"
-                ));
-                default
-            }
-        }
+        is_on
     }
 
     fn settle(&self) -> Option<(RunFolder, String)> {

@@ -112,7 +112,7 @@ impl Tool for Timer {
         }
     }
 
-    fn share(&self, share: &Share) {
+    fn end_share(&self, share: &Share) {
         self.shares.add(share);
     }
 

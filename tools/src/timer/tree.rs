@@ -157,6 +157,6 @@ fn kind_of(role: Role) -> Kind {
         Role::Kernel(KernelKind::Scope) => Kind::Scope,
         Role::Kernel(KernelKind::ComputePass) => Kind::ComputePass,
         Role::Kernel(KernelKind::RenderPass) => Kind::RenderPass,
-        Role::Kernel(_) => Kind::Slice,
+        _ => Kind::Slice,
     }
 }

@@ -122,7 +122,7 @@ impl Tool for Trace {
         buffer.push_kernel(kernel, thread, span);
     }
 
-    fn share(&self, share: &Share) {
+    fn end_share(&self, share: &Share) {
         let (mut buffer, thread) = self.here("worker");
         buffer.push(
             Subject::Share {

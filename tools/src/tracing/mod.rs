@@ -199,7 +199,7 @@ impl Tool for Tracing {
         }
     }
 
-    fn share(&self, share: &Share) {
+    fn end_share(&self, share: &Share) {
         leave(Owner::Share {
             launch: share.launch,
         });

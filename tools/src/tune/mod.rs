@@ -20,7 +20,6 @@ mod tuner;
 mod variables;
 mod watch;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -56,9 +55,7 @@ pub struct Tune {
 impl Tune {
     /// A tuner that `GRANUM_TUNING_FILE` and `GRANUM_TUNING_FROZEN` set up.
     pub fn new(run: Arc<Run>) -> Self {
-        let mut problems = Vec::new();
-        let file = TuningFile::path(run.parent(), &mut problems);
-        problems.iter().for_each(|problem| run.warn(problem));
+        let file = TuningFile::path(run.parent());
         let is_frozen = run.switch("GRANUM_TUNING_FROZEN", false);
         Self::open(run, file, is_frozen)
     }
@@ -247,9 +244,8 @@ fn model(device: Device) -> Device {
 }
 
 fn family(request: &Request<'_>) -> Family {
-    let mut identity = DefaultHasher::new();
-    request.goal.hash(&mut identity);
-    (request.variables.iter()).for_each(|variable| identity.write_u64(variable.identity()));
+    let declarations = request.variables.iter().map(|variable| variable.identity());
+    let identity = declarations.fold(request.goal as u64, |all, next| all.rotate_left(5) ^ next);
     let class = |value| match value {
         Value::Real(real) => (real.abs().log2().round().exp2().copysign(real) + 0.0).to_string(),
         exact => exact.to_string(),
@@ -259,7 +255,7 @@ fn family(request: &Request<'_>) -> Family {
     inputs.sort_by_key(|(name, _)| name.index());
     Family {
         label: request.label,
-        identity: identity.finish(),
+        identity,
         pattern: Key::CONTEXT,
         policy: "",
         inputs,

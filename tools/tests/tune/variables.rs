@@ -33,15 +33,9 @@ fn named(name: &str, names: &[&str]) -> Variable {
 }
 
 fn request<'a>(label: &str, goal: Goal, variables: &'a [&'a Variable]) -> Request<'a> {
-    Request {
-        label: Label::new(label),
-        sizes: &[],
-        inputs: &[],
-        variables,
-        goal,
-        device: Device::CPU,
-        threads: 1,
-    }
+    let mut request = Request::new(Label::new(label), variables, goal);
+    request.device = Device::CPU;
+    request
 }
 
 /// Runs a block once, and returns its values and its figure.
@@ -161,10 +155,8 @@ fn each_input_gets_its_own_alternative() {
             // Near reals are one input.
             let load = 1.0 + f64::from(round) / 100.0;
             let inputs = [("keys".into(), keys.into()), ("load".into(), load.into())];
-            let request = Request {
-                inputs: &inputs,
-                ..request("sort", Goal::Time, &variables)
-            };
+            let mut request = request("sort", Goal::Time, &variables);
+            request.inputs = &inputs;
             let nanos = |values: &[Value]| {
                 if values == [best.into()] {
                     SECOND

@@ -7,7 +7,6 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -15,7 +14,7 @@ use super::declared::Declared;
 use crate::abi::tuning::VariableValue;
 use crate::export::open;
 use crate::host::{Host, OpenContext, OpenKernel};
-use crate::tuning::{Domain, Goal, Request, Tunable, Value, Variable};
+use crate::tuning::{Domain, Goal, Request, Tunable, Value, Variable, identity_of};
 use crate::{Device, DeviceKind, Kernel, Label, Shape};
 
 /// On a host back end the first list is the powers of two below 2^10. Each later list is those
@@ -122,7 +121,7 @@ fn choose_host_tile(kernel: &mut OpenKernel, outputs: &mut [VariableValue]) {
     // A C++ kernel's source is out of reach, so its program stands for it.
     static PROGRAM: LazyLock<u64> = LazyLock::new(|| {
         let program = env::current_exe().unwrap_or_default();
-        BuildHasherDefault::<DefaultHasher>::new().hash_one(program.file_name())
+        identity_of(&program.file_name().unwrap_or_default().to_string_lossy())
     });
     let rank = outputs.len();
     // Kokkos's own default is 2 on the outer axes and as much as it can on the last.

@@ -43,10 +43,8 @@ impl TuningFile {
     pub const VARIABLE: &str = "GRANUM_TUNING_FILE";
 
     /// The path in [`VARIABLE`](Self::VARIABLE), or else `tuning.json` in the folder of the runs.
-    /// A value that cannot be used adds to `problems`.
-    pub fn path(runs: &Path, problems: &mut Vec<String>) -> PathBuf {
-        let given = variable::read(Self::VARIABLE, problems).map(PathBuf::from);
-        let path = given.unwrap_or_else(|| runs.join("tuning.json"));
+    pub fn path(runs: &Path) -> PathBuf {
+        let path = variable::path(Self::VARIABLE).unwrap_or_else(|| runs.join("tuning.json"));
         std::path::absolute(&path).unwrap_or(path)
     }
 

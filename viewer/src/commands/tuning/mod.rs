@@ -63,10 +63,8 @@ enum Action {
 
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
-        let mut problems = Vec::new();
         let path = self.file.clone();
-        let path = path.unwrap_or_else(|| TuningFile::path(&RunFolder::parent(), &mut problems));
-        problems.iter().for_each(tell);
+        let path = path.unwrap_or_else(|| TuningFile::path(&RunFolder::parent()));
         let show = |selection: &Selection| {
             let (file, run) = (read(&path)?, self.run(&path)?);
             let entries = selection.among(file.entries(), &path)?;
