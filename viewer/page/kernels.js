@@ -134,7 +134,7 @@ export function regionsCard({ tree }) {
   return card("Regions", [], table.element);
 }
 
-/** @typedef {{ name: string, kind: string, times: Partial<Times>, bytes?: number }} Other */
+/** @typedef {{ name: string, kind: string, times: Partial<Times>, bytes?: number, rate?: number }} Other */
 
 /** @type {(report: Report) => HTMLElement | false} */
 export function othersCard({ fences, copies, sections, marks }) {
@@ -145,7 +145,17 @@ export function othersCard({ fences, copies, sections, marks }) {
       name: row.reason,
       kind: row.for_tool ? "tool's fence" : "fence",
     })),
-    ...copies.map((row) => ({ ...row, name: `${row.from} to ${row.to}`, kind: "copy" })),
+    ...copies.map((row) => {
+      // The host only queues a copy within a GPU, so its time gives no bandwidth.
+      const isQueued = row.from === "Gpu" && row.to === "Gpu";
+      const rate = isQueued ? undefined : row.bytes / Math.max(1, row.times.sum_ns);
+      return {
+        ...row,
+        name: `${row.from} to ${row.to}`,
+        kind: isQueued ? "queued copy" : "copy",
+        rate,
+      };
+    }),
     ...sections.map((row) => ({ ...row, name: row.label, kind: "section" })),
     ...marks.map((row) => ({ name: row.label, kind: "mark", times: { count: row.count } })),
   ];
@@ -156,12 +166,7 @@ export function othersCard({ fences, copies, sections, marks }) {
     numeric("Calls", (row) => row.times.count, count),
     numeric("Total", (row) => row.times.sum_ns, duration),
     numeric("Bytes", (row) => row.bytes, bytes, "wide"),
-    numeric(
-      "GB/s",
-      (row) => row.bytes && row.times.sum_ns && row.bytes / row.times.sum_ns,
-      rate,
-      "wide",
-    ),
+    numeric("GB/s", (row) => row.rate, rate, "wide"),
   ];
   return rows.length > 0 && card("Copies, fences and marks", [], new Table(columns, rows).element);
 }
