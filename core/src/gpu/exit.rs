@@ -7,6 +7,7 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
+use std::marker::PhantomData;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::time::{Duration, Instant};
@@ -27,35 +28,58 @@ static ABANDONED: AtomicBool = AtomicBool::new(false);
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 
 thread_local! {
+    static OWN_PERMITS: Cell<usize> = const { Cell::new(0) };
     static RUNS_THE_EXIT: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Leave to call wgpu. The process's exit waits for it.
+/// Leave for this thread to call wgpu.
 #[derive(Debug)]
-pub(super) struct Permit(());
+pub(super) struct Permit {
+    _hold: Hold,
+    _on_this_thread: PhantomData<*const ()>,
+}
+
+/// Keeps the process's exit waiting.
+#[derive(Debug)]
+pub(super) struct Hold(());
 
 impl Permit {
-    /// A permit, unless the process is ending.
+    /// A permit, unless the process is ending. A thread that has one can always get another, and
+    /// so finish what it began.
     pub(super) fn try_new() -> Option<Self> {
-        PERMITS.fetch_add(1, SeqCst);
-        let permit = Self(());
-        (!CLOSED.load(SeqCst)).then_some(permit)
+        let permit = Self {
+            _hold: Hold::new(),
+            _on_this_thread: PhantomData,
+        };
+        let is_nested = OWN_PERMITS.replace(OWN_PERMITS.get() + 1) > 0;
+        (!is_closed() || is_nested && !is_abandoned()).then_some(permit)
     }
 
     /// As [`Self::try_new`], for a call that reports errors.
     pub(super) fn new() -> Result<Self> {
         Ok(Self::try_new().ok_or_else(refuse)?)
     }
+
+    /// Extends the permit to work that goes on after it, on any thread.
+    pub(super) fn extend(&self) -> Hold {
+        Hold::new()
+    }
 }
 
-impl Clone for Permit {
-    fn clone(&self) -> Self {
+impl Drop for Permit {
+    fn drop(&mut self) {
+        OWN_PERMITS.set(OWN_PERMITS.get() - 1);
+    }
+}
+
+impl Hold {
+    fn new() -> Self {
         PERMITS.fetch_add(1, SeqCst);
         Self(())
     }
 }
 
-impl Drop for Permit {
+impl Drop for Hold {
     fn drop(&mut self) {
         PERMITS.fetch_sub(1, SeqCst);
     }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::context::{Context, Gpu};
-use super::exit::{self, Permit};
+use super::exit::{self, Hold, Permit};
 
 /// How often the thread looks at the queue, and how long a batch may stay open.
 const TICK: Duration = Duration::from_millis(1);
@@ -35,7 +35,7 @@ pub(super) struct Service {
 struct State {
     started: bool,
     /// Held for as long as there may be unfinished work.
-    awake: Option<Permit>,
+    awake: Option<Hold>,
 }
 
 impl Service {
@@ -49,7 +49,7 @@ impl Service {
             state.started = thread.spawn(move || serve(gpu.context())).is_ok();
         }
         if state.started && state.awake.is_none() {
-            state.awake = Some(permit.clone());
+            state.awake = Some(permit.extend());
             service.woken.notify_one();
         }
     }

@@ -55,7 +55,9 @@ fn the_process_ends_cleanly_while_other_threads_use_the_device() {
             ("exit elsewhere", 8),
         ] {
             let tools = ["timer,trace,memory", ""][(round + expected as usize) % 2];
+            let start = std::time::Instant::now();
             let (code, stderr) = run(ending, &[ON_GPU, ("GRANUM_TOOLS", tools)]);
+            println!("{ending} with {tools:?} took {:?}", start.elapsed());
             assert_eq!(code, Some(expected), "{ending} with {tools:?}: {stderr}");
             assert_eq!(
                 stderr.matches("panicked").count(),

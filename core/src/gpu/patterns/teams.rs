@@ -9,13 +9,12 @@ use crate::gpu::failure::Failure;
 use crate::gpu::tiling::{halves, max_threads};
 use crate::shader::TeamShape;
 
-/// The threads of a team whose size is automatic.
-const THREADS: u32 = 128;
-/// The automatic vector length. Short rows waste few of so many lanes, and long ones still merge
-/// their loads.
-const VECTOR_LENGTH: u32 = 8;
-/// The same for loops over `start..end`. These are mostly a sparse matrix's rows, which are short.
-const SPARSE_VECTOR_LENGTH: u32 = 2;
+/// The threads of a team, and of one member, where they are automatic. Short rows waste few of so
+/// many lanes, and long ones still merge their loads.
+const AUTOMATIC: (u32, u32) = (128, 8);
+/// The same if every vector loop is over `start..end`. These are mostly a sparse matrix's rows,
+/// which are short.
+const AUTOMATIC_SPARSE: (u32, u32) = (64, 1);
 const MAX_VECTOR_LENGTH: usize = 1024;
 
 /// Chooses and checks the team shapes of one dispatch.
@@ -26,6 +25,7 @@ pub(super) struct Teams<'a> {
     vector_length: Option<usize>,
     /// The most invocations that can share one member's vector loops.
     max_lanes: u32,
+    automatic_threads: u32,
     automatic_lanes: u32,
     max_threads: u32,
 }
@@ -56,16 +56,18 @@ impl<'a> Teams<'a> {
         let has_lanes =
             alone.wgsl.vector_phase && device.features.contains(Features::SUBGROUP_BARRIER);
         let max_lanes = device.subgroup().filter(|_| has_lanes).unwrap_or(1);
-        let lanes = if alone.wgsl.whole_vector {
-            VECTOR_LENGTH
+        let is_sparse = alone.wgsl.vector_phase && !alone.wgsl.whole_vector;
+        let (automatic_threads, lanes) = if is_sparse {
+            AUTOMATIC_SPARSE
         } else {
-            SPARSE_VECTOR_LENGTH
+            AUTOMATIC
         };
         Ok(Self {
             code,
             size,
             vector_length,
             max_lanes,
+            automatic_threads,
             automatic_lanes: lanes.min(max_lanes),
             max_threads: max_threads(&device.limits),
         })
@@ -146,7 +148,7 @@ impl<'a> Teams<'a> {
     pub(super) fn recommended(&self) -> Result<u32> {
         let vector_length = self.default_vector_length()?;
         let lanes = 1 << vector_length.clamp(1, self.max_lanes).ilog2();
-        let mut sizes = halves((THREADS.min(self.max_threads) / lanes).max(1));
+        let mut sizes = halves((self.automatic_threads.min(self.max_threads) / lanes).max(1));
         Ok(sizes
             .find(|&size| self.fit(size, vector_length).is_some())
             .unwrap_or(1))
