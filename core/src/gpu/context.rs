@@ -17,6 +17,7 @@ use super::patterns::Programs;
 use super::pipeline::{Bindings, Pipeline};
 use super::queue::{Queue, Scope, Tail};
 use super::service::{self, Service};
+use super::warm_up::warm_up;
 use crate::error::Result;
 use crate::seam;
 
@@ -62,7 +63,13 @@ impl Gpu {
     pub fn get() -> Result<Self> {
         let open = || {
             let _permit = Permit::try_new().ok_or_else(exit::refuse)?;
-            adapter::open_default().map(|(device, queue)| Self::register(&device, &queue))
+            let (device, queue) = adapter::open_default()?;
+            let gpu = Self::register(&device, &queue);
+            warm_up(gpu).map_err(|cause| Failure::Open {
+                adapter: gpu.name().into(),
+                cause: cause.to_string(),
+            })?;
+            Ok(gpu)
         };
         Ok(DEFAULT.get_or_init(open).clone()?.announce())
     }

@@ -37,6 +37,11 @@ impl Device {
         }
     }
 
+    /// Whether the driver runs shaders on the CPU.
+    pub(super) fn is_software(&self) -> bool {
+        self.info.device_type == wgpu::DeviceType::Cpu
+    }
+
     /// The least size of a subgroup, if shaders can use subgroups.
     pub(super) fn subgroup(&self) -> Option<u32> {
         let size = self.info.subgroup_min_size;

@@ -112,6 +112,9 @@ pub(super) fn is_forked() -> bool {
 }
 
 /// Makes our handler run before every exit handler that the driver has registered so far.
+///
+/// A driver registers more whenever its compiler first takes some path, and Mesa's software driver
+/// compiles a pipeline only as it first runs. So call this after each of those.
 pub(super) fn precede_driver() {
     unsafe extern "C" {
         fn atexit(handler: extern "C" fn()) -> c_int;

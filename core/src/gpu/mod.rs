@@ -25,6 +25,7 @@ mod tiling;
 mod timeline;
 mod timing;
 mod views;
+mod warm_up;
 mod wgsl;
 
 pub use adapter::features;

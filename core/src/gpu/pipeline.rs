@@ -2,12 +2,14 @@
 
 use std::num::NonZeroU64;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::buffer::Buffer;
 use super::device::Device;
+use super::exit;
 use super::queue::Shared;
 
 /// Bind groups are cheap to make again, so the cache simply starts afresh at this size.
@@ -67,6 +69,8 @@ pub(super) enum Author {
 pub(super) struct Pipeline {
     pub(super) raw: wgpu::ComputePipeline,
     pub(super) layout: Arc<Layout>,
+    /// It has not been queued yet.
+    pub(super) is_new: AtomicBool,
     pub(super) author: Author,
 }
 
@@ -131,9 +135,11 @@ impl Bindings {
         let in_source = messages.into_iter().find(is_error);
         let raw = raw
             .map_err(|error| in_source.map_or_else(|| error.to_string(), |error| error.message))?;
+        exit::precede_driver();
         Ok(Pipeline {
             raw,
             layout,
+            is_new: true.into(),
             author: shader.author,
         })
     }

@@ -125,7 +125,7 @@ impl<'a> Code<'a> {
             subgroups: device.subgroup().is_some(),
             lanes: device.lanes(),
             immediates,
-            cuts_loops: device.info.device_type == wgpu::DeviceType::Cpu,
+            cuts_loops: device.is_software(),
             accumulator: wgsl.accumulator.as_deref(),
         };
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use granum_tools_api::Thread;
 use wgpu::{BufferUsages, Features};
@@ -80,6 +81,8 @@ pub(super) struct Batch {
     commands: Vec<Command>,
     pub(super) records: Vec<Record>,
     pub(super) labels: String,
+    /// Whether some pipeline runs for the first time.
+    pub(super) has_new_pipeline: bool,
     /// Each with the place of its values.
     dispatches: Vec<Dispatch<Range<usize>>>,
     /// Laid out as the uniform buffer is.
@@ -95,6 +98,7 @@ impl Batch {
             commands: Vec::new(),
             records: Vec::new(),
             labels: String::new(),
+            has_new_pipeline: false,
             dispatches: Vec::new(),
             values: Vec::new(),
             outcome: Readback::new(device, STATUS_BYTES + Timestamps::BYTES),
@@ -130,6 +134,7 @@ impl Batch {
             grid,
         } in dispatches
         {
+            self.has_new_pipeline |= pipeline.is_new.swap(false, Relaxed);
             if pipeline.author != Author::User {
                 values[0] = number as u32;
             }

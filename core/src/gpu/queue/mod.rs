@@ -12,6 +12,7 @@ mod batch;
 mod faults;
 
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -22,6 +23,7 @@ pub(super) use batch::{Dispatch, MAX_VALUE_BYTES, Shared, Transfer};
 pub(super) use faults::{Scope, Writer};
 
 use super::device::Device;
+use super::exit;
 use super::timeline::{Source, Timeline};
 use super::timing::{self, Reading, Stopwatch};
 use crate::error::Result;
@@ -147,6 +149,9 @@ impl Queue {
             ..
         }) = next()
         {
+            if mem::take(&mut batch.has_new_pipeline) {
+                exit::precede_driver();
+            }
             let mut readings = Vec::new();
             let read = batch.outcome.read(device, |bytes| {
                 let (statuses, ticks) = Batch::split(bytes);
