@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use granum::prelude::*;
 
-use crate::both_sides::{on_both, plain_gpu, view_of};
+use crate::both_sides::{gpu, on_both, plain_gpu, view_of};
 
 /// The message that `scenario` ends in, and what it left in four cells. An error goes to whoever
 /// waits next, so it has a device of its own.
@@ -56,6 +56,9 @@ fails! {
     a_product_past_32_bits: "32 bits", false, |row, two| row[0] = (0x8000_0000 * two / 8) as u32;
     a_shift_past_32_bits: "32 bits", false, |row, two| row[0] = (two << 31 >> 8) as u32;
     a_float_past_32_bits: "32 bits", false, |row, two| row[0] = ((two as f32 * 4e9) as usize / 8) as u32;
+    a_float_below_32_bits: "32 bits", false, |row, two| row[0] = ((two as f32 * -4e9) as isize / 8) as u32;
+    an_unsigned_past_31_bits: "32 bits", false, |row, two| row[0] = ((two as u32 * 0x6000_0000) as isize / 8) as u32;
+    an_index_past_31_bits: "32 bits", false, |row, two| row[0] = ((two * 0x6000_0000) as isize / 8) as u32;
     a_constant_past_32_bits: "8589934592 does not fit", false, |row, two| row[0] = (0x2_0000_0000 / two / 8) as u32;
 
     a_double_sine: "`f64::sin`", false, |row, two| row[0] = (two as f64).sin() as u32;
@@ -81,6 +84,38 @@ fn a_phase_checks_that_its_data_contains_its_range() {
     });
     assert!(error.contains("out of range"), "{error}");
     assert_eq!(cells[2..], [0, 0]);
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_phase_near_32_bits_is_not_cut_short() {
+    #[kernel]
+    fn doomed(team: Team, start: usize) -> u32 {
+        team.threads(start..start + 9).reduce(Sum, (), |_, ()| 1)
+    }
+
+    let run = |backend, start| parallel_reduce("", Teams::new(1).on(backend), Sum, doomed(start));
+    assert_eq!(on_both(|backend| run(backend, 0xffff_0000 - 9).unwrap()), 9);
+    let (error, _) = error_of(|backend, _| run(backend, 0xffff_0000 - 8).map(drop));
+    assert!(error.contains("32 bits"), "{error}");
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_wide_number_becomes_an_index_only_if_it_fits() {
+    #[kernel]
+    fn narrow(_: usize, wide: (u64, i64, u64), none: usize) -> i32 {
+        let signed = wide.0 as isize / 2 + none as isize;
+        signed as i32 + (wide.1 as usize).min(5) as i32 + (wide.2 as usize >> 30) as i32
+    }
+
+    let run = |backend, wide| parallel_reduce("", 1.on(backend), Sum, narrow(wide, usize::MAX));
+    let fitting = (-8_i64 as u64, -1, 3 << 30);
+    assert_eq!(on_both(|backend| run(backend, fitting).unwrap()), 3);
+    for wide in [(1 << 31, 0, 0), (0, 1 << 32, 0), (0, 0, 1 << 32)] {
+        let error = run(gpu(), wide).unwrap_err();
+        assert!(error.to_string().contains("32 bits"), "{error}");
+    }
 }
 
 #[test]

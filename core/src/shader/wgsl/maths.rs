@@ -54,6 +54,9 @@ impl Printer<'_> {
             if to.is_index() {
                 self.raise_if(Fault::Narrowing, &above);
             }
+            if to == Scalar::Isize {
+                self.raise_if(Fault::Narrowing, &format!("{a} <= {source}(-0x1p31)"));
+            }
             let (nan, _) = self.module.routine("is_nan", from, a)?;
             let greatest = to.literal(u64::MAX >> (64 - digits));
             format!("select(select({target}({a}), {greatest}, {above}), {target}(0), {nan} != 0u)")
@@ -64,17 +67,32 @@ impl Printer<'_> {
                 if from.is_signed() { 'i' } else { 'u' },
                 to.bits()
             );
-            if to.is_index() && from.bits() == 64 {
-                let changed = |narrow: &str| format!("({source}({narrow}({a})) != {a})");
-                self.raise_if(
-                    Fault::Narrowing,
-                    &format!("{} & {}", changed(target), changed(&resized[..3])),
-                );
+            if let Some(too_wide) = too_wide(a, from, to) {
+                self.raise_if(Fault::Narrowing, &too_wide);
             }
             format!("{target}({resized})")
         };
         Ok(self.value(code, ty.clone()))
     }
+}
+
+/// The test for an integer `a` that an index type holds on the host, and not in 32 bits. A negative
+/// number wraps as it becomes a `usize`, so that one comparison can test both ends of a range.
+fn too_wide(a: &str, from: Scalar, to: Scalar) -> Option<String> {
+    const HALF: u64 = 1 << 31;
+    let outside = |below_zero: u64, end: u64| {
+        let [shift, len] = [below_zero, below_zero + end].map(|bits| Scalar::U64.literal(bits));
+        format!("u64({a}) + {shift} >= {len}")
+    };
+    Some(match (from, to) {
+        (Scalar::I64, Scalar::Usize) => outside(HALF, 2 * HALF),
+        (Scalar::U64, Scalar::Usize) => outside(0, 2 * HALF),
+        (Scalar::I64 | Scalar::U64, Scalar::Isize) => outside(HALF, HALF),
+        (Scalar::U32, Scalar::Isize) => format!("{a} >= 0x80000000u"),
+        // The greatest stands for the host's `usize::MAX`, which is -1 there too.
+        (Scalar::Usize, Scalar::Isize) => format!("({a} >= 0x80000000u) & ({a} != ~0u)"),
+        _ => return None,
+    })
 }
 
 impl Module {

@@ -8,7 +8,11 @@ use super::item::{Axis, Data, Item, Range, View};
 use super::printer::{Printer, Result};
 use super::reducer::{Reducer, Step};
 use super::ty::Ty;
+use crate::shader::refusal::Fault;
 use crate::shader::{Expr, Refusal, Type};
+
+/// The greatest end of a phase's range. It leaves room for the last step, so that the loop ends.
+const LAST_END: &str = "0xffff0000u";
 
 impl Printer<'_> {
     pub(super) fn start_team(&mut self) -> Result<Item> {
@@ -174,13 +178,11 @@ impl Printer<'_> {
         body: impl FnOnce(&mut Self, Item) -> Result<()>,
     ) -> Result<()> {
         let (rank, width) = self.place_in_group();
-        // Leaves room for the last step, so that the loop ends.
-        let end = self.define(format!(
-            "min({}, 0xffff0000u) + {}u",
-            range.end.code,
-            u32::from(range.inclusive)
-        ));
-        let start = self.define(format!("min({}, {end})", range.start.code));
+        let Range { start, end, .. } = range;
+        let is_cut = format!("{} > max({}, {LAST_END})", end.code, start.code);
+        self.raise_if(Fault::Narrowing, &is_cut);
+        let end = self.define(format!("min({}, {LAST_END})", end.code));
+        let start = self.define(format!("min({}, {end})", start.code));
         let (first, end, step) = if in_order {
             let block = self.define(format!("({end} - {start} + {}u) / {width}u", width - 1));
             let first = self.define(format!("{start} + {rank} * {block}"));
