@@ -138,14 +138,11 @@ where
         let mut offset = 0;
         for strip in buffer[..old.len().max(new.len())].chunks_mut(STRIP) {
             for step in (offset + AHEAD..offset + AHEAD + STRIP).step_by(8) {
-                self.scan
-                    .output
-                    .data()
-                    .prefetch(old.start.wrapping_add(step));
-                self.scan
-                    .contribution
-                    .data()
-                    .prefetch(new.start.wrapping_add(step));
+                // SAFETY: The data is used only as operands.
+                unsafe {
+                    (self.scan.output.data()).prefetch(old.start.wrapping_add(step));
+                    (self.scan.contribution.data()).prefetch(new.start.wrapping_add(step));
+                }
             }
             let held = old.len().saturating_sub(offset).min(strip.len());
             for (step, run) in strip[..held].iter().enumerate() {

@@ -100,7 +100,7 @@ where
     type Data = D;
 
     #[inline(always)]
-    fn data(&self) -> &D {
+    unsafe fn data(&self) -> &D {
         self.data.get()
     }
 }

@@ -41,8 +41,9 @@ impl<K: Kernel> Kernel for Counted<K> {
     type Data = K::Data;
 
     #[inline(always)]
-    fn data(&self) -> &K::Data {
-        self.0.data()
+    unsafe fn data(&self) -> &K::Data {
+        // SAFETY: The caller's promise.
+        unsafe { self.0.data() }
     }
 }
 

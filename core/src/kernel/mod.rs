@@ -26,6 +26,12 @@ use crate::policy::Iteration;
 /// A function bound to its data: the result of [`Zip::each`] and its kin, or of calling a
 /// `#[kernel]` function. It cannot be implemented outside Granum.
 #[must_use = "a kernel does nothing until it is passed to a pattern such as `parallel_for`"]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kernel",
+    note = "bind a closure to its data, as in `(&mut y, &x).each(|i, (y, x)| ..)` or \
+        `each_index(|i: usize| ..)`; or call a `#[kernel]` function with every argument but \
+        the index"
+)]
 pub trait Kernel: Erased + Sized {
     /// Its first parameter: `usize`, `[usize; R]` or [`Team`](crate::Team).
     type Index: Iteration;
@@ -37,8 +43,17 @@ pub trait Kernel: Erased + Sized {
     #[doc(hidden)]
     type Data: Operand<<Self::Index as Iteration>::Index>;
 
+    /// # Safety
+    ///
+    /// The result may be used only through [`Operand`]: a kernel is `Sync` even if its data is not.
+    ///
+    /// ```compile_fail,E0133
+    /// fn peek(kernel: &impl granum::Kernel) {
+    ///     kernel.data();
+    /// }
+    /// ```
     #[doc(hidden)]
-    fn data(&self) -> &Self::Data;
+    unsafe fn data(&self) -> &Self::Data;
 
     /// Gives a reduction's result to `output`, which runs once at index 0, instead of returning
     /// it. A GPU then does not wait. [`store`] is the usual output.
@@ -48,6 +63,12 @@ pub trait Kernel: Erased + Sized {
 }
 
 /// A kernel that a reduction can run.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kernel that a reduction can run",
+    note = "bind a closure to its data, as in `(&mut y, &x).each(|i, (y, x)| ..)` or \
+        `each_index(|i: usize| ..)`; or call a `#[kernel]` function with every argument but \
+        the index"
+)]
 pub trait Folds: Kernel {
     /// Adds the contribution of `index` to `total`, with its item from the kernel's `data`.
     ///
@@ -66,6 +87,14 @@ pub trait Folds: Kernel {
 }
 
 /// A kernel that returns its value, which is `()` for a `parallel_for`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kernel that this pattern can run",
+    note = "bind a closure to its data, as in `(&mut y, &x).each(|i, (y, x)| ..)` or \
+        `each_index(|i: usize| ..)`; or call a `#[kernel]` function with every argument but \
+        the index",
+    note = "`each_fold` and `#[fold]` are only for reductions, and `each_with` and `#[result]` \
+        only for outputs"
+)]
 pub trait Returns: Folds {
     /// # Safety
     ///
@@ -75,6 +104,11 @@ pub trait Returns: Folds {
 }
 
 /// A kernel that is given a reduction's result or a scan's [`Prefix`](crate::Prefix).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an output kernel",
+    note = "write `store(&mut view)` or `data.each_with(|i, item, result| ..)`, or call a \
+        `#[kernel]` function that has a `#[result]` parameter"
+)]
 pub trait Receives: Kernel<Index = usize> {
     /// # Safety
     ///
