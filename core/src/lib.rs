@@ -114,7 +114,7 @@ pub mod generic {
         Chunks, IntoOperand, Operand, Position, Rows, Scatter, ScratchSize, Segments, Whole,
     };
     pub use crate::policy::{IndexOf, Interval, Iteration, Policy, Space};
-    pub use crate::view::{AtomicInteger, AtomicValue, Borrow};
+    pub use crate::view::{AtomicInteger, AtomicValue, Borrow, Iter};
 }
 
 /// What the macros and the benchmarks need. It may change in any release.

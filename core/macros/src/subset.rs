@@ -89,7 +89,7 @@ impl Method {
 pub(crate) fn no_method(name: &str) -> String {
     let cure = match name {
         "iter" | "iter_mut" | "into_iter" | "map" | "filter" | "fold" | "for_each" | "sum"
-        | "zip" | "enumerate" => "write a loop, `for k in 0..x.len()`",
+        | "zip" | "enumerate" => "write a loop, `for x in row` or `for k in 0..row.len()`",
         "contains" => "write `a <= x && x < b`",
         "get" | "get_unchecked" => "compare the index with `len()`, and write `x[i]`",
         _ => "write a free function with `#[kernel(helper)]`",

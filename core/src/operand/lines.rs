@@ -85,7 +85,7 @@ impl<B: Borrow> Part<B, 1> {
     /// let mut owners = [9; 5];
     /// let segments = (&mut owners).into_view().segments(Offsets::new(&[0_u32, 2, 2, 5])?);
     /// parallel_for("owners", 3, segments.each(|i, mut segment| {
-    ///     (0..segment.len()).for_each(|k| segment[k] = i);
+    ///     segment.iter_mut().for_each(|owner| *owner = i);
     /// }));
     /// assert_eq!(owners, [0, 0, 2, 2, 2]);
     /// # Ok::<(), granum::Error>(())

@@ -5,6 +5,7 @@ mod atomic;
 mod borrow;
 mod convert;
 mod copy;
+mod iter;
 mod owned;
 mod part;
 mod split;
@@ -16,6 +17,7 @@ pub use convert::IntoView;
 #[cfg(feature = "gpu")]
 pub(crate) use copy::copy_on_host;
 pub use copy::deep_copy;
+pub use iter::Iter;
 pub use owned::View;
 pub(crate) use part::Layout;
 pub use part::{Part, Row, RowMut, ViewMut, ViewRef};

@@ -173,6 +173,7 @@ fn refuse_index(owner: Option<NonNull<Allocation>>, axis: usize, index: usize, e
 
 /// A view's place in memory, without its types.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "gpu"), allow(dead_code))]
 pub struct Layout<'a> {
     /// `None` for borrowed host memory.
     pub(crate) owner: Option<&'a Allocation>,

@@ -22,6 +22,21 @@ fn a_vec_of_any_type_is_not_copied() {
     assert_eq!(words[999], "999");
 }
 
+#[test]
+fn a_line_iterates_from_both_ends_along_its_stride() {
+    let mut data: Vec<_> = (0..10).collect();
+    let mut line = (&mut data).into_view().step_by(0, 2).reversed(0);
+    assert!(line.iter().eq(&[8, 6, 4, 2, 0]));
+
+    let mut each = line.iter_mut();
+    let (second, last) = (each.nth(1).unwrap(), each.next_back().unwrap());
+    assert_eq!(each.len(), 2);
+    each.for_each(|x| *x = -*x);
+    std::mem::swap(second, last);
+    assert_eq!(line.slice(0, 5..).into_iter().next(), None);
+    assert_eq!(data, [6, 1, -2, 3, -4, 5, 0, 7, 8, 9]);
+}
+
 #[cfg(feature = "ndarray")]
 #[test]
 fn ndarray_in_any_layout() {

@@ -244,6 +244,13 @@ impl Printer<'_> {
             }
             over => {
                 let (borrowed, array) = (matches!(over, Item::Reference(_)), over.referent());
+                if let Item::View(row) = &array {
+                    let bounds = ["0u", &row.axes[0].extent, "1u"];
+                    return self.count(bounds, Ty::USIZE, |printer, k| {
+                        let element = printer.element(row, &[k.code]);
+                        turn(printer, Item::Place(element).borrowed())
+                    });
+                }
                 let (Item::Data(Data {
                     ty: Ty::Array(_, len),
                     ..
@@ -254,7 +261,7 @@ impl Printer<'_> {
                 })) = array
                 else {
                     return Err(Refusal::Construct(
-                        "`for` goes over a range or an array; write `for k in 0..x.len()`",
+                        "`for` goes over a range, an array or a row; write `for k in 0..x.len()`",
                     ));
                 };
                 self.count(["0u", &format!("{len}u"), "1u"], Ty::USIZE, |printer, k| {
