@@ -18,6 +18,13 @@ impl<W, O> Then<W, O> {
 }
 
 /// A kernel or a scan, with or without a [`then`](Kernel::then).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kernel or a scan",
+    note = "the arguments are a label, a policy, a reducer, and then the kernel or the `Scan`",
+    note = "bind a closure to its data, as in `(&mut y, &x).each(|i, (y, x)| ..)` or \
+        `each_index(|i: usize| ..)`; or call a `#[kernel]` function with every argument but \
+        the index"
+)]
 pub trait Delivery {
     /// The kernel or the scan.
     type Work;
@@ -28,6 +35,7 @@ pub trait Delivery {
     fn split(self) -> (Self::Work, Self::To);
 }
 
+#[diagnostic::do_not_recommend]
 impl<K: Kernel> Delivery for K {
     type Work = K;
     type To = Return;

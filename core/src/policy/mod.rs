@@ -51,6 +51,12 @@ pub(crate) struct Options {
 /// let uneven = (2..100).dynamic().chunk(8).on(Backend::Cpu);
 /// assert_eq!(parallel_reduce("primes", uneven, Sum, each_index(is_prime)), 25);
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a policy",
+    label = "the indices to run over",
+    note = "write a `usize` count, `start..end` (not `..=`), two to six extents as in `[n, m]`, \
+        an `MdRange` or `Teams`"
+)]
 pub trait IntoPolicy: Sized {
     /// The index space.
     type Space: Space;
@@ -96,6 +102,7 @@ impl<S: Space> IntoPolicy for Policy<S> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<S: Space> IntoPolicy for S {
     type Space = S;
 

@@ -28,6 +28,11 @@ use crate::shader::{Packer, Portable};
 ///
 /// assert_eq!(parallel_reduce("norm", 2, Norm, [3.0, 4.0].each(|_, x| x * x)), 5.0);
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a reducer of `{V}`",
+    note = "the reducer comes before the kernel, and has the shape of what the kernel returns: \
+        `Sum` for a number, `(Sum, Max)` for a pair, `[Sum; 3]` for an array"
+)]
 pub trait Reducer<V>: Sync {
     /// Whether `join(a, b)` equals `join(b, a)`, which lets vector lanes interleave. Otherwise
     /// `left` always comes from lower indices than `right`: from earlier tiles, for a tiled range.

@@ -5,6 +5,11 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
 use crate::Value;
 
 /// A primitive integer or float.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a number",
+    note = "a reduction's kernel returns its contribution by value, with no `;` after it; a \
+        tuple needs a tuple of reducers, as in `(Sum, Max)`"
+)]
 pub trait Number:
     Value
     + PartialOrd

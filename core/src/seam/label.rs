@@ -15,6 +15,10 @@ use granum_tools_api::Work;
 /// let label = "scale".with_bytes(16 * xs.len()).with_operations(xs.len());
 /// xs.par_iter_mut().labelled(label).for_each(|x| *x *= 2.0);
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a label",
+    note = "the first argument is a string that names the kernel for the tools"
+)]
 pub trait KernelLabel: Sized {
     /// The label's text.
     fn text(&self) -> &str;
@@ -47,6 +51,7 @@ pub trait KernelLabel: Sized {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: AsRef<str>> KernelLabel for T {
     #[inline(always)]
     fn text(&self) -> &str {

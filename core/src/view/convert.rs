@@ -13,6 +13,10 @@ use crate::Value;
 /// let positions = vec![0.5_f32; 300];
 /// assert_eq!(positions.into_view().reshape([100, 3]).extents(), [100, 3]);
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used as a view",
+    note = "borrow a `View`, a slice or a `Vec`: `&x` to read it, `&mut x` to write it"
+)]
 pub trait IntoView {
     /// A [`ViewRef`] or a [`ViewMut`].
     type View;

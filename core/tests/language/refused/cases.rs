@@ -86,3 +86,15 @@ fn types(i: usize, x: &mut f32, p: Point, u: ViewRef<f32, 1>, v: ViewRef<f32, 1>
 
 #[derive(Clone, Copy, Value)] enum Kind { A } //~ write a struct
 #[derive(Clone, Copy, Value)] struct Named(&'static str); //~ is not a value
+
+// Calls of the patterns.
+fn calls(x: Vec<f32>) {
+    parallel_for("bare", 9, |_: usize| ()); //~ bind a closure to its data
+    parallel_reduce("bare", 9, Sum, |i: usize| i); //~ bind a closure to its data
+    parallel_for("inclusive", 0..=9, x.each(|_, _| ())); //~ `start..end` (not `..=`)
+    parallel_for("narrow", 9_u32, x.each(|_, _| ())); //~ write a `usize` count
+    parallel_for(9, 9, x.each(|_, _| ())); //~ the first argument is a string
+    parallel_reduce("order", 9, x.each(|_, x| *x), Sum); //~ the reducer comes before the kernel
+    parallel_reduce("reference", 9, Max, x.each(|_, x| x)); //~ returns its contribution by value
+    deep_copy(x.clone(), &x); //~ `&mut x` to write it
+}

@@ -46,7 +46,11 @@ fn each_case_gets_its_error() {
             .unwrap()
             .iter()
             .find(|span| span["is_primary"] == true);
-        if let Some(spot) = spot.filter(|_| error["level"] == "error") {
+        if let Some(mut spot) = spot.filter(|_| error["level"] == "error") {
+            // One inside a macro of Granum's belongs to the line that used the macro.
+            while spot["file_name"].as_str().unwrap() != cases.to_str().unwrap() {
+                spot = &spot["expansion"]["span"];
+            }
             errors.push((
                 spot["line_start"].as_u64().unwrap(),
                 error["rendered"].as_str().unwrap().to_owned(),
