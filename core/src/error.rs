@@ -73,11 +73,6 @@ pub(crate) enum Kind {
         position: usize,
         index: usize,
     },
-    IndexTooLarge {
-        position: usize,
-        index: usize,
-        len: usize,
-    },
 }
 
 impl Error {
@@ -179,14 +174,6 @@ impl fmt::Display for Kind {
                 f,
                 "index {index} comes again at position {position}, so two iterations would write \
                  one element; make the indices distinct, or use atomics"
-            ),
-            Self::IndexTooLarge {
-                position,
-                index,
-                len,
-            } => write!(
-                f,
-                "index {index} at position {position} is out of range; indices must be below {len}"
             ),
         }
     }

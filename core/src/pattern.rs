@@ -115,7 +115,7 @@ where
 /// use granum::prelude::*;
 ///
 /// let (counts, mut starts) = ([3_u32, 0, 2], [0_u32; 3]);
-/// let total = parallel_scan("starts", 3, Sum, Scan::exclusive(&counts, &mut starts))?;
+/// let total = parallel_scan("starts", 3, Sum, Scan::exclusive(&mut starts, &counts))?;
 /// assert_eq!((starts, total), ([0, 3, 3], 5));
 /// # Ok::<(), granum::Error>(())
 /// ```
@@ -176,7 +176,7 @@ fn end_on_host<T>(running: Running, backend: Backend, result: T, reason: &str) -
 /// use granum::{compact, prelude::*};
 ///
 /// let (numbers, mut even) = ([5, 8, 3, 4, 6], [0; 2]);
-/// let needed = compact("even", 5, numbers.each(|_, n| n % 2 == 0), &numbers, &mut even);
+/// let needed = compact("even", 5, numbers.each(|_, n| n % 2 == 0), &mut even, &numbers);
 /// assert_eq!((needed, even), (3, [8, 4]));
 /// ```
 #[inline]
@@ -185,8 +185,8 @@ pub fn compact<'a, T: Value, K: Returns<Index = usize, Value = bool>>(
     label: impl KernelLabel,
     policy: impl IntoPolicy<Space = Interval>,
     keep: K,
-    from: impl IntoView<View = ViewRef<'a, T, 1>>,
     to: impl IntoView<View = ViewMut<'a, T, 1>>,
+    from: impl IntoView<View = ViewRef<'a, T, 1>>,
 ) -> Outcome<K, usize> {
     // SAFETY: The scan sums a counted kernel. The CPU takes each contribution once, so the places
     // are distinct even if `keep` is not pure.

@@ -12,7 +12,7 @@ use crate::{Prefix, Value};
 /// use granum::prelude::*;
 ///
 /// let (keys, counts, mut before) = ([7, 7, 7, 2, 2], [1_u8, 2, 3, 4, 5], [0_u32; 5]);
-/// let scan = Scan::exclusive(&counts, &mut before).starting_at(100).by_key(&keys);
+/// let scan = Scan::exclusive(&mut before, &counts).starting_at(100).by_key(&keys);
 /// parallel_scan("offsets", 5, Sum, scan)?;
 /// assert_eq!(before, [100, 101, 103, 100, 104]);
 /// # Ok::<(), granum::Error>(())
@@ -68,8 +68,8 @@ macro_rules! built_in {
 impl<V: Value> Scan<V, (), ()> {
     /// Writes to `to[i]` the combination of `from` up to and including `i`.
     pub fn inclusive<'a, 'b, T: Value + Into<V>>(
-        from: impl IntoView<View = ViewRef<'a, T, 1>>,
-        to: impl IntoView<View = ViewMut<'b, V, 1>>,
+        to: impl IntoView<View = ViewMut<'a, V, 1>>,
+        from: impl IntoView<View = ViewRef<'b, T, 1>>,
     ) -> built_in!() {
         Scan::new(
             builtin::read(from.into_view()),
@@ -79,8 +79,8 @@ impl<V: Value> Scan<V, (), ()> {
 
     /// Writes to `to[i]` the combination of `from` before `i`.
     pub fn exclusive<'a, 'b, T: Value + Into<V>>(
-        from: impl IntoView<View = ViewRef<'a, T, 1>>,
-        to: impl IntoView<View = ViewMut<'b, V, 1>>,
+        to: impl IntoView<View = ViewMut<'a, V, 1>>,
+        from: impl IntoView<View = ViewRef<'b, T, 1>>,
     ) -> built_in!() {
         Scan::new(
             builtin::read(from.into_view()),

@@ -80,31 +80,27 @@ pub struct Distinct<'a, P> {
 }
 
 impl<'a, P: Position> Distinct<'a, P> {
-    /// Checks `list` on the host, reading it back first if it is on a GPU. `len` is the length
-    /// of the data that it will index.
+    /// Checks `list` on the host, reading it back first if it is on a GPU.
     ///
     /// # Errors
     ///
-    /// If an index repeats, or is not below `len`.
-    pub fn new(list: impl IntoView<View = ViewRef<'a, P, 1>>, len: usize) -> Result<Self> {
+    /// If an index repeats.
+    pub fn new(list: impl IntoView<View = ViewRef<'a, P, 1>>) -> Result<Self> {
         let list = list.into_view();
-        Self::check(&on_host(&list)?, len).map_err(|kind| kind.about(list.label()))?;
-        Ok(Self { list, end: len })
+        let end = Self::check(&on_host(&list)?).map_err(|kind| kind.about(list.label()))?;
+        Ok(Self { list, end })
     }
 
-    fn check(indices: &[P], len: usize) -> Result<(), Kind> {
+    /// Gives the length of the shortest data that has all the `indices`.
+    fn check(indices: &[P]) -> Result<usize, Kind> {
+        let Some(last) = indices.iter().map(P::get).max() else {
+            return Ok(0);
+        };
         // A bit for each element costs more than a set of the indices, if there are few of them.
-        let sparse = len / 64 > indices.len();
-        let mut bits = vec![0_u64; if sparse { 0 } else { len.div_ceil(64) }];
+        let sparse = last / 64 > indices.len();
+        let mut bits = vec![0_u64; if sparse { 0 } else { last / 64 + 1 }];
         let mut set = std::collections::HashSet::new();
         for (position, index) in indices.iter().map(P::get).enumerate() {
-            if index >= len {
-                return Err(Kind::IndexTooLarge {
-                    position,
-                    index,
-                    len,
-                });
-            }
             let is_new = match bits.get_mut(index / 64) {
                 Some(word) => std::mem::replace(word, *word | 1 << (index % 64)) != *word,
                 None => set.insert(index),
@@ -113,7 +109,8 @@ impl<'a, P: Position> Distinct<'a, P> {
                 return Err(Kind::IndexRepeats { position, index });
             }
         }
-        Ok(())
+        // Only elements with no size can number `usize::MAX`, and those have no memory to overrun.
+        Ok(last.saturating_add(1))
     }
 }
 
@@ -130,7 +127,7 @@ impl<B: Borrow> Part<B, 1> {
     /// use granum::{Distinct, prelude::*};
     ///
     /// let mut sorted = ['?'; 3];
-    /// let places = (&mut sorted).into_view().scatter(Distinct::new(&[2_u32, 0, 1], 3)?);
+    /// let places = (&mut sorted).into_view().scatter(Distinct::new(&[2_u32, 0, 1])?);
     /// parallel_for("place", 3, (places, &['c', 'a', 'b']).each(|_, (to, from)| *to = *from));
     /// assert_eq!(sorted, ['a', 'b', 'c']);
     /// # Ok::<(), granum::Error>(())

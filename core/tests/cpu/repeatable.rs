@@ -47,7 +47,7 @@ fn a_million_floats() {
     });
     repeats(x.len(), |policy| {
         let mut y = vec![0.0_f32; x.len()];
-        parallel_scan("scan", policy, Sum, Scan::inclusive(&x, &mut y)).unwrap();
+        parallel_scan("scan", policy, Sum, Scan::inclusive(&mut y, &x)).unwrap();
         y.iter().fold(0, |hash: u64, y| {
             hash.wrapping_mul(31) ^ u64::from(y.to_bits())
         })

@@ -152,7 +152,7 @@ fn a_scan_by_key_restarts_across_tiles_and_levels() {
         );
         let mut sums = View::<u32, 1>::new_on(backend, "sums", keys.extents()).unwrap();
         let mut total = View::<u32, 0>::new_on(backend, "total", []).unwrap();
-        let scan = Scan::exclusive(&values, &mut sums)
+        let scan = Scan::exclusive(&mut sums, &values)
             .starting_at(1000)
             .by_key(&keys);
         parallel_scan(
@@ -181,7 +181,7 @@ fn float_sums_give_the_same_bits_on_every_run() {
         let mut run = || {
             let total = parallel_reduce("sum", range, Sum, element(&values)).unwrap();
             let last =
-                parallel_scan("sums", range, Sum, Scan::inclusive(&values, &mut sums)).unwrap();
+                parallel_scan("sums", range, Sum, Scan::inclusive(&mut sums, &values)).unwrap();
             let bits: Vec<u32> = sums
                 .to_vec()
                 .unwrap()
@@ -283,7 +283,7 @@ fn eight_threads_scan_different_sizes_on_one_device() {
                         "scan",
                         data.len().on(default()),
                         Sum,
-                        Scan::inclusive(&data, &mut sums),
+                        Scan::inclusive(&mut sums, &data),
                     );
                     assert_eq!(Some(&total.unwrap()), expected.last());
                     assert!(sums.to_vec().unwrap() == expected);

@@ -3,7 +3,7 @@
 use granum::prelude::*;
 use granum::{Distinct, Number, Offsets};
 
-use crate::both_sides::{on_both, samples, view_of};
+use crate::both_sides::{gpu, on_both, samples, view_of};
 
 fn grid(backend: Backend, shape: [usize; 2]) -> View<u32, 2> {
     View::from_fn_on(backend, "grid", shape, |[i, j]| (100 * i + j) as u32).unwrap()
@@ -41,6 +41,39 @@ fn whole_views_follow_their_strides() {
         out.to_vec().unwrap()
     });
     assert_eq!(out[0], 505 * 3 + 28 + 506);
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn for_goes_over_a_row() {
+    #[kernel]
+    fn digits(_: usize, mut out: RowMut<u32>, column: Row<u32>) {
+        let mut number = 0;
+        for &x in column {
+            if x % 100 == 1 && x < 200 {
+                break;
+            }
+            number = 1000 * number + x;
+        }
+        for x in &mut out {
+            *x += number;
+        }
+    }
+
+    let out = on_both(|backend| {
+        let (u, mut out) = (grid(backend, [3, 2]), grid(backend, [2, 2]));
+        let kernel = digits(out.view_mut().rows(1), u.view().reversed(0).rows(0));
+        parallel_for("digits", 2.on(backend), kernel).unwrap();
+        out.to_vec().unwrap()
+    });
+    assert_eq!(out, [200_100_000, 200_100_001, 301, 302]);
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+#[should_panic = "view \"values\" is in a GPU's memory"]
+fn the_cpu_cannot_iterate_over_a_gpus_memory() {
+    _ = view_of(gpu(), &[1, 2]).view().iter();
 }
 
 #[test]
@@ -99,7 +132,7 @@ fn parts_of_one_buffer_are_read_written_and_updated_at_once() {
         let (total, rest) = all.view_mut().split_at(0, 1);
         let (from, to) = rest.split_at(0, 3);
         let kernel = spread(
-            to.scatter(Distinct::new(&order, 3).unwrap()),
+            to.scatter(Distinct::new(&order).unwrap()),
             from.read_only(),
             total.atomic(),
         );

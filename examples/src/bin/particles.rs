@@ -182,17 +182,14 @@ impl System {
         );
         let kernel = count(&mut self.cells, &mut self.slots, rows, counts, self.side);
         parallel_for("particles::count", n, kernel)?;
-        let scan = Scan::exclusive(&self.counts, &mut self.starts).then(store(&mut self.counted));
+        let scan = Scan::exclusive(&mut self.starts, &self.counts).then(store(&mut self.counted));
         parallel_scan("particles::starts", cells, Sum, scan)?;
         parallel_for(
             "particles::place",
             n,
             place(&mut self.slots, &self.cells, &self.starts),
         )?;
-        let origins = self
-            .origins
-            .view_mut()
-            .scatter(Distinct::new(&self.slots, n)?);
+        let origins = self.origins.view_mut().scatter(Distinct::new(&self.slots)?);
         parallel_for("particles::invert", n, invert(origins))?;
         for unsorted in [&mut self.positions, &mut self.velocities] {
             let kernel = gather(self.forces.view_mut().rows(1), &self.origins, &*unsorted);

@@ -108,7 +108,7 @@ fn scatter(backend: Backend) -> Outcome {
         counting(backend, [4000])?,
         upload(backend, &places)?,
     );
-    let scattered = out.view_mut().scatter(Distinct::new(&list, 5000)?);
+    let scattered = out.view_mut().scatter(Distinct::new(&list)?);
     parallel_for("scatter", 4000.on(backend), assign(scattered, &source))?;
     let mut expected = vec![u32::MAX; 5000];
     (0..).zip(places).for_each(|(i, place)| expected[place] = i);
@@ -122,22 +122,18 @@ fn bad_positions_are_refused(backend: Backend) -> Outcome {
         |error: granum::Error, words: &str| assert!(error.to_string().contains(words), "{error}");
     says(Offsets::new(&list).unwrap_err(), "offset 2 is less");
     says(
-        Distinct::new(&list, 6).unwrap_err(),
+        Distinct::new(&list).unwrap_err(),
         "index 5 comes again at position 3",
     );
     says(
-        Distinct::new(&list, usize::MAX).unwrap_err(),
-        "index 5 comes again at position 3",
-    );
-    says(
-        Distinct::new(&list, 5).unwrap_err(),
-        "index 5 at position 1 is out of range",
+        Distinct::new(&[usize::MAX, 0, usize::MAX]).unwrap_err(),
+        "comes again at position 2",
     );
 
     let (mut short, source) = (filled(backend, [5], 99)?, counting(backend, [3])?);
     let scattered = short
         .view_mut()
-        .scatter(Distinct::new(list.view().slice(0, ..3), 6)?);
+        .scatter(Distinct::new(list.view().slice(0, ..3))?);
     says(
         parallel_for("scatter", 3.on(backend), assign(scattered, &source)).unwrap_err(),
         "has 5 elements",

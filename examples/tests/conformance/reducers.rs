@@ -193,7 +193,7 @@ where
     (1..values.len()).for_each(|i| expected[i] = join(expected[i - 1], values[i]));
     let (x, policy) = (upload(backend, values)?, values.len().on(backend));
     let mut y = filled(backend, [values.len()], values[0])?;
-    let total = parallel_scan("scan", policy, reducer, Scan::inclusive(&x, &mut y))?;
+    let total = parallel_scan("scan", policy, reducer, Scan::inclusive(&mut y, &x))?;
     assert_same(&y.to_vec()?, &expected);
     assert_eq!(Some(&total), expected.last());
     assert_eq!(

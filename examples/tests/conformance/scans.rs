@@ -38,11 +38,11 @@ fn around_every_block_size(backend: Backend) -> Outcome {
         let (mut x, mut y) = (upload(backend, &values)?, filled(backend, [n], 99)?);
 
         assert_eq!(
-            parallel_scan("in", policy, Sum, Scan::inclusive(&x, &mut y))?,
+            parallel_scan("in", policy, Sum, Scan::inclusive(&mut y, &x))?,
             total
         );
         assert_same(&y.to_vec()?, &after);
-        let scan = Scan::exclusive(&x, &mut y).starting_at(7);
+        let scan = Scan::exclusive(&mut y, &x).starting_at(7);
         assert_eq!(parallel_scan("ex", policy, Sum, scan)?, total + 7);
         assert_same(&y.to_vec()?, &before);
 
@@ -99,10 +99,10 @@ fn by_key(backend: Backend) -> Outcome {
             "in",
             n.on(backend),
             Sum,
-            Scan::inclusive(&x, &mut y).by_key(&by),
+            Scan::inclusive(&mut y, &x).by_key(&by),
         )?;
         assert_same(&y.to_vec()?, &sums(&values, 0, changes).1);
-        let scan = Scan::exclusive(&x, &mut y).starting_at(7).by_key(&by);
+        let scan = Scan::exclusive(&mut y, &x).starting_at(7).by_key(&by);
         parallel_scan("ex", n.on(backend), Sum, scan)?;
         assert_same(&y.to_vec()?, &sums(&values, 7, changes).0);
     }
@@ -123,12 +123,12 @@ fn by_key_with_a_comparison(backend: Backend) -> Outcome {
         upload(backend, &keys)?,
         filled(backend, [n], 99)?,
     );
-    let scan = Scan::inclusive(&x, &mut y)
+    let scan = Scan::inclusive(&mut y, &x)
         .starting_at(-3)
         .restart_where(new_decade(&by));
     assert_eq!(parallel_scan("in", n.on(backend), Sum, scan)?, after[n - 1]);
     assert_same(&y.to_vec()?, &after);
-    let scan = Scan::exclusive(&x, &mut y)
+    let scan = Scan::exclusive(&mut y, &x)
         .starting_at(-3)
         .restart_where(new_decade(&by));
     parallel_scan("ex", n.on(backend), Sum, scan)?;
@@ -146,7 +146,7 @@ fn the_accumulator_has_the_outputs_type(backend: Backend) -> Outcome {
         "i32 into i64",
         n.on(backend),
         Sum,
-        Scan::inclusive(&x, &mut y),
+        Scan::inclusive(&mut y, &x),
     )?;
     assert_same(
         &y.to_vec()?,
@@ -158,7 +158,7 @@ fn the_accumulator_has_the_outputs_type(backend: Backend) -> Outcome {
             "i16 into i32",
             n.on(backend),
             Sum,
-            Scan::inclusive(&x, &mut y),
+            Scan::inclusive(&mut y, &x),
         )?;
         assert_same(
             &y,
@@ -225,7 +225,7 @@ fn compaction_keeps_order(backend: Backend) -> Outcome {
         for room in [kept.len() + 2, kept.len() / 2] {
             let mut out = filled(backend, [room], stale)?;
             assert_eq!(
-                compact("keep", n.on(backend), is_wanted(&x), &x, &mut out)?,
+                compact("keep", n.on(backend), is_wanted(&x), &mut out, &x)?,
                 kept.len()
             );
             let mut expected = kept.clone();

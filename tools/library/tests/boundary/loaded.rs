@@ -26,7 +26,7 @@ pub(crate) fn use_everything() {
     deep_copy(&mut y, &x).unwrap();
     section.stop();
     assert_eq!(parallel_reduce("sum", 10, Sum, (&y).each(|_, y| *y)), 45);
-    parallel_scan("offsets", 10, Sum, Scan::inclusive(&x, &mut y)).unwrap();
+    parallel_scan("offsets", 10, Sum, Scan::inclusive(&mut y, &x)).unwrap();
     granum::join("pair", || (), || ());
     granum::mark("fence");
     drop((x, y, region, section));

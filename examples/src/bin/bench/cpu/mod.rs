@@ -88,7 +88,7 @@ fn dot(arena: &mut Arena) -> Result<()> {
 
 fn scan(arena: &mut Arena) -> Result<()> {
     let x = array(LONG, first_input)?;
-    let ours = |y: &mut View<f64, 1>| Ok(parallel_scan("scan", LONG, Sum, Scan::inclusive(&x, y))?);
+    let ours = |y: &mut View<f64, 1>| Ok(parallel_scan("scan", LONG, Sum, Scan::inclusive(y, &x))?);
     let turns = vec![("granum", turn(View::new("y", [LONG])?, ours, check))];
     arena
         .contest("scan", Some(Work::Scan(LONG)), 3, turns)

@@ -126,7 +126,7 @@ impl Data {
                     "bench::scan",
                     n,
                     Sum,
-                    Scan::inclusive(&*b, &mut *a).then(store(&mut *total)),
+                    Scan::inclusive(&mut *a, &*b).then(store(&mut *total)),
                 )
             })?,
             "stencil" => repeat(&mut || {
