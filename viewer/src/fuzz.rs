@@ -1,13 +1,22 @@
-//! Feeds mutated traces, profiles and names to everything that reads them.
+//! Feeds mutated traces, profiles, tuning files, names and lists to everything that reads them.
 //!
-//! `FUZZ_SECONDS` sets how long each test runs, and `FUZZ_SEED` where it starts.
+//! `GRANUM_TEST_FUZZ_SECONDS` sets how long each test runs, and `GRANUM_TEST_FUZZ_SEED` where it starts.
 
 use std::io::{self, BufReader};
+use std::num::NonZeroU64;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 use std::{env, fs, slice};
 
+use granum_tools::Run;
 use granum_tools::format::Profile;
+use granum_tools::format::tuning::TuningFile;
+use granum_tools::tune::Tune;
+use granum_tools_api::host::variable::{self, ToolEntry};
+use granum_tools_api::host::{Host, Launch, Options, Selection};
+use granum_tools_api::record::{Event, Recorder};
+use granum_tools_api::tuning::Tunable;
+use granum_tools_api::{Device, KernelKind, Shape, Time, Work};
 use serde_json::Value;
 
 use crate::chrome::{self, Opened, Unit};
@@ -44,6 +53,25 @@ const TRACE: &str = r#"{"otherData":{"format":"granum-trace","version":1,"proces
 const TYPE_NAMES: &str = "ZN3app5solveIN6Kokkos4ViewIPdJEEEEEvT_iEUliRdE1_/4TagA
 CombinedFunctorReducer<f<A<int*> >(int)::<lambda(int, double&)>, B<C>::Reducer, void>
 g<(lambda at /src/é.cpp:1:2)>::{lambda(int)#1}";
+
+const TUNING: &str = r#"{"format": "granum-tuning", "version": 1, "entries": [
+{"key": {"label": "a", "identity": "0000000000000001", "pattern": "for", "size": [64], "device": "d", "threads": 4},
+"status": "searching", "choice": {"tile_0": 8}, "default": {"tile_0": 4}, "gain": 1.5, "items": 64, "trials": [
+{"setting": {"tile_0": 4}, "figure": 1500000000},
+{"setting": {"tile_0": 4}, "figure": 1600000000},
+{"setting": {"tile_0": 2}, "figure": 1900000000},
+{"setting": {"tile_0": 8}, "figure": 1000000000},
+{"setting": {"tile_0": 8}, "figure": 1100000000}]},
+{"key": {"label": "b", "identity": "0000000000000001", "pattern": "for", "size": [64], "device": "d", "threads": 4},
+"status": "settled", "choice": {"tile_0": 16}, "default": {"tile_0": 4}, "gain": 2, "updated": "2026-01-31T09:30:00Z"},
+{"key": {"label": "c", "identity": "0000000000000001", "pattern": "for", "size": [64], "device": "d", "threads": 4},
+"status": "pinned", "choice": {"tile_0": 2}}
+]}"#;
+
+const LISTS: [&str; 2] = [
+    "\u{feff} Timer,trace2;'lib/My 1.so.2'\n, \"İ4.DLL\" tune\r",
+    "cg::*3*é,\n!*dot*; '! a*5'",
+];
 
 const NUMBERS: [&str; 9] = [
     "0",
@@ -88,7 +116,10 @@ fn fuzz(samples: &[&str], read: impl Fn(&[u8], &mut fastrand::Rng) -> bool) {
             .map(|text| text.parse::<u64>().expect(name))
             .ok()
     };
-    let (seconds, first) = (setting("FUZZ_SECONDS"), setting("FUZZ_SEED").unwrap_or(0));
+    let (seconds, first) = (
+        setting("GRANUM_TEST_FUZZ_SECONDS"),
+        setting("GRANUM_TEST_FUZZ_SEED").unwrap_or(0),
+    );
     let (start, mut rounds, mut accepted) = (Instant::now(), 0, 0);
     while seconds.map_or(rounds < QUICK_ROUNDS, |limit| {
         start.elapsed().as_secs() < limit
@@ -100,7 +131,7 @@ fn fuzz(samples: &[&str], read: impl Fn(&[u8], &mut fastrand::Rng) -> bool) {
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| read(&text, &mut random)));
         let failed = |_| {
             panic!(
-                "FUZZ_SEED={seed} failed on {}",
+                "GRANUM_TEST_FUZZ_SEED={seed} failed on {}",
                 String::from_utf8_lossy(&text)
             )
         };
@@ -191,6 +222,103 @@ fn type_names() {
         let names = Names::new(labels.iter().copied());
         for (a, b) in itertools::iproduct!(&labels, &labels) {
             assert_eq!(a == b, names.of(a) == names.of(b), "{a} and {b}");
+        }
+        true
+    });
+}
+
+/// Runs the kernels of [`TUNING`] under a tuner with this file. Returns the first tile of each.
+fn tune(text: &[u8]) -> [u32; 3] {
+    let folder = tempfile::tempdir().unwrap();
+    let (run, path) = (Run::new(folder.path()), folder.path().join("tuning.json"));
+    fs::write(&path, text).unwrap();
+    let (tuner, recorder) = (Tune::with_file(run, path.clone()), Recorder::new());
+    let (host, _) = Host::start(
+        vec![Box::new(tuner), Box::new(recorder.clone())],
+        Options::default(),
+    );
+    let legal = [1, 2, 4, 8, 16].map(|side| Shape::tile(&[side]));
+    let tunable = Tunable {
+        identity: 1,
+        policy: "",
+        threads: 4,
+        legal: &|| legal.to_vec(),
+        is_legal: &|shape| legal.contains(shape),
+    };
+    let dispatch = |label, extent| {
+        let mut open = host.begin_kernel(&Launch {
+            label,
+            fallback: "",
+            kind: KernelKind::For,
+            device: Device::gpu(0, "d"),
+            extents: &[extent],
+            work: Work::NONE,
+        });
+        let shape = open.tune(legal[2], &tunable);
+        assert!(legal.contains(&shape));
+        open.start(shape);
+        let side = shape.values()[0];
+        if let Some(late) = open.on_device() {
+            late.deliver(
+                Time::from_nanos(0),
+                Time::from_nanos((1 << 32) / u64::from(side)),
+                0,
+            );
+        }
+        side
+    };
+    let first = ["a", "b", "c"].map(|label| dispatch(label, 64));
+    for (label, extent, _) in itertools::iproduct!(["a", "b"], [64, 256], 0..15) {
+        dispatch(label, extent);
+    }
+    host.finish();
+    // The host catches a tool's panic, and tells the other tools.
+    assert_eq!(
+        recorder
+            .take()
+            .iter()
+            .find(|event| matches!(event, Event::Warning(_))),
+        None
+    );
+    TuningFile::read(&path).unwrap();
+    first
+}
+
+#[test]
+fn tuning_files() {
+    assert_eq!(tune(TUNING.as_bytes())[1..], [16, 2]);
+    fuzz(&[TUNING], |text, _| {
+        let Ok(file) = TuningFile::from_json(&String::from_utf8_lossy(text)) else {
+            return false;
+        };
+        let written = file.to_json();
+        let again = TuningFile::from_json(str::from_utf8(&written).unwrap()).unwrap();
+        assert!(
+            again
+                .entries()
+                .map(|it| &it.key)
+                .eq(file.entries().map(|it| &it.key))
+        );
+        tune(&written);
+        true
+    });
+}
+
+#[test]
+fn lists() {
+    fuzz(&LISTS, |text, random| {
+        let text = String::from_utf8_lossy(text);
+        let tools = variable::tool_list(&text);
+        assert_eq!(variable::tool_list(&format!("{text};{text},")), tools);
+        for ToolEntry::Name(entry) | ToolEntry::Library(entry) in &tools {
+            assert!(!entry.is_empty() && entry.trim() == entry && !entry.contains([',', ';']));
+        }
+        for pattern in
+            variable::entries(&text).filter(|it| !it.contains(['!', '"', '\'', '\u{feff}']))
+        {
+            let label = pattern.replace('*', random.choice(["", "é", "*", pattern]).unwrap());
+            let passes = |filter: &str| Selection::new(filter, NonZeroU64::MIN).passes(&label);
+            assert!(passes(pattern) && !passes(&format!("{text},!{pattern}")));
         }
         true
     });

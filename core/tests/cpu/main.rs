@@ -7,6 +7,7 @@ mod panics;
 mod properties;
 mod repeatable;
 mod threads;
+mod valgrind;
 
 use std::sync::mpsc;
 use std::thread;

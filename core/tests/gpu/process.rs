@@ -46,7 +46,7 @@ fn the_process_ends_cleanly_while_other_threads_use_the_device() {
             _ => {}
         };
     }
-    let rounds = std::env::var("GPU_TEST_EXITS").map_or(1, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("GRANUM_TEST_EXITS").map_or(1, |rounds| rounds.parse().unwrap());
     for round in 0..rounds {
         for (ending, expected) in [
             ("return", 0),

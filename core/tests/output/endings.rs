@@ -1,7 +1,11 @@
 //! However a program ends, its files open.
 
+use std::cell::LazyCell;
 use std::process::Stdio;
 use std::{env, process, thread};
+
+use granum::prelude::*;
+use granum_tools::format::tuning::TuningFile;
 
 use crate::support::*;
 
@@ -12,13 +16,10 @@ fn a_panic_or_an_exit_loses_no_event() {
         let mut command = results.command("timer,trace", || {
             // Holding the lock of standard error must not keep the tools from finishing.
             std::mem::forget(std::io::stderr().lock());
-            let _ = std::panic::catch_unwind(|| {
-                let _solve = granum::region("solve");
-                (0..1000).for_each(|_| kernel("step", || ()));
-                assert_eq!(env::var("ENDING").unwrap(), "exit");
-                process::exit(3);
-            });
-            process::exit(101);
+            let _solve = granum::region("solve");
+            (0..1000).for_each(|_| kernel("step", || ()));
+            assert_eq!(env::var("ENDING").unwrap(), "exit");
+            process::exit(3);
         });
         let output = command.env("ENDING", ending).output().unwrap();
         assert_eq!(output.status.code(), Some(code));
@@ -76,26 +77,41 @@ fn a_signal_loses_only_the_last_second_and_shows_what_was_open() {
 
 /// `GRANUM_TEST_KILLS=200` makes this a long run.
 #[test]
-fn after_a_kill_at_any_moment_the_trace_and_the_profile_open() {
+fn after_a_kill_at_any_moment_the_trace_the_profile_and_the_tuning_file_open() {
     let mut random = fastrand::Rng::with_seed(7);
+    let shared = LazyCell::new(|| tempfile::tempdir().unwrap());
+    let mut entries = 0;
     for _ in 0..size("GRANUM_TEST_KILLS", 6) {
         let results = Results::new();
-        let mut command = results.command("timer,trace,memory", || {
-            let dispatch = || {
+        let mut command = results.command("timer,trace,memory,tune", || {
+            thread::spawn(|| {
                 for step in 0.. {
                     let _region = granum::region("loop");
                     kernel(&format!("step {}", step % 500), || ());
                 }
-            };
-            thread::spawn(dispatch);
-            dispatch();
+            });
+            // New labels keep the tuner saving.
+            for step in 0.. {
+                let label = format!("tuned {} of {}", step / 20, process::id());
+                let mut grid = View::<u32, 2>::new("grid", [64, 64]).unwrap();
+                parallel_for(label, [64, 64], (&mut grid).each(|_, x| *x += 1));
+            }
         });
+        let tuning = shared.path().join("tuning.json");
+        command.env(TuningFile::VARIABLE, &tuning);
         let mut program = command.stdout(Stdio::null()).spawn().unwrap();
-        eventually(|| !results.files("trace").is_empty());
-        sleep_ms(random.u64(..600));
+        eventually(|| !results.files("trace").is_empty() && tuning.exists());
+        sleep_ms(random.u64(..1500));
         program.kill().unwrap();
-        program.wait().unwrap();
+        assert!(!program.wait().unwrap().success());
         assert!(!results.profile().finished);
         assert_eq!(results.surviving_events()[0]["name"], "process_name");
+        let kept = TuningFile::read(&tuning)
+            .unwrap()
+            .unwrap()
+            .entries()
+            .count();
+        assert!(kept >= entries.max(1), "{entries} entries became {kept}");
+        entries = kept;
     }
 }

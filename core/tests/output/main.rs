@@ -9,6 +9,8 @@ mod labels;
 mod log;
 mod memory;
 mod scale;
+#[cfg(all(feature = "gpu", feature = "tracing", target_os = "linux"))]
+mod soak;
 mod support;
 mod timer;
 mod trace;

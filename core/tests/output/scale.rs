@@ -1,13 +1,12 @@
 //! Memory follows what a run has to remember, and not how long it runs.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::io::{BufRead, BufReader};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use crate::support::*;
 
-static LIVE: AtomicUsize = AtomicUsize::new(0);
+pub(crate) static LIVE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
 
 struct Counting;
@@ -54,10 +53,9 @@ fn peak_bytes(count: u64, program: impl FnOnce()) -> u64 {
             .sum::<u64>(),
         count
     );
-    let trace = BufReader::new(fs::File::open(&results.files("trace")[0]).unwrap());
-    let slices = trace
-        .lines()
-        .filter(|line| line.as_ref().unwrap().starts_with(r#"{"ph":"X""#));
+    let slices = results
+        .trace_lines()
+        .filter(|line| line.starts_with(r#"{"ph":"X""#));
     assert_eq!(slices.count() as u64, count);
     stderr.lines().last().unwrap().parse().unwrap()
 }
@@ -68,7 +66,8 @@ fn many_tiny_calls_need_no_more_than_the_buffers() {
     // Kept as bare records of 32 bytes, even the quick run's calls would pass the limit.
     let calls = size("GRANUM_TEST_CALLS", 300_000);
     let peak = peak_bytes(calls, || repeat(|_| kernel("tiny", || ())));
-    assert!(peak < 6 << 20, "{peak} bytes");
+    println!("{calls} calls held at most {peak} bytes");
+    assert!(peak < 6 << 20);
 }
 
 /// `GRANUM_TEST_LABELS=1000000` makes this a long run.
@@ -78,7 +77,8 @@ fn each_label_takes_a_bounded_amount() {
     let peak = peak_bytes(labels, || {
         repeat(|label| kernel(&format!("label {label}"), || ()))
     });
-    assert!(peak < (4 << 20) + labels * 3000, "{peak} bytes");
+    println!("{labels} labels held at most {peak} bytes");
+    assert!(peak < (4 << 20) + labels * 3000);
 }
 
 #[test]

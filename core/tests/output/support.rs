@@ -1,6 +1,7 @@
 //! What the scenarios share: ways to run tools, and to read what they wrote.
 
 use std::collections::HashMap;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
@@ -99,6 +100,12 @@ impl Results {
         serde_json::from_value(trace["traceEvents"].take()).unwrap()
     }
 
+    /// The lines of a trace that may be too large to hold.
+    pub(crate) fn trace_lines(&self) -> impl Iterator<Item = String> {
+        let trace = fs::File::open(&self.files("trace")[0]).unwrap();
+        BufReader::new(trace).lines().map(Result::unwrap)
+    }
+
     /// The events of a trace whose last write may have been torn.
     pub(crate) fn surviving_events(&self) -> Vec<Value> {
         let text = self.text("trace");
@@ -123,7 +130,12 @@ impl Results {
         let path = std::any::type_name_of_val(&program).split("::").skip(1);
         let test: Vec<_> = path.take_while(|name| !name.starts_with('{')).collect();
         let mut command = Command::new(env::current_exe().unwrap());
-        command.args(["--exact", &test.join("::"), "--nocapture"]);
+        command.args([
+            "--exact",
+            &test.join("::"),
+            "--include-ignored",
+            "--nocapture",
+        ]);
         let ambient = ["GRANUM_", "KOKKOS_", "OMPI_", "PMI", "SLURM_"];
         for (name, _) in env::vars_os() {
             if ambient

@@ -143,7 +143,7 @@ fn one_costly_block_shows_as_imbalance_under_its_region() {
         let all_started = Barrier::new(4);
         pool.install(|| {
             let _solve = granum::region("solve");
-            [200, 20, 20, 20]
+            [1000, 100, 100, 100]
                 .into_par_iter()
                 .with_max_len(1)
                 .labelled("uneven")
@@ -161,7 +161,7 @@ fn one_costly_block_shows_as_imbalance_under_its_region() {
         (profile.nodes.len(), workers.calls, workers.shares),
         (2, 1, 4)
     );
-    assert!(workers.busy_ns >= 260 * MS && workers.busy_ns > uneven.wall_ns);
+    assert!(workers.busy_ns >= 1300 * MS && workers.busy_ns > uneven.wall_ns);
     assert!(
         workers.imbalance() > 1.5 && table.contains("imbalance"),
         "{table}"

@@ -50,3 +50,17 @@ fn the_disk_fills_and_the_trace_keeps_what_it_had() {
     assert!(select(&results.events(), "X", "kernel").len() > 1000);
     assert!(results.profile().warnings[0].contains("trace.json"));
 }
+
+#[cfg(unix)]
+#[test]
+fn the_folder_is_read_only() {
+    use std::os::unix::fs::PermissionsExt;
+    let results = Results::new();
+    let mut command = results.command("timer,trace,memory", || {
+        // SAFETY: it touches no memory. It fails unless this is root, who may write anywhere.
+        unsafe { libc::seteuid(u16::MAX.into()) };
+        program();
+    });
+    std::fs::set_permissions(results.path(), PermissionsExt::from_mode(0o555)).unwrap();
+    assert!(assert_one_message(&mut command).contains("Permission denied"));
+}

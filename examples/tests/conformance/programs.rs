@@ -108,3 +108,26 @@ fn one_variable_times_traces_and_tunes_heat() {
     let steps = events.filter(|event| event["ph"] == "X" && event["name"] == "heat::step");
     assert_eq!(steps.count(), 70);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_panic_out_of_main_loses_no_event() {
+    let folder = tempfile::tempdir().unwrap();
+    // `println!` panics when it cannot write, and `heat` prints inside its region `check`.
+    let output = Command::new(HEAT)
+        .args(["--size", "20", "--steps", "70"])
+        .env("GRANUM_TOOLS", "trace")
+        .env("GRANUM_RUN", folder.path())
+        .stdout(fs::File::create("/dev/full").unwrap())
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(101));
+    let trace = fs::read(folder.path().join("trace.json")).unwrap();
+    let trace: Value = serde_json::from_slice(&trace).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    let count = |name| events.iter().filter(|event| event["name"] == name).count();
+    assert_eq!(
+        ["heat::step", "check", "granum_finished"].map(count),
+        [70, 1, 1]
+    );
+}

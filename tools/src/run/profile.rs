@@ -17,6 +17,10 @@ const PAUSE: Duration = Duration::from_millis(400);
 /// A profile that is slow to write is written less often: the pause is this many times as long.
 const PAUSE_PER_WRITING: u32 = 10;
 
+/// The longest pause for each byte. A small profile is slow only because the machine is busy,
+/// which is no reason for a crash to lose more.
+const PAUSE_PER_BYTE: Duration = Duration::from_nanos(400);
+
 /// A tool's part of the profile.
 pub(crate) trait Part: Debug + Send + Sync {
     /// Adds the totals so far, and the tool's name.
@@ -62,13 +66,17 @@ impl Run {
             self.summarise(|| {
                 let mut summary: String = parts.iter().map(|part| part.summary(&profile)).collect();
                 summary += &copy_table(&profile.copies);
-                if let Some(path) = saved {
+                if let Some(path) = &saved {
                     let path = path.to_string_lossy();
                     let _ = writeln!(summary, "granum: profile in {}", text::printable(&path));
                 }
                 summary
             });
         }
-        ControlFlow::Continue(PAUSE.max(began.elapsed() * PAUSE_PER_WRITING))
+        let file = saved.and_then(|path| path.metadata().ok());
+        let longest = file.map_or(Duration::MAX, |file| {
+            PAUSE_PER_BYTE.mul_f64(file.len() as f64)
+        });
+        ControlFlow::Continue(PAUSE.max(longest.min(began.elapsed() * PAUSE_PER_WRITING)))
     }
 }

@@ -141,6 +141,30 @@ fn a_trace_alone_gives_the_figures_of_its_profile() {
 }
 
 #[test]
+fn the_stored_trace_and_the_stored_profile_give_the_same_calls() {
+    for sample in ["trace-v1.json", "profile-v1.json"] {
+        let path = format!(
+            "{}/../core/tests/output/samples/{sample}",
+            env!("CARGO_MANIFEST_DIR")
+        );
+        let report = Scratch::new().report(&path);
+        assert_eq!(
+            columns(&report["kernels"], &["label", "clock", "calls"]),
+            json!([
+                ["main", "host", 1],
+                ["fill", "host", 1],
+                ["step", "device", 1]
+            ])
+        );
+        assert_eq!(
+            columns(&report["regions"], &["label", "calls"]),
+            json!([["solve", 2]])
+        );
+        assert_eq!(report["finished"], true);
+    }
+}
+
+#[test]
 fn a_killed_run_is_read_as_far_as_it_got_and_export_repairs_it() {
     let scratch = Scratch::new();
     record(&scratch.path("out"), &[]);
