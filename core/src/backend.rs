@@ -1,5 +1,6 @@
 //! Where kernels run and views live.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::LazyLock;
 
 use granum_tools_api::Device;
@@ -24,6 +25,11 @@ pub enum Backend {
     #[cfg(feature = "gpu")]
     Gpu(Gpu),
 }
+
+// A device stays usable after a panic. Without these, the `gpu` feature would take the two traits
+// away from every policy, and so break a crate that never asked for it.
+impl UnwindSafe for Backend {}
+impl RefUnwindSafe for Backend {}
 
 impl Backend {
     /// The back end that `GRANUM_BACKEND` named when it was first needed: `cpu` (the default),

@@ -1,6 +1,7 @@
 //! The memory that a [`View`](super::View) owns.
 
 use std::alloc::{self, Layout};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -19,6 +20,10 @@ pub(crate) struct Allocation {
     _reported: Allocated,
     storage: Storage,
 }
+
+// A panic leaves it whole, whatever locks its tools and its device have.
+impl UnwindSafe for Allocation {}
+impl RefUnwindSafe for Allocation {}
 
 #[derive(Debug)]
 enum Storage {

@@ -11,6 +11,13 @@ fn fail_at(i: usize, bad: usize) -> usize {
     i
 }
 
+/// With any features, what a kernel is given can cross a thread and a `catch_unwind`.
+const _: () = {
+    const fn crosses<T: Send + Sync + std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
+    crosses::<granum::generic::Policy<Teams>>();
+    crosses::<(View<f32, 2>, ViewRef<f32, 2>, granum::Error)>();
+};
+
 #[test]
 fn from_every_pattern() {
     for threads in [1, 2, 8] {
