@@ -41,11 +41,13 @@ pub(crate) fn call_inlined<F: Callable<A>, A>(function: &F, arguments: A) -> F::
     late(F::apply, function, arguments)
 }
 
+type Wrapper<A, B, T> = fn(A, B) -> T;
+
 /// `wrapper(a, b)`, where the `#[inline(always)]` wrapper is inlined only once it is optimised.
 #[inline(always)]
-pub(crate) fn late<A, B, T>(wrapper: fn(A, B) -> T, a: A, b: B) -> T {
+pub(crate) fn late<A, B, T>(wrapper: Wrapper<A, B, T>, a: A, b: B) -> T {
     // The `dyn` keeps rustc's inliner and LLVM's constant propagation from resolving the pointer.
-    let through: &dyn Fn(fn(A, B) -> T, A, B) -> T = &|wrapper, a, b| wrapper(a, b);
+    let through: &dyn Fn(Wrapper<A, B, T>, A, B) -> T = &|wrapper, a, b| wrapper(a, b);
     if cfg!(debug_assertions) {
         wrapper(a, b)
     } else {

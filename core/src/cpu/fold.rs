@@ -67,6 +67,10 @@ pub(super) fn fold_run<V, R: Reducer<V>>(
 fn deal<V>(lanes: &mut [V; LANES], first: usize, len: usize, step: &impl Fn(V, usize) -> V) {
     assert!(!mem::needs_drop::<V>());
     for turn in 0..len / LANES {
+        #[expect(
+            clippy::needless_range_loop,
+            reason = "this is the form that vectorises"
+        )]
         for lane in 0..LANES {
             // SAFETY: The value is replaced at once. If `step` panics first, the old one has no
             // destructor and is never read.

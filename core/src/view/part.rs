@@ -66,6 +66,7 @@ macro_rules! for_each_axis {
     ($axis:ident in $rank:ident => $body:block) => {
         for_each_axis!($axis $rank $body 0 1 2 3 4 5);
         if const { $rank > 6 } {
+            #[allow(clippy::needless_range_loop)]
             for $axis in 6..$rank $body
         }
     };
