@@ -1,7 +1,7 @@
 //! Operands without their types: what errors and devices need to know.
 
 use crate::error::{Kind, name_view};
-use crate::shader::Pack;
+use crate::value::Pack;
 use crate::view::Layout;
 
 /// One parameter of a kernel.

@@ -4,7 +4,8 @@ use std::array;
 use std::iter::zip;
 
 use super::Reducer;
-use crate::shader::{Packer, Portable, Type};
+use crate::shader::Portable;
+use crate::value::{Packer, Type};
 
 macro_rules! tuples {
     ($(($($R:ident $V:ident $n:tt),*))*) => {$(

@@ -7,7 +7,8 @@ mod number;
 pub use builtin::{All, Any, BitAnd, BitOr, Max, MaxLoc, Min, MinLoc, MinMax, Product, Sum};
 pub use number::{Integer, Number};
 
-use crate::shader::{Packer, Portable};
+use crate::shader::Portable;
+use crate::value::Packer;
 
 /// An associative way to combine values of type `V`, for reductions and scans.
 ///

@@ -8,14 +8,12 @@
 pub(crate) mod builtin;
 #[cfg(feature = "gpu")]
 mod inputs;
-mod packing;
 mod portable;
 #[cfg(feature = "gpu")]
 mod refusal;
 #[cfg(feature = "gpu")]
 mod transfer;
 mod tree;
-mod types;
 #[cfg(feature = "gpu")]
 mod wgsl;
 mod witness;
@@ -28,9 +26,8 @@ pub(crate) use self::{
     wgsl::{Target, TeamShape, Wgsl, translate},
 };
 pub use self::{
-    packing::{Pack, Packer, Unpacker},
     portable::Portable,
     tree::{Expr, Fact, Function, Pattern, PhaseReducer, Reduction, Role, Shader},
-    types::{Scalar, Type},
     witness::{Arithmetic, Helper, NotAHelper, Slot, another, number},
 };
+pub use crate::value::{Packer, Scalar, Type, Unpacker};

@@ -1,6 +1,11 @@
 //! Plain data that kernels compute with, on any back end.
 
-use crate::shader::{Packer, Scalar, Type, Unpacker};
+mod packing;
+mod types;
+
+pub(crate) use packing::Pack;
+pub use packing::{Packer, Unpacker};
+pub use types::{Scalar, Type};
 
 /// Plain data that can fill a view, be passed to a kernel, or be reduced, on any back end.
 ///

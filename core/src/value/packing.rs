@@ -1,7 +1,6 @@
 //! Values to and from the 32-bit words that a GPU holds.
 
-use super::Type;
-use crate::Value;
+use super::{Type, Value};
 
 /// Appends values to a list of words.
 #[derive(Debug)]
@@ -30,7 +29,7 @@ impl<'a> Packer<'a> {
     }
 
     /// As [`put`](Self::put), for a value of type `ty` whose fields `pack` puts.
-    pub(super) fn put_as(&mut self, ty: Type, pack: impl FnOnce(&mut Self)) {
+    pub(crate) fn put_as(&mut self, ty: Type, pack: impl FnOnce(&mut Self)) {
         self.put_padded((ty.align(), ty.size()), pack);
     }
 
@@ -43,7 +42,7 @@ impl<'a> Packer<'a> {
     }
 
     #[inline]
-    pub(crate) fn bytes(&mut self, bytes: &[u8]) {
+    pub(super) fn bytes(&mut self, bytes: &[u8]) {
         self.words.extend(bytes.chunks(4).map(|chunk| {
             let mut word = [0; 4];
             word[..chunk.len()].copy_from_slice(chunk);
@@ -51,7 +50,7 @@ impl<'a> Packer<'a> {
         }));
     }
 
-    pub(crate) fn too_wide(&mut self, index: i128) {
+    pub(super) fn too_wide(&mut self, index: i128) {
         self.too_wide.get_or_insert(index);
     }
 }
@@ -76,7 +75,7 @@ impl<'a> Unpacker<'a> {
     }
 
     /// As [`take`](Self::take), for a value of type `ty` whose fields `unpack` takes.
-    pub(super) fn take_as<T>(&mut self, ty: Type, unpack: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn take_as<T>(&mut self, ty: Type, unpack: impl FnOnce(&mut Self) -> T) -> T {
         self.take_padded((ty.align(), ty.size()), unpack)
     }
 
@@ -94,7 +93,7 @@ impl<'a> Unpacker<'a> {
     }
 
     #[inline]
-    pub(crate) fn bytes<const N: usize>(&self) -> [u8; N] {
+    pub(super) fn bytes<const N: usize>(&self) -> [u8; N] {
         *self.bytes[self.at..].first_chunk().expect("a whole value")
     }
 }
