@@ -157,7 +157,7 @@ impl Drop for Buffer {
         };
         let context = self.gpu.context();
         context.bindings.forget(self.id);
-        context.queue.tail(&context.device).hold(self.raw.size());
+        context.queue.hold(self.raw.size());
         // SAFETY: this is the last use of the field.
         unsafe { ManuallyDrop::drop(&mut self.raw) };
     }

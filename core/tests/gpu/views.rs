@@ -172,3 +172,22 @@ fn an_application_reads_and_writes_a_view_on_its_own_device() {
     assert_eq!(y.to_vec().unwrap(), [2, 3, 4]);
     assert!(view(Backend::Cpu, "host", &[0]).wgpu_buffer().is_none());
 }
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_wgpu_callback_may_drop_a_view_during_a_submission() {
+    let gpu = private(Features::empty());
+    let (doomed, mut x) = (
+        view(Backend::Gpu(gpu), "doomed", &[0]),
+        view(Backend::Gpu(gpu), "x", &[0]),
+    );
+    gpu.fence().unwrap();
+    let (sender, dropped) = std::sync::mpsc::channel();
+    gpu.queue().on_submitted_work_done(move || {
+        drop(doomed);
+        sender.send(()).unwrap();
+    });
+    parallel_for("add", 1.on(Backend::Gpu(gpu)), add_one(&mut x)).unwrap();
+    assert_eq!(x.to_vec().unwrap(), [1]);
+    dropped.recv().unwrap();
+}

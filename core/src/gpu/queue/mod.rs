@@ -57,6 +57,8 @@ pub(super) struct Queue {
     /// Held while retiring, so that batches retire in order.
     pub(super) timeline: Mutex<Timeline>,
     retired: AtomicU64,
+    /// The bytes of dropped buffers that no batch has been charged with yet.
+    dropped: AtomicU64,
     faults: Faults,
 }
 
@@ -100,6 +102,7 @@ impl Queue {
             state: Mutex::default(),
             timeline: Mutex::new(Timeline::new(device.queue.get_timestamp_period())),
             retired: AtomicU64::new(0),
+            dropped: AtomicU64::new(0),
             faults: Faults::default(),
         }
     }
@@ -110,6 +113,13 @@ impl Queue {
             device,
             state: self.state.lock(),
         }
+    }
+
+    /// Notes that a dropped buffer lives on until the work that is now queued has finished.
+    ///
+    /// It takes no lock: a submission runs the application's callbacks, which may drop views.
+    pub(super) fn hold(&self, bytes: u64) {
+        self.dropped.fetch_add(bytes, Ordering::Relaxed);
     }
 
     /// The latest batch that has been retired.
@@ -227,22 +237,16 @@ impl Tail<'_> {
         self.room_for(&[]).held_bytes += bytes.len() as u64;
     }
 
-    /// Notes that a dropped buffer lives on until the work that is now queued has finished.
-    pub(super) fn hold(&mut self, bytes: u64) {
-        let State {
-            open, in_flight, ..
-        } = &mut *self.state;
-        let latest = open.as_mut().map(|open| &mut open.held_bytes);
-        if let Some(held) = latest.or(in_flight.back_mut().map(|batch| &mut batch.held_bytes)) {
-            *held += bytes;
-        }
-    }
-
     /// The batch that the caller must wait for, if the queue has grown too large.
     pub(super) fn overflow(&mut self) -> Option<Serial> {
         let State {
             open, in_flight, ..
-        } = &*self.state;
+        } = &mut *self.state;
+        let dropped = self.queue.dropped.swap(0, Ordering::Relaxed);
+        let latest = open.as_mut().map(|open| &mut open.held_bytes);
+        if let Some(held) = latest.or(in_flight.back_mut().map(|batch| &mut batch.held_bytes)) {
+            *held += dropped;
+        }
         let held = in_flight
             .iter()
             .map(|batch| batch.held_bytes)
