@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use granum_tools_api::{Span, Transfer};
 use parking_lot::Mutex;
 
-use crate::format::text::{self, Table};
 use crate::format::{Copies, Times};
 
 /// The bytes and times of copies, by the spaces of their source and destination.
@@ -30,33 +29,4 @@ impl CopyTotals {
         };
         self.0.lock().iter().map(row).collect()
     }
-}
-
-/// The copies' part of the summary at exit.
-pub(crate) fn copy_table(rows: &[Copies]) -> String {
-    if rows.is_empty() {
-        return String::new();
-    }
-    let mut table = Table::new(&["copies from", "to"], &["calls", "bytes", "total", "GB/s"]);
-    for row @ Copies {
-        from,
-        to,
-        bytes,
-        times,
-    } in rows
-    {
-        let rate = row
-            .gigabytes_per_second()
-            .map_or("queued".into(), |rate| format!("{rate:.2}"));
-        let total = text::duration(times.sum_ns as f64);
-        table.row([
-            from,
-            to,
-            &text::count(times.count),
-            &text::bytes(*bytes),
-            &total,
-            &rate,
-        ]);
-    }
-    format!("{table}\n")
 }

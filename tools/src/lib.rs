@@ -15,16 +15,19 @@ mod run;
 mod timer;
 mod trace;
 mod tracing;
-pub mod tune;
+mod tune;
 
 use granum_tools_api::Tool;
 
 pub use log::Log;
-pub use memory::MemoryTracker;
-pub use run::{Run, RunFolder};
+pub use memory::Memory;
+pub use run::Run;
+#[doc(hidden)]
+pub use run::RunFolder;
 pub use timer::Timer;
 pub use trace::Trace;
 pub use tracing::Tracing;
+pub use tune::{Simulation, Tune};
 
 /// The names that [`by_name`] knows.
 pub const NAMES: &[&str] = &["timer", "trace", "memory", "tune", "log", "tracing"];
@@ -39,8 +42,8 @@ pub fn by_name(name: &str) -> Option<Box<dyn Tool>> {
     Some(match name {
         "timer" => Box::new(Timer::new(Run::shared())),
         "trace" => Box::new(Trace::new(Run::shared())),
-        "memory" => Box::new(MemoryTracker::new(Run::shared())),
-        "tune" => Box::new(tune::Tune::new(Run::shared())),
+        "memory" => Box::new(Memory::new(Run::shared())),
+        "tune" => Box::new(Tune::new(Run::shared())),
         "log" => Box::new(Log::new(Run::shared())),
         "tracing" => Box::new(Tracing::default()),
         _ => return None,

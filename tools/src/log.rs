@@ -92,7 +92,8 @@ impl Tool for Log {
         let over = if extents.is_empty() {
             String::new()
         } else {
-            format!(" over {extents:?}")
+            let lengths: Vec<String> = extents.iter().map(usize::to_string).collect();
+            format!(" over {}", lengths.join("x"))
         };
         self.print(
             outside(kernel.path),

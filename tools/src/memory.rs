@@ -6,18 +6,15 @@ use granum_tools_api::{Allocation, Init, Settings, Span, Tool, ToolError, Transf
 use parking_lot::Mutex;
 
 use crate::copies::CopyTotals;
-use crate::format::text::{self, Table};
-use crate::format::{self, Allocations, Profile};
+use crate::format::tables::view_table;
+use crate::format::{self, Profile, text};
 use crate::ledger::Ledger;
 use crate::run::{Part, Run};
-
-/// The most views that the summary lists for one space at one moment.
-const VIEW_LIMIT: usize = 8;
 
 /// Follows the bytes held in each memory space, and the copies between them, into `profile*.json`
 /// and a table at exit.
 #[derive(Debug)]
-pub struct MemoryTracker {
+pub struct Memory {
     run: Arc<Run>,
     totals: Arc<Totals>,
 }
@@ -28,7 +25,7 @@ struct Totals {
     copies: CopyTotals,
 }
 
-impl MemoryTracker {
+impl Memory {
     /// A tracker that writes to `run`.
     pub fn new(run: Arc<Run>) -> Self {
         Self {
@@ -38,7 +35,7 @@ impl MemoryTracker {
     }
 }
 
-impl Tool for MemoryTracker {
+impl Tool for Memory {
     fn name(&self) -> &str {
         "memory"
     }
@@ -94,14 +91,14 @@ impl Part for Totals {
         for space in spaces {
             let name = text::printable(&space.name);
             summary += &format!(
-                "granum: {name} memory peaked at {}, after {}\n{}",
+                "granum: {name} memory peaked at {}, after {}\n{}\n",
                 text::bytes(space.peak_bytes),
                 text::duration(space.peak_at_ns as f64),
                 view_table(&space.at_peak),
             );
             if space.live_bytes > 0 {
                 summary += &format!(
-                    "granum: {} of {name} memory was never freed\n{}",
+                    "granum: {} of {name} memory was never freed\n{}\n",
                     text::bytes(space.live_bytes),
                     view_table(&space.live),
                 );
@@ -112,33 +109,4 @@ impl Part for Totals {
         }
         summary
     }
-}
-
-/// The largest views, and one row for the rest so that the rows sum to the total.
-fn view_table(views: &[Allocations]) -> String {
-    let (largest, rest) = views.split_at(views.len().min(VIEW_LIMIT));
-    let rest = (!rest.is_empty()).then(|| Allocations {
-        label: "(others)".to_owned(),
-        region: Vec::new(),
-        count: rest.iter().map(|views| views.count).sum(),
-        bytes: rest
-            .iter()
-            .fold(0, |bytes, views| views.bytes.saturating_add(bytes)),
-    });
-    let mut table = Table::new(&["view", "allocated in"], &["count", "bytes"]);
-    for views in largest.iter().chain(&rest) {
-        let label = if views.label.is_empty() {
-            "(unlabelled)"
-        } else {
-            &views.label
-        };
-        let region = views.region.join(" > ");
-        table.row([
-            label,
-            &region,
-            &text::count(views.count),
-            &text::bytes(views.bytes),
-        ]);
-    }
-    format!("{table}\n")
 }

@@ -104,7 +104,7 @@ export interface Tuning {
   label: string;
   name: string;
   context: string;
-  outcome: string;
+  explanation: string;
   judge: "time" | "lowest" | "highest";
   default: string;
   choice: string;

@@ -84,7 +84,7 @@ function tunedKernel(tuning) {
     facts([
       ["Choice", h("code", "", tuning.choice)],
       ["Default", !isDefault && h("code", "", tuning.default)],
-      ["Outcome", tuning.outcome + search],
+      ["Outcome", tuning.explanation + search],
       ["For", tuning.context],
     ]),
   ];
@@ -94,7 +94,7 @@ function tunedKernel(tuning) {
 /** @type {Column<Tuning>[]} */
 const UNTRIED_COLUMNS = [
   { title: "No search in this run", style: "name", value: (row) => row.name, cell: labelled },
-  { title: "Outcome", value: (row) => row.outcome },
+  { title: "Outcome", value: (row) => row.explanation },
   { title: "Choice", value: (row) => row.choice, cell: (row) => h("code", "", row.choice) },
   numeric("Gain", (row) => row.gain, times),
   { title: "For", style: "quiet wide", value: (row) => row.context },

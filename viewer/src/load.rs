@@ -3,7 +3,7 @@
 use std::io::BufRead;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use granum_tools::format::Profile;
 use granum_tools::format::tuning::Trials;
 
@@ -51,7 +51,7 @@ struct Loader<'a> {
 impl Loader<'_> {
     fn process(&mut self, files: &Files) {
         let profile = self.read(files.profile.as_deref(), |_, path| {
-            Ok(Profile::from_json(&source::read_text(path)?)?)
+            Profile::from_json(&source::read_text(path)?).context("not a valid profile")
         });
         let has_times = |profile: &Profile| profile.tools.iter().any(|tool| tool == "timer");
         let needs_trace = self.timeline.is_some() || !profile.as_ref().is_some_and(has_times);
@@ -108,11 +108,5 @@ pub(crate) fn replay(
 
 /// Reads one process's record of its tuning.
 pub(crate) fn read_trials(path: &Path) -> anyhow::Result<Trials> {
-    let trials: Trials = serde_json::from_str(&source::read_text(path)?)?;
-    let version = trials.version;
-    ensure!(
-        version == Trials::VERSION,
-        "it has format version {version}; use the Granum that wrote it"
-    );
-    Ok(trials)
+    Trials::from_json(&source::read_text(path)?).context("not a valid record of trials")
 }

@@ -1,7 +1,8 @@
 //! Times that come late, from a device.
 
 use granum::tool::{NoTime, Time, Work};
-use granum_tools::format::{Clock, kernel_table};
+use granum_tools::format::Clock;
+use granum_tools::format::tables::kernel_table;
 
 use crate::support::*;
 

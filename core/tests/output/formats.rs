@@ -87,12 +87,15 @@ fn the_stored_profile_is_read_without_loss() {
 #[test]
 fn what_is_not_a_profile_of_this_version_is_named() {
     let read = |text: &str| Profile::from_json(text).unwrap_err();
-    assert!(matches!(read(TRACE), ReadError::Format));
+    assert!(matches!(read(TRACE), ReadError::Format(_)));
     assert!(matches!(read(&PROFILE[..300]), ReadError::Json(_)));
     let later = r#"{"format": "granum-profile", "version": 2, "nodes": "reshaped"}"#;
     assert!(matches!(read(later), ReadError::Version(2)));
     let cyclic = r#"{"format": "granum-profile", "version": 1, "nodes": [{"parent": 0}]}"#;
-    assert!(matches!(read(cyclic), ReadError::Parent(0)));
+    assert_eq!(
+        read(cyclic).to_string(),
+        "node 0 does not come after its parent"
+    );
 }
 
 #[test]
@@ -109,5 +112,8 @@ fn the_deepest_tree_that_is_written_is_the_deepest_that_is_read() {
     deeper.parent = Some(128);
     profile.nodes.push(deeper);
     let read = Profile::from_json(&serde_json::to_string(&profile).unwrap());
-    assert!(matches!(read, Err(ReadError::Depth(129))));
+    assert_eq!(
+        read.unwrap_err().to_string(),
+        "node 129 has over 128 ancestors"
+    );
 }

@@ -11,7 +11,7 @@ use granum::LabelledExt;
 use granum::tool::host::{Host, Launch, OpenKernel, Options};
 use granum::tool::{Device, KernelKind, Label, Place, Shape, Tool, Work};
 use granum_tools::format::{Node, Profile};
-use granum_tools::{MemoryTracker, Run, Timer, Trace};
+use granum_tools::{Memory, Run, Timer, Trace};
 use rayon::prelude::*;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -62,7 +62,7 @@ impl Results {
         vec![
             Box::new(Timer::new(run.clone())),
             Box::new(Trace::new(run.clone())),
-            Box::new(MemoryTracker::new(run)),
+            Box::new(Memory::new(run)),
         ]
     }
 

@@ -9,9 +9,9 @@ use granum::tool::tuning::{self, Answer, Request};
 use granum::tool::{Outcome, Settings, Tool};
 use granum::tuning::{Context, Variable};
 use granum_tools::Run;
+use granum_tools::Tune;
 use granum_tools::format::Profile;
 use granum_tools::format::tuning::{Trials, TuningFile};
-use granum_tools::tune::Tune;
 
 use crate::support::child;
 
@@ -31,14 +31,14 @@ fn a_cold_tuner_runs_each_dispatch_exactly_once() {
         }
         assert_eq!(cells.to_vec().unwrap(), [200; 150 * 130]);
     });
-    assert!(exited.lines().contains(&"granum tune"));
+    assert!(exited.lines().iter().any(|line| line.starts_with("tuned ")));
     let read = |name: &str| fs::read_to_string(exited.folder().join(name)).unwrap();
     let kernels = Profile::from_json(&read("run/profile.json"))
         .unwrap()
         .kernels();
     let add = kernels.iter().find(|kernel| kernel.label == "add").unwrap();
     assert_eq!(add.calls(), 200);
-    let trials: Trials = serde_json::from_str(&read("run/trials.json")).unwrap();
+    let trials = Trials::from_json(&read("run/trials.json")).unwrap();
     let add = trials
         .kernels
         .iter()

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use granum_tools::tune::Simulation;
+use granum_tools::Simulation;
 use rayon::prelude::*;
 
 /// The dispatches after which the tuner's choice is judged.

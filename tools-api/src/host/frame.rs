@@ -190,7 +190,8 @@ impl Drop for Inside {
         });
         if let Some((sharer, start)) = self.share {
             let share = sharer.share(Span::since(start));
-            self.host.tell(sharer.tools, |_, tool| tool.end_share(&share));
+            self.host
+                .tell(sharer.tools, |_, tool| tool.end_share(&share));
         }
     }
 }

@@ -72,8 +72,7 @@ impl Selection {
         let Some(rules) = &self.0 else {
             return Vec::new();
         };
-        let filter =
-            (!rules.patterns.is_empty()).then(|| (keys::FILTER, rules.patterns.join(",")));
+        let filter = (!rules.patterns.is_empty()).then(|| (keys::FILTER, rules.patterns.join(",")));
         let sample = (rules.every.get() > 1).then(|| (keys::SAMPLE, rules.every.to_string()));
         filter.into_iter().chain(sample).collect()
     }

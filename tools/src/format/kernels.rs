@@ -1,15 +1,15 @@
-//! The flat view of a profile, with one row a kernel, and its table.
+//! The flat view of a profile, with one row a kernel.
 
 use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::text::{self, Table};
 use super::{DeviceTimes, Kind, Node, Profile, Times, Work, Workers};
 
 /// Whose clock timed a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Clock {
     /// The host's, around the whole kernel.
     Host,
@@ -164,73 +164,4 @@ impl Profile {
         rows.sort_by_key(|row| std::cmp::Reverse(row.total_ns()));
         rows
     }
-}
-
-/// The table that the timer prints at exit, for a run of `wall_ns`.
-///
-/// A column that no row fills is left out.
-pub fn kernel_table(rows: &[Kernel], wall_ns: u64) -> String {
-    let has_kernels = rows.iter().any(|row| row.kind != Kind::Region);
-    let has_queued = rows.iter().any(|row| row.on_device.is_some());
-    let mut table = Table::new(
-        &[
-            if has_kernels { "kernel" } else { "region" },
-            "kind",
-            "clock",
-        ],
-        &[
-            "calls",
-            "total",
-            "wall",
-            "self",
-            "mean",
-            "min",
-            "p50",
-            "p99",
-            "max",
-            "GB/s",
-            "GFLOP/s",
-            "busy",
-            "imbalance",
-            "untimed",
-            "open",
-        ],
-    );
-    let rate = |work: Option<Work>| Some(format!("{:.2}", work?.giga_per_second()?));
-    let unless_zero = |count: u64| (count > 0).then(|| text::count(count));
-    for row in rows {
-        let times = row.times();
-        let time = |ns: u64| (!times.is_empty()).then(|| text::duration(ns as f64));
-        let clock = match row.clock() {
-            Clock::Host => "host",
-            Clock::Device => "device",
-            Clock::Launch => "launch",
-        };
-        let has_children = row.clock() == Clock::Host && row.self_ns != row.host_ns;
-        let untimed = |device: &DeviceTimes| row.calls().saturating_sub(device.times.count);
-        let cells = [
-            Some(row.label.clone()),
-            has_kernels.then(|| row.kind.to_string()),
-            has_queued.then(|| clock.to_owned()),
-            Some(text::count(row.calls())),
-            Some(text::duration(row.total_ns() as f64)),
-            Some(text::percent(row.share(wall_ns))),
-            has_children.then(|| text::duration(row.self_ns as f64)),
-            time(times.mean_ns().round() as u64),
-            time(times.min_ns),
-            time(times.percentile_ns(50.0)),
-            time(times.percentile_ns(99.0)),
-            time(times.max_ns),
-            rate(row.bytes),
-            rate(row.operations),
-            row.workers
-                .map(|workers| text::duration(workers.busy_ns as f64)),
-            row.workers
-                .map(|workers| format!("{:.2}×", workers.imbalance())),
-            row.on_device.as_ref().map(untimed).and_then(unless_zero),
-            unless_zero(row.open),
-        ];
-        table.row(cells.map(Option::unwrap_or_default));
-    }
-    table.to_string()
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// What was allocated.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Memory {
     /// Each memory space that had an allocation, by name.
     pub spaces: Vec<Space>,
@@ -12,6 +13,7 @@ pub struct Memory {
 /// One memory space, such as the host's or a GPU's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Space {
     /// Its name.
     pub name: String,
@@ -36,6 +38,7 @@ pub struct Space {
 /// Allocations of one label and size, made in one region.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Allocations {
     /// The view's label, which a C++ program may leave empty.
     pub label: String,

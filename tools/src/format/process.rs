@@ -33,6 +33,7 @@ pub struct Rank {
 /// The host machine. A GPU is named in the metadata, under [`ADAPTER`](super::keys::ADAPTER).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Hardware {
     /// The processor's model, where the system tells it.
     pub cpu: Option<String>,

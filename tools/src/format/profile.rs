@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::read::{ReadError, read};
 use super::{Memory, Process, Times, is_default};
 
 /// The most ancestors of a node: a path has one step past its limit, to say so.
@@ -45,31 +46,6 @@ pub struct Profile {
     pub memory: Option<Memory>,
 }
 
-/// Why some bytes are not a profile that this version can read.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ReadError {
-    /// They are not JSON of the right form.
-    #[error("not a valid profile: {0}")]
-    Json(#[from] serde_json::Error),
-    /// They are JSON, but something else.
-    #[error("not a profile: its `format` is not \"{}\"", Profile::FORMAT)]
-    Format,
-    /// Another version of Granum wrote them.
-    #[error(
-        "the profile has format version {0}, and this Granum reads version {ours}; \
-         use the Granum that wrote it",
-        ours = Profile::VERSION
-    )]
-    Version(u32),
-    /// The tree is broken.
-    #[error("not a valid profile: node {0} does not come after its parent")]
-    Parent(usize),
-    /// The tree is deeper than any that Granum writes.
-    #[error("not a valid profile: node {0} has over {MAX_ANCESTORS} ancestors")]
-    Depth(usize),
-}
-
 impl Profile {
     /// The value of [`format`](Self::format).
     pub const FORMAT: &str = "granum-profile";
@@ -88,33 +64,15 @@ impl Profile {
 
     /// Reads a profile, and checks its version and its tree.
     pub fn from_json(json: &str) -> Result<Self, ReadError> {
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        struct Stamp {
-            format: String,
-            version: u32,
-        }
-        let check = |format: &str, version: u32| match (format, version) {
-            (Self::FORMAT, Self::VERSION) => Ok(()),
-            (Self::FORMAT, _) => Err(ReadError::Version(version)),
-            _ => Err(ReadError::Format),
-        };
-        let profile: Self = match serde_json::from_str(json) {
-            Ok(profile) => profile,
-            Err(error) => {
-                // Another version explains a field that does not parse better than the field does.
-                let stamp: Stamp = serde_json::from_str(json)?;
-                check(&stamp.format, stamp.version)?;
-                return Err(error.into());
-            }
-        };
-        check(&profile.format, profile.version)?;
+        let wanted = (Self::FORMAT, Self::VERSION);
+        let profile: Self = read(json, wanted, |file: &Self| (&file.format, file.version))?;
         for (index, node) in profile.nodes.iter().enumerate() {
+            let fault = |what: &str| Err(ReadError::Inconsistent(format!("node {index} {what}")));
             if node.parent.is_some_and(|parent| parent >= index) {
-                return Err(ReadError::Parent(index));
+                return fault("does not come after its parent");
             }
             if profile.ancestors(index).nth(MAX_ANCESTORS).is_some() {
-                return Err(ReadError::Depth(index));
+                return fault(&format!("has over {MAX_ANCESTORS} ancestors"));
             }
         }
         Ok(profile)

@@ -86,16 +86,6 @@ impl Times {
         }
     }
 
-    /// The sample standard deviation, to the histogram's precision.
-    pub fn deviation_ns(&self) -> f64 {
-        if self.count < 2 {
-            return 0.0;
-        }
-        let mean = self.mean_ns();
-        let square = |(ns, count): (u64, u64)| (ns as f64 - mean).powi(2) * count as f64;
-        (self.typical_times().map(square).sum::<f64>() / (self.count - 1) as f64).sqrt()
-    }
-
     /// The histogram: each range of times that has calls, with how many, shortest first.
     pub fn buckets(&self) -> impl Iterator<Item = (std::ops::RangeInclusive<u64>, u64)> {
         self.histogram.filled().map(|(bucket, count)| {

@@ -11,6 +11,7 @@ use super::Process;
 /// What a trace says of itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Header {
     /// Always [`Header::FORMAT`].
     pub format: String,

@@ -75,12 +75,12 @@ impl Run {
     }
 
     /// The folder that holds the runs.
-    pub fn parent(&self) -> &Path {
+    pub(crate) fn parent(&self) -> &Path {
         &self.parent
     }
 
     /// This process, as its files describe it.
-    pub fn process(&self) -> &Process {
+    pub(crate) fn process(&self) -> &Process {
         &self.process
     }
 
@@ -93,7 +93,7 @@ impl Run {
 
     /// Replaces this process's [`file`](Self::file) of one `kind` in one step, so that a reader or
     /// a kill finds the old content or the new. Returns the path if it was written.
-    pub fn save(&self, kind: &str, content: &impl Serialize) -> Option<PathBuf> {
+    pub(crate) fn save(&self, kind: &str, content: &impl Serialize) -> Option<PathBuf> {
         let path = self.file(kind)?;
         let written = replace(&path, |file| {
             let mut file = BufWriter::with_capacity(1 << 16, file);
@@ -119,7 +119,7 @@ impl Run {
     }
 
     /// Prints one line on standard error, and keeps it for the profile. A repeat is dropped.
-    pub fn warn(&self, message: impl Display) {
+    pub(crate) fn warn(&self, message: impl Display) {
         let message = message.to_string();
         if self.keep_warning(&message) {
             to_stderr(&format!("granum: {}\n", text::printable(&message)));
@@ -144,7 +144,7 @@ impl Run {
     /// Prints a tool's closing `summary` on standard error, as it is.
     ///
     /// Of the ranks of a job only the first prints, and `GRANUM_SUMMARY=off` silences that too.
-    pub fn summarise(&self, summary: impl FnOnce() -> String) {
+    pub(crate) fn summarise(&self, summary: impl FnOnce() -> String) {
         let is_first = self.process.rank.is_none_or(|rank| rank.index == 0);
         if self.prints && is_first && self.switch("GRANUM_SUMMARY", true) {
             to_stderr(&summary());

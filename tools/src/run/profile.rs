@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use granum_tools_api::{Time, ToolError};
 
 use super::{Background, Run, Turn};
-use crate::copies::copy_table;
+use crate::format::tables::{Other, first_rows, other_table};
 use crate::format::{Profile, text};
 
 /// The pause between two writings of the profile.
@@ -65,7 +65,7 @@ impl Run {
         if profile.finished {
             self.summarise(|| {
                 let mut summary: String = parts.iter().map(|part| part.summary(&profile)).collect();
-                summary += &copy_table(&profile.copies);
+                summary += &others(&profile);
                 if let Some(path) = &saved {
                     let path = path.to_string_lossy();
                     let _ = writeln!(summary, "granum: profile in {}", text::printable(&path));
@@ -78,5 +78,20 @@ impl Run {
             PAUSE_PER_BYTE.mul_f64(file.len() as f64)
         });
         ControlFlow::Continue(PAUSE.max(longest.min(began.elapsed() * PAUSE_PER_WRITING)))
+    }
+}
+
+/// The program's own fences, and its copies, sections and marks.
+fn others(profile: &Profile) -> String {
+    let mut rows = Other::all(
+        &profile.fences,
+        &profile.copies,
+        &profile.sections,
+        &profile.marks,
+    );
+    rows.retain(|row| !matches!(row, Other::Fences(fences) if fences.for_tool));
+    match first_rows(&rows, |rows| other_table(rows, profile.wall_ns)) {
+        table if table.is_empty() => table,
+        table => table + "\n",
     }
 }

@@ -1,18 +1,16 @@
 //! What the timer prints at exit.
 
-use crate::format::text::{self, Table};
-use crate::format::{Clock, Kernel, Profile, kernel_table, keys};
-
-/// The most rows in each table. `granum report` has the rest.
-const ROW_LIMIT: usize = 20;
+use crate::format::tables::{first_rows, kernel_table};
+use crate::format::{Clock, Kernel, Profile, keys, text};
 
 pub(super) fn summary(profile: &Profile) -> String {
     let kernels = profile.kernels();
+    let longest = |rows| first_rows(rows, |rows| kernel_table(rows, profile.wall_ns));
+    let regions = profile.regions();
     let blocks = [
         headline(profile, &kernels),
-        longest(&kernels, profile.wall_ns),
-        longest(&profile.regions(), profile.wall_ns),
-        waits(profile),
+        longest(&kernels),
+        longest(&regions),
         notes(profile, &kernels),
     ];
     let filled = blocks.into_iter().filter(|block| !block.is_empty());
@@ -37,32 +35,6 @@ fn headline(profile: &Profile, kernels: &[Kernel]) -> String {
         adapter.unwrap_or_default(),
     );
     format!("{}\n", text::printable(&line))
-}
-
-fn longest(rows: &[Kernel], wall_ns: u64) -> String {
-    let (shown, rest) = rows.split_at(rows.len().min(ROW_LIMIT));
-    let mut table = kernel_table(shown, wall_ns);
-    if !rest.is_empty() {
-        let more = text::count(rest.len() as u64);
-        table += &format!("and {more} more: `granum report` has them all\n");
-    }
-    table
-}
-
-/// The program's own fences, and its sections.
-fn waits(profile: &Profile) -> String {
-    let fences = profile.fences.iter().filter(|fences| !fences.for_tool);
-    let fences = fences.map(|fences| (&fences.reason, "fence", &fences.times));
-    let sections = profile.sections.iter();
-    let sections = sections.map(|section| (&section.label, "section", &section.times));
-    let mut rows: Vec<_> = fences.chain(sections).collect();
-    rows.sort_by_key(|(_, _, times)| std::cmp::Reverse(times.sum_ns));
-    let mut table = Table::new(&["other", "kind"], &["calls", "total", "mean"]);
-    for (label, kind, times) in rows.into_iter().take(ROW_LIMIT) {
-        let [total, mean] = [times.sum_ns as f64, times.mean_ns()].map(text::duration);
-        table.row([label, kind, &text::count(times.count), &total, &mean]);
-    }
-    table.to_string()
 }
 
 /// What the reader must know to read the table rightly.

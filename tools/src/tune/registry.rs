@@ -229,6 +229,7 @@ impl Registry {
             }
         }
         let mut trials = Trials {
+            format: Trials::FORMAT.to_owned(),
             version: Trials::VERSION,
             kernels: slots.iter().map(|slot| slot.record()).collect(),
         };

@@ -10,7 +10,7 @@ use crate::format::tuning::{Judge, Outcome};
 /// The tuner's own thinking takes no time here, so a seed always gives the same result.
 ///
 /// ```
-/// use granum_tools::tune::Simulation;
+/// use granum_tools::Simulation;
 ///
 /// let tiles = [8.0, 16.0, 32.0, 64.0].map(|tile| vec![tile]);
 /// let nanos = [9e6, 5e6, 3e6, 4e6];

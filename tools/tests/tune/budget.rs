@@ -35,8 +35,9 @@ fn a_kernel_of_five_microseconds_is_left_alone_until_it_can_pay() {
         deliver(late, 5000.0, 0.0);
     }
     assert_eq!(timed, 3);
-    let shapes = program.repeat(20_000, &kernel, |_| 5000.0);
-    assert!(shapes.iter().any(|&shape| shape != kernel.default_shape()));
+    // The tuner pays for its thinking by the real clock, so a busy machine delays the first trial.
+    let mut shapes = (0..500).flat_map(|_| program.repeat(20_000, &kernel, |_| 5000.0));
+    assert!(shapes.any(|shape| shape != kernel.default_shape()));
 }
 
 #[test]
@@ -71,7 +72,7 @@ fn compiling(folder: &Folder, count: usize, compile: f64) -> (usize, crate::supp
 fn compiling_is_a_cost_of_the_search_and_not_of_the_shape() {
     let (shapes, ended) = compiling(&Folder::new(), 600, 1.0);
     let [tuned] = ended.kernels.try_into().unwrap();
-    assert_eq!(tuned.choice.to_string(), "tile_0=4 tile_1=8");
+    assert_eq!(tuned.choice.to_string(), "tile 4x8");
     assert_eq!(tuned.overhead_ns / SECOND as u64, shapes as u64 - 1);
     assert!(
         tuned

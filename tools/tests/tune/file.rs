@@ -32,10 +32,10 @@ fn the_stored_samples_read_and_are_written_back_as_they_were() {
     assert_eq!(String::from_utf8(file.to_json()).unwrap(), SAMPLE);
 
     let json = include_str!("fixtures/trials-1.json");
-    let trials: Trials = serde_json::from_str(json).unwrap();
+    let trials = Trials::from_json(json).unwrap();
     assert_eq!(
         trials.kernels[0].trials[2].setting.to_string(),
-        "chunk=4096"
+        "chunk 4096"
     );
     let stored: serde_json::Value = serde_json::from_str(json).unwrap();
     assert_eq!(serde_json::to_value(&trials).unwrap(), stored);
@@ -113,7 +113,7 @@ fn a_search_that_was_cut_off_goes_on_from_there() {
         assert!(trials.len() < 150);
     }
     assert!(trials.len() > 15);
-    assert_eq!(folder.entries()[0].choice.to_string(), "tile_0=32 tile_1=2");
+    assert_eq!(folder.entries()[0].choice.to_string(), "tile 32x2");
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn nearby_sizes_share_an_entry_and_are_compared_by_the_item() {
         .collect();
     assert_eq!(
         choices,
-        [1024, 2048].map(|size| (size, "tile_0=8".to_owned()))
+        [1024, 2048].map(|size| (size, "tile 8".to_owned()))
     );
 }
 
@@ -164,7 +164,7 @@ fn bad_timestamps_do_not_reach_the_search() {
         }
     }
     let [tuned] = program.finish().kernels.try_into().unwrap();
-    assert_eq!(tuned.choice.to_string(), "tile_0=16 tile_1=1");
+    assert_eq!(tuned.choice.to_string(), "tile 16x1");
     assert!(tuned.trials.iter().all(|trial| trial.figure >= SECOND));
 }
 
@@ -203,7 +203,7 @@ fn lasting_drift_opens_the_search_again_and_a_passing_one_does_not() {
     let [entry] = folder.entries().try_into().unwrap();
     assert_eq!(
         (entry.status, &*entry.choice.to_string()),
-        (Status::Settled, "tile_0=32")
+        (Status::Settled, "tile 32")
     );
 }
 

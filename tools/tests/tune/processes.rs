@@ -5,8 +5,8 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use granum_tools::Tune;
 use granum_tools::format::tuning::{Status, TuningFile};
-use granum_tools::tune::Tune;
 
 use crate::support::{Folder, Kernel, Program, bowl};
 
@@ -59,7 +59,7 @@ fn sixteen_processes_on_one_file_lose_no_entry() {
     for entry in entries {
         assert_eq!(
             (entry.status, &*entry.choice.to_string()),
-            (Status::Settled, "tile_0=16")
+            (Status::Settled, "tile 16")
         );
     }
 }

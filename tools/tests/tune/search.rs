@@ -1,6 +1,6 @@
 //! What the search makes of noise, warm-up and drift.
 
-use granum_tools::tune::Simulation;
+use granum_tools::Simulation;
 
 use crate::support::{SECOND, normal};
 

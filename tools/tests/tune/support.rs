@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use granum_tools::Run;
+use granum_tools::Tune;
 use granum_tools::format::tuning::{Entry, Trials, Tuned, TuningFile};
-use granum_tools::tune::Tune;
 use granum_tools_api::host::{Host, Late, Launch, Options};
 use granum_tools_api::tuning::Tunable;
 use granum_tools_api::{Device, KernelKind, Shape, Time, Work};

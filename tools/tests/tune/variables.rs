@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use granum_tools::Run;
+use granum_tools::Tune;
 use granum_tools::format::tuning::Status;
-use granum_tools::tune::Tune;
 use granum_tools_api::tuning::{Domain, Goal, Request, Value, Variable};
 use granum_tools_api::{Device, Init, Label, Outcome, Runtime, Tool};
 

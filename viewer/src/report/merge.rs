@@ -271,7 +271,8 @@ fn tuning(tuned: &Tuned, names: &Names) -> Tuning {
         label: tuned.key.label.clone(),
         name: names.of(&tuned.key.label).to_owned(),
         context: tuned.key.context(),
-        outcome: tuned.outcome.to_string(),
+        outcome: tuned.outcome,
+        explanation: tuned.outcome.to_string(),
         judge: tuned.judge,
         default: tuned.default.to_string(),
         choice: tuned.choice.to_string(),
@@ -280,5 +281,6 @@ fn tuning(tuned: &Tuned, names: &Names) -> Tuning {
         trials: trials
             .map(|trial| (trial.setting.to_string(), trial.figure))
             .collect(),
+        tuned: tuned.clone(),
     }
 }

@@ -11,7 +11,7 @@ mod text;
 
 use std::collections::BTreeMap;
 
-use granum_tools::format::tuning::Judge;
+use granum_tools::format::tuning::{Judge, Outcome, Tuned};
 use granum_tools::format::{Copies, Fences, Hardware, Mark, Section, Space};
 use serde::Serialize;
 
@@ -96,7 +96,9 @@ pub(crate) struct Tuning {
     pub(crate) label: String,
     pub(crate) name: String,
     pub(crate) context: String,
-    pub(crate) outcome: String,
+    pub(crate) outcome: Outcome,
+    /// The outcome in words.
+    pub(crate) explanation: String,
     pub(crate) judge: Judge,
     pub(crate) default: String,
     pub(crate) choice: String,
@@ -104,6 +106,8 @@ pub(crate) struct Tuning {
     pub(crate) candidates: usize,
     /// Each setting that ran, with its figure.
     pub(crate) trials: Vec<(String, f64)>,
+    #[serde(skip)]
+    pub(crate) tuned: Tuned,
 }
 
 impl Report {

@@ -2,14 +2,13 @@
 
 use std::io::{self, Write};
 
-use granum_tools::format::text::{Table, bytes, count, duration, percent, printable};
-use granum_tools::format::{Allocations, Kernel, Kind, Times, kernel_table, keys};
+use granum_tools::format::tables::{Other, kernel_table, other_table, tuning_table, view_table};
+use granum_tools::format::text::{Table, bytes, duration, percent, printable};
+use granum_tools::format::{Kernel, Kind, keys};
 use itertools::Itertools;
 
-use super::{Layout, MemorySpace, Report, Row, ratio};
+use super::{Layout, MemorySpace, Report, Row};
 
-/// The most allocations that are listed for one memory space.
-const ALLOCATIONS: usize = 10;
 /// The deepest that the tree is indented, so that a label keeps some room.
 const INDENTS: usize = 16;
 
@@ -18,12 +17,13 @@ impl Report {
         let rows = self.rows(layout);
         let is_region = |row: &&Row| layout == Layout::Flat && row.kind == Kind::Region;
         let (regions, kernels): (Vec<_>, Vec<_>) = rows.iter().copied().partition(is_region);
+        let others = Other::all(&self.fences, &self.copies, &self.sections, &self.marks);
         let mut blocks = vec![
             self.heading(),
             self.time_table(&kernels),
             self.time_table(&regions),
             rank_table(&rows),
-            self.beside_tree_table(),
+            other_table(&others, self.process_ns()),
         ];
         blocks.extend(self.memory.iter().flatten().map(memory_table));
         blocks.push(self.tuning_table());
@@ -87,68 +87,9 @@ impl Report {
         kernel_table(&kernels, self.process_ns())
     }
 
-    /// Fences, copies, sections and marks.
-    fn beside_tree_table(&self) -> String {
-        let mut table = Table::new(
-            &["other", "kind"],
-            &["calls", "total", "wall", "bytes", "GB/s"],
-        );
-        let cells = |name: &str, kind: &str, times: &Times| {
-            let share = percent(ratio(times.sum_ns, self.process_ns()).min(1.0));
-            let total = duration(times.sum_ns as f64);
-            vec![
-                name.to_owned(),
-                kind.to_owned(),
-                count(times.count),
-                total,
-                share,
-            ]
-        };
-        for fences in &self.fences {
-            let kind = if fences.for_tool {
-                "tool's fence"
-            } else {
-                "fence"
-            };
-            table.row(cells(&fences.reason, kind, &fences.times));
-        }
-        for copies in &self.copies {
-            let name = format!("{} to {}", copies.from, copies.to);
-            let rate = copies.gigabytes_per_second();
-            let rate = rate.map_or("queued".into(), |rate| format!("{rate:.2}"));
-            let cells = cells(&name, "copy", &copies.times);
-            table.row(cells.into_iter().chain([bytes(copies.bytes), rate]));
-        }
-        for section in &self.sections {
-            table.row(cells(&section.label, "section", &section.times));
-        }
-        for mark in &self.marks {
-            table.row([&mark.label, "mark", &count(mark.count)]);
-        }
-        table.to_string()
-    }
-
     fn tuning_table(&self) -> String {
-        let words = ["tuned", "context", "outcome", "default", "choice"];
-        let mut table = Table::new(&words, &["trials", "gain"]);
-        for tuned in self.tuning.iter().flatten() {
-            let trials = count(tuned.trials.len() as u64);
-            let gain = tuned
-                .gain
-                .map(|gain| format!("{gain:.2}×"))
-                .unwrap_or_default();
-            let (name, context, outcome) = (&tuned.name, &tuned.context, &tuned.outcome);
-            table.row([
-                name,
-                context,
-                outcome,
-                &tuned.default,
-                &tuned.choice,
-                &trials,
-                &gain,
-            ]);
-        }
-        table.to_string()
+        let all = self.tuning.iter().flatten();
+        tuning_table(&all.map(|row| (&*row.name, &row.tuned)).collect_vec())
     }
 }
 
@@ -173,41 +114,13 @@ fn rank_table(rows: &[&Row]) -> String {
 }
 
 fn memory_table(MemorySpace { rank, space }: &MemorySpace) -> String {
-    let mut table = Table::new(&["held at the peak", "region"], &["count", "bytes"]);
-    for Allocations {
-        label,
-        region,
-        count: number,
-        bytes: size,
-    } in space.at_peak.iter().take(ALLOCATIONS)
-    {
-        let label = if label.is_empty() {
-            "(unlabelled)"
-        } else {
-            label
-        };
-        table.row([
-            label,
-            &region.iter().join(" > "),
-            &count(*number),
-            &bytes(*size),
-        ]);
-    }
-    if let Some(rest) = space
-        .at_peak
-        .get(ALLOCATIONS..)
-        .filter(|rest| !rest.is_empty())
-    {
-        let number = super::sum(rest.iter().map(|held| held.count));
-        let size = super::sum(rest.iter().map(|held| held.bytes));
-        table.row(["(others)", "", &count(number), &bytes(size)]);
-    }
+    let rank = rank.map(|rank| format!(" on rank {rank}"));
     format!(
-        "memory in {}: peak {}{}, {} held at the end\n{table}",
+        "{} memory peaked at {}{}, with {} held at the end\n{}",
         printable(&space.name),
         bytes(space.peak_bytes),
-        rank.map(|rank| format!(" on rank {rank}"))
-            .unwrap_or_default(),
+        rank.unwrap_or_default(),
         bytes(space.live_bytes),
+        view_table(&space.at_peak),
     )
 }

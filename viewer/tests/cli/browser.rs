@@ -19,7 +19,7 @@ fn save_pages(scratch: &Scratch) {
     });
     scratch.save(
         &format!("{folder}/trials.json"),
-        &json!({"version": 1, "kernels": [tuned]}),
+        &json!({"format": "granum-trials", "version": 1, "kernels": [tuned]}),
     );
     for (rank, calls) in [(0, 30), (1, 90)] {
         let run = on_rank(rank, 3, profile(100 * MS, [kernel(HOSTILE[0], calls, MS)]));

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use granum_tools::format::{Kind, Node, Process, Profile, Rank, Times};
-use granum_tools::{MemoryTracker, Run, Timer, Trace};
+use granum_tools::{Memory, Run, Timer, Trace};
 use granum_tools_api::host::{Host, Launch, Options};
 use granum_tools_api::{Device, KernelKind, Label, Place, Shape, Time, Tool, Work};
 
@@ -63,7 +63,7 @@ pub(crate) fn record(parent: &Path, labels: &[&str]) {
     let tools: Vec<Box<dyn Tool>> = vec![
         Box::new(Timer::new(run.clone())),
         Box::new(Trace::new(run.clone())),
-        Box::new(MemoryTracker::new(run)),
+        Box::new(Memory::new(run)),
     ];
     let (host, problems) = Host::start(tools, Options::default());
     assert!(problems.is_empty(), "{problems:?}");

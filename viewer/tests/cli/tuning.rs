@@ -3,7 +3,7 @@
 use granum_tools::format::tuning::{Entry, Status, TuningFile};
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, stderr};
+use crate::support::Scratch;
 
 const FILE: &str = "granum-out/tuning.json";
 
@@ -33,7 +33,8 @@ fn write_run(scratch: &Scratch, kernels: &[(Value, &str)]) {
         json!({"key": key, "outcome": outcome, "judge": "time", "default": tile, "choice": tile,
                "gain": null, "candidates": 0, "overhead_ns": 0, "trials": []})
     };
-    let trials = json!({"version": 1, "kernels": kernels.iter().map(kernel).collect::<Vec<_>>()});
+    let trials = json!({"format": "granum-trials", "version": 1,
+                        "kernels": kernels.iter().map(kernel).collect::<Vec<_>>()});
     scratch.write("granum-out/one/trials.json", trials.to_string());
 }
 
@@ -45,12 +46,6 @@ fn entries(scratch: &Scratch) -> Vec<Entry> {
 fn choices(scratch: &Scratch) -> Vec<String> {
     let line = |entry: &Entry| format!("{} {} {}", entry.key.label, entry.status, entry.choice);
     entries(scratch).iter().map(line).collect()
-}
-
-fn refusal(scratch: &Scratch, args: &[&str]) -> String {
-    let output = scratch.granum(args).output().unwrap();
-    assert_eq!(output.status.code(), Some(2));
-    stderr(&output)
 }
 
 #[test]
@@ -76,7 +71,7 @@ fn says_why_the_newest_run_did_not_use_an_entry() {
         (
             with(key("e"), "size", [64, 64]),
             "settled",
-            "not used: it ran at 64×64",
+            "not used: it ran at 64x64",
         ),
         (
             key("f"),
@@ -98,7 +93,7 @@ fn says_why_the_newest_run_did_not_use_an_entry() {
     let shown = scratch.stdout(&["tuning"]);
     let rows: Vec<_> = shown
         .lines()
-        .filter(|line| line.contains("tile_0=32"))
+        .filter(|line| line.contains("tile 32"))
         .collect();
     assert_eq!(rows.len(), cases.len(), "{shown}");
     for (row, (.., fate)) in rows.iter().zip(cases) {
@@ -133,14 +128,14 @@ fn merges_by_firmness_and_then_by_age() {
     write(&scratch, "theirs.json", &theirs);
     scratch.stdout(&["tuning", "merge", "theirs.json"]);
     let expected = [
-        "a pinned tile_0=4",
-        "b settled tile_0=16",
-        "c settled tile_0=4",
-        "d settled tile_0=16",
+        "a pinned tile 4",
+        "b settled tile 16",
+        "c settled tile 4",
+        "d settled tile 16",
     ];
     assert_eq!(
         choices(&scratch),
-        expected.map(|start| format!("{start} tile_1=8"))
+        expected.map(|start| format!("{start}x8"))
     );
 }
 
@@ -156,9 +151,9 @@ fn pins_and_forgets_what_is_selected() {
     scratch.stdout(&["tuning", "pin", "a", "tile_1=128", "--size", "500x510"]);
     scratch.stdout(&["tuning", "pin", "b"]);
     let expected = [
-        "a settled tile_0=4 tile_1=8",
-        "a pinned tile_0=4 tile_1=128",
-        "b pinned tile_0=4 tile_1=8",
+        "a settled tile 4x8",
+        "a pinned tile 4x128",
+        "b pinned tile 4x8",
     ];
     assert_eq!(choices(&scratch), expected);
     let gains: Vec<_> = entries(&scratch).iter().map(|entry| entry.gain).collect();
@@ -176,13 +171,13 @@ fn pins_a_kernel_that_was_too_brief_to_get_an_entry() {
     write_run(&scratch, &[(key("tiny"), "waiting")]);
     scratch.stdout(&["tuning", "pin", "tiny", "tile_0=16"]);
     assert_eq!(entries(&scratch)[0].status, Status::Pinned);
-    assert_eq!(choices(&scratch), ["tiny pinned tile_0=16 tile_1=8"]);
+    assert_eq!(choices(&scratch), ["tiny pinned tile 16x8"]);
 }
 
 #[test]
 fn a_mistake_is_named_and_changes_nothing() {
     let scratch = Scratch::new();
-    assert!(refusal(&scratch, &["tuning"]).contains("does not exist"));
+    assert!(scratch.refusal(&["tuning"]).contains("does not exist"));
     write(&scratch, FILE, &[entry(key("a"), 4)]);
     write(&scratch, "good.json", &[entry(key("b"), 4)]);
     scratch.write("cut.json", "{\"format\": \"granum-tuning\",\n");
@@ -198,8 +193,15 @@ fn a_mistake_is_named_and_changes_nothing() {
         (&["--file", "cut.json", "forget", "--all"], "line 2"),
     ];
     for (args, cause) in cases {
-        let said = refusal(&scratch, &[&["tuning"], args].concat());
+        let said = scratch.refusal(&[&["tuning"], args].concat());
         assert!(said.contains(cause), "{said}");
         assert_eq!(entries(&scratch), before);
     }
+}
+
+#[test]
+fn report_sends_a_tuning_file_to_this_command() {
+    let scratch = Scratch::new();
+    write(&scratch, FILE, &[]);
+    assert!(scratch.refusal(&["report", FILE]).contains("granum tuning"));
 }

@@ -22,7 +22,7 @@ fn play(sandbox: &Sandbox, scenario: &str, version: &str) -> Ran {
 
 fn tuned(sandbox: &Sandbox) -> Vec<Tuned> {
     let [json] = sandbox.results("trials").try_into().unwrap();
-    serde_json::from_str::<Trials>(&json).unwrap().kernels
+    Trials::from_json(&json).unwrap().kernels
 }
 
 #[test]

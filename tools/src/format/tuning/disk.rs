@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 
 use granum_tools_api::host::variable;
 
-use super::{Fault, TuningFile};
+use super::TuningFile;
+use crate::format::ReadError;
 
 /// How long a writer waits for the lock. A stopped process may hold it for ever.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -25,15 +26,17 @@ pub enum FileError {
     Io(PathBuf, io::Error),
     /// Its text is wrong.
     #[error("{} is not a valid tuning file: {}", .0.display(), .1)]
-    Invalid(PathBuf, Fault),
+    Invalid(PathBuf, ReadError),
 }
 
 impl FileError {
     /// Whether the file is a tuning file that has come to harm, rather than something else.
-    pub fn is_damage(&self) -> bool {
+    pub(crate) fn is_damage(&self) -> bool {
         match self {
             Self::Io(_, error) => error.kind() == ErrorKind::InvalidData,
-            Self::Invalid(_, fault) => matches!(fault, Fault::Json(_) | Fault::Twice(_)),
+            Self::Invalid(_, fault) => {
+                matches!(fault, ReadError::Json(_) | ReadError::Inconsistent(_))
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
 use super::{Key, Setting, Trial};
+use crate::format::read::{ReadError, read};
 
 /// The content of a tuning file.
 ///
@@ -20,7 +21,7 @@ use super::{Key, Setting, Trial};
 ///     "choice": {"chunk": 4096}
 /// }]}"#)?;
 /// assert_eq!(file.entries().next().map(|entry| entry.status), Some(Status::Pinned));
-/// # Ok::<(), granum_tools::format::tuning::Fault>(())
+/// # Ok::<(), granum_tools::format::ReadError>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TuningFile(BTreeMap<Key, Entry>);
@@ -55,6 +56,7 @@ pub struct Entry {
 /// How firm a choice is, least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Status {
     /// It is the best so far. The next run goes on with the search.
     Searching,
@@ -74,24 +76,6 @@ impl fmt::Display for Status {
     }
 }
 
-/// What is wrong with the text of a tuning file.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Fault {
-    /// It is cut off, or is not JSON of the right form.
-    #[error("{0}")]
-    Json(serde_json::Error),
-    /// It is JSON, but something else.
-    #[error("its `format` is not \"{}\"", TuningFile::FORMAT)]
-    Format,
-    /// Another version of Granum wrote it.
-    #[error("it has format version {0}, and this Granum reads version {ours}", ours = TuningFile::VERSION)]
-    Version(u64),
-    /// Two entries disagree.
-    #[error("two entries for {:?} ({}) differ; remove one", .0.label, .0.context())]
-    Twice(Box<Key>),
-}
-
 /// The file as it is stored.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -108,29 +92,23 @@ impl TuningFile {
     pub const VERSION: u32 = 1;
 
     /// Reads a file's text. A blank one has no entries.
-    pub fn from_json(json: &str) -> Result<Self, Fault> {
-        let json = json.trim_start_matches('\u{feff}');
+    pub fn from_json(json: &str) -> Result<Self, ReadError> {
         let mut file = Self::default();
-        if json.trim().is_empty() {
+        if json.trim_start_matches('\u{feff}').trim().is_empty() {
             return Ok(file);
         }
-        // What the file is comes first. Reading it again as entries gives faults their lines.
-        let any: serde_json::Value = serde_json::from_str(json).map_err(Fault::Json)?;
-        if any["format"] != Self::FORMAT {
-            return Err(Fault::Format);
-        }
-        if let Some(version) = any["version"]
-            .as_u64()
-            .filter(|&v| v != u64::from(Self::VERSION))
-        {
-            return Err(Fault::Version(version));
-        }
-        let stored: Stored<Entry> = serde_json::from_str(json).map_err(Fault::Json)?;
+        let wanted = (Self::FORMAT, Self::VERSION);
+        let stored = read(json, wanted, |file: &Stored<Entry>| {
+            (&file.format, file.version)
+        })?;
         for mut entry in stored.entries {
             // People write the size that they run.
             (entry.key.size.iter_mut()).for_each(|size| *size = size_class(*size));
             if file.0.get(&entry.key).is_some_and(|other| *other != entry) {
-                return Err(Fault::Twice(Box::new(entry.key)));
+                let (label, context) = (&entry.key.label, entry.key.context());
+                return Err(ReadError::Inconsistent(format!(
+                    "two entries for {label:?} ({context}) differ; remove one"
+                )));
             }
             file.insert(entry);
         }

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use granum_tools_api::{Shape, ShapeKind};
 use serde::{Deserialize, Serialize};
 
 /// One tuning problem. A choice applies only where all of this is equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Key {
     /// The label of the kernel or of the application's context.
     pub label: String,
@@ -34,11 +36,11 @@ impl Key {
     /// The [`pattern`](Self::pattern) of the application's own variables.
     pub const CONTEXT: &str = "context";
 
-    /// The sizes and the inputs, such as `512×512` or `1024 boundary=periodic`.
+    /// The sizes and the inputs, such as `512x512` or `1024 boundary=periodic`.
     pub fn scale(&self) -> String {
         let size: Vec<String> = self.size.iter().map(u64::to_string).collect();
         let inputs = (self.inputs.iter()).map(|(name, value)| format!("{name}={value}"));
-        join([size.join("×")].into_iter().chain(inputs), " ")
+        join([size.join("x")].into_iter().chain(inputs), " ")
     }
 
     /// The device and its threads.
@@ -83,13 +85,44 @@ impl fmt::Display for Value {
     }
 }
 
-/// A value for each parameter, by name. It displays as `team_size=4 vector_length=8`.
+/// A value for each parameter, by name.
+///
+/// It displays as its [`Shape`] if it is one, and otherwise as `cutoff=64 method=radix`.
+///
+/// ```
+/// use granum_tools::format::tuning::Setting;
+///
+/// let shown = |json| serde_json::from_str::<Setting>(json).unwrap().to_string();
+/// assert_eq!(shown(r#"{"tile_0": 8, "tile_1": 256}"#), "tile 8x256");
+/// assert_eq!(shown(r#"{"items_per_thread": 4, "workgroup_x": 64}"#), "workgroup 64, 4 each");
+/// assert_eq!(shown(r#"{"tile_1": 256, "method": "radix"}"#), "method=radix tile_1=256");
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Setting(pub BTreeMap<String, Value>);
 
+impl Setting {
+    /// The shape with just these parameters, if there is one.
+    fn shape(&self) -> Option<Shape> {
+        use ShapeKind::{Chunk, Team, Tile, Workgroup};
+        let value = |name| match self.0.get(name)? {
+            &Value::Integer(value) => u32::try_from(value).ok(),
+            _ => None,
+        };
+        let blank = vec![0; self.0.len()];
+        [Chunk, Tile, Team, Workgroup].into_iter().find_map(|kind| {
+            let names = Shape::new(kind, &blank).names();
+            let values: Vec<u32> = names.map(value).collect::<Option<_>>()?;
+            (!values.is_empty() && values.len() == blank.len()).then(|| Shape::new(kind, &values))
+        })
+    }
+}
+
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(shape) = self.shape() {
+            return shape.fmt(f);
+        }
         for (index, (name, value)) in self.0.iter().enumerate() {
             let space = if index == 0 { "" } else { " " };
             write!(f, "{space}{name}={value}")?;

@@ -7,6 +7,6 @@ mod layout;
 mod trials;
 
 pub use disk::FileError;
-pub use file::{Entry, Fault, Status, TuningFile};
+pub use file::{Entry, Status, TuningFile};
 pub use key::{Key, Setting, Value};
 pub use trials::{Judge, Outcome, Trial, Trials, Tuned};

@@ -5,11 +5,14 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Key, Setting};
+use crate::format::read::{ReadError, read};
 
 /// What the tuner did in one process. It lies in the run folder, beside the profile.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "format", rename = "granum-trials")]
+#[non_exhaustive]
 pub struct Trials {
+    /// Always [`Trials::FORMAT`].
+    pub format: String,
     /// The version of this format: [`Trials::VERSION`].
     pub version: u32,
     /// Every kernel and context that the tuner was asked about, in the order of their keys.
@@ -17,14 +20,23 @@ pub struct Trials {
 }
 
 impl Trials {
+    /// The value of [`format`](Self::format).
+    pub const FORMAT: &str = "granum-trials";
     /// The version that this crate reads and writes.
     pub const VERSION: u32 = 1;
     /// The names of these files start with this, and end with `.json`.
     pub const STEM: &str = "trials";
+
+    /// Reads a record, and checks its version.
+    pub fn from_json(json: &str) -> Result<Self, ReadError> {
+        let wanted = (Self::FORMAT, Self::VERSION);
+        read(json, wanted, |file: &Self| (&file.format, file.version))
+    }
 }
 
 /// One kernel or context, at one size on one device.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Tuned {
     /// What was tuned.
     pub key: Key,
@@ -48,6 +60,7 @@ pub struct Tuned {
 
 /// One measured dispatch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Trial {
     /// What ran.
     pub setting: Setting,
@@ -58,6 +71,7 @@ pub struct Trial {
 /// What a figure is, and which way is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Judge {
     /// Nanoseconds.
     Time,

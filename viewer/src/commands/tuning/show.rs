@@ -35,10 +35,12 @@ pub(super) fn write(
             .iter()
             .into_group_map_by(|kernel| &kernel.key.label)
     });
+    let names = entries.iter().flat_map(|entry| entry.choice.0.keys());
+    let names = names.unique().join(" ");
     let entries = entries.iter().sorted_by_key(|entry| entry.key.place());
     for (place, entries) in &entries.chunk_by(|entry| entry.key.place()) {
         let words = [
-            "kernel",
+            "tuned",
             "pattern",
             "size",
             "status",
@@ -71,6 +73,13 @@ pub(super) fn write(
             ]);
         }
         write!(out, "\n{}\n{table}", printable(&place))?;
+    }
+    if !names.is_empty() {
+        writeln!(
+            out,
+            "\nnames for `granum tuning pin`: {}",
+            printable(&names)
+        )?;
     }
     Ok(())
 }

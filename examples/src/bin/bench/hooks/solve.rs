@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use granum::tool::Tool;
 use granum_examples::cg::{Solver, poisson};
 use granum_tools::format::Profile;
-use granum_tools::{MemoryTracker, Run, Timer, Trace};
+use granum_tools::{Memory, Run, Timer, Trace};
 
 use crate::measure::{median, seconds};
 
@@ -34,7 +34,7 @@ pub(super) fn with_and_without_tools() -> anyhow::Result<(f64, f64)> {
             let tools: Vec<Box<dyn Tool>> = vec![
                 Box::new(Timer::new(run.clone())),
                 Box::new(Trace::new(run.clone())),
-                Box::new(MemoryTracker::new(run.clone())),
+                Box::new(Memory::new(run.clone())),
             ];
             solved = granum::with_tools(tools, solve);
         });

@@ -10,8 +10,8 @@ use std::{fs, thread};
 use anyhow::{Context, Result, ensure};
 use granum::prelude::*;
 use granum_tools::Run;
+use granum_tools::Tune;
 use granum_tools::format::tuning::{Outcome, Trials, Tuned};
-use granum_tools::tune::Tune;
 
 use crate::measure::{Figures, interleaved, median, seconds};
 use workloads::{WORKLOADS, Workload};

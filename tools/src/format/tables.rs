@@ -1,0 +1,215 @@
+//! The tables that the tools print at exit, and that `granum report` prints again.
+
+use std::cmp::Reverse;
+
+use super::text::{self, Table};
+use super::tuning::Tuned;
+use super::{
+    Allocations, Clock, Copies, DeviceTimes, Fences, Kernel, Kind, Mark, Section, Times, Work,
+};
+
+/// The most rows of one table at exit. `granum report` has them all.
+const ROWS_AT_EXIT: usize = 20;
+
+/// The most views that are listed for one memory space.
+const VIEW_LIMIT: usize = 10;
+
+/// The `table` of as many of `rows` as are shown at exit, and a line for the rest.
+pub(crate) fn first_rows<T>(rows: &[T], table: impl FnOnce(&[T]) -> String) -> String {
+    let (shown, rest) = rows.split_at(rows.len().min(ROWS_AT_EXIT));
+    let mut table = table(shown);
+    if !rest.is_empty() {
+        let more = text::count(rest.len() as u64);
+        table += &format!("and {more} more: `granum report` has them all\n");
+    }
+    table
+}
+
+/// Kernels or regions, in a run of `wall_ns`.
+pub fn kernel_table(rows: &[Kernel], wall_ns: u64) -> String {
+    let has_kernels = rows.iter().any(|row| row.kind != Kind::Region);
+    let has_queued = rows.iter().any(|row| row.on_device.is_some());
+    let mut table = Table::new(
+        &[
+            if has_kernels { "kernel" } else { "region" },
+            "kind",
+            "clock",
+        ],
+        &[
+            "calls",
+            "total",
+            "wall",
+            "self",
+            "mean",
+            "min",
+            "p50",
+            "p99",
+            "max",
+            "GB/s",
+            "GFLOP/s",
+            "busy",
+            "imbalance",
+            "untimed",
+            "open",
+        ],
+    );
+    let rate = |work: Option<Work>| Some(format!("{:.2}", work?.giga_per_second()?));
+    let unless_zero = |count: u64| (count > 0).then(|| text::count(count));
+    for row in rows {
+        let times = row.times();
+        let time = |ns: u64| (!times.is_empty()).then(|| text::duration(ns as f64));
+        let clock = match row.clock() {
+            Clock::Host => "host",
+            Clock::Device => "device",
+            Clock::Launch => "launch",
+        };
+        let has_children = row.clock() == Clock::Host && row.self_ns != row.host_ns;
+        let untimed = |device: &DeviceTimes| row.calls().saturating_sub(device.times.count);
+        let cells = [
+            Some(row.label.clone()),
+            has_kernels.then(|| row.kind.to_string()),
+            has_queued.then(|| clock.to_owned()),
+            Some(text::count(row.calls())),
+            Some(text::duration(row.total_ns() as f64)),
+            Some(text::percent(row.share(wall_ns))),
+            has_children.then(|| text::duration(row.self_ns as f64)),
+            time(times.mean_ns().round() as u64),
+            time(times.min_ns),
+            time(times.percentile_ns(50.0)),
+            time(times.percentile_ns(99.0)),
+            time(times.max_ns),
+            rate(row.bytes),
+            rate(row.operations),
+            row.workers
+                .map(|workers| text::duration(workers.busy_ns as f64)),
+            row.workers
+                .map(|workers| format!("{:.2}×", workers.imbalance())),
+            row.on_device.as_ref().map(untimed).and_then(unless_zero),
+            unless_zero(row.open),
+        ];
+        table.row(cells.map(Option::unwrap_or_default));
+    }
+    table.to_string()
+}
+
+/// A row of [`other_table`].
+#[derive(Clone, Copy, Debug)]
+pub enum Other<'a> {
+    /// Waits.
+    Fences(&'a Fences),
+    /// Copies.
+    Copies(&'a Copies),
+    /// A section.
+    Section(&'a Section),
+    /// Marks.
+    Mark(&'a Mark),
+}
+
+impl<'a> Other<'a> {
+    /// A row for each of these, longest first.
+    pub fn all(
+        fences: &'a [Fences],
+        copies: &'a [Copies],
+        sections: &'a [Section],
+        marks: &'a [Mark],
+    ) -> Vec<Self> {
+        let mut rows: Vec<Self> = (fences.iter().map(Self::Fences))
+            .chain(copies.iter().map(Self::Copies))
+            .chain(sections.iter().map(Self::Section))
+            .chain(marks.iter().map(Self::Mark))
+            .collect();
+        rows.sort_by_key(|row| Reverse(row.times().map(|times| times.sum_ns)));
+        rows
+    }
+
+    fn times(self) -> Option<&'a Times> {
+        match self {
+            Self::Fences(Fences { times, .. })
+            | Self::Copies(Copies { times, .. })
+            | Self::Section(Section { times, .. }) => Some(times),
+            Self::Mark(_) => None,
+        }
+    }
+}
+
+/// What lies beside the tree of kernels and regions, in a run of `wall_ns`.
+pub fn other_table(rows: &[Other<'_>], wall_ns: u64) -> String {
+    let numbers = ["calls", "total", "wall", "mean", "bytes", "GB/s"];
+    let mut table = Table::new(&["other", "kind"], &numbers);
+    for &row in rows {
+        let (name, kind) = match row {
+            Other::Fences(fences) if fences.for_tool => (fences.reason.clone(), "tool's fence"),
+            Other::Fences(fences) => (fences.reason.clone(), "fence"),
+            Other::Copies(copies) => (format!("{} to {}", copies.from, copies.to), "copy"),
+            Other::Section(section) => (section.label.clone(), "section"),
+            Other::Mark(mark) => (mark.label.clone(), "mark"),
+        };
+        let mut cells = vec![name, kind.to_owned()];
+        cells.extend(row.times().into_iter().flat_map(|times| {
+            [
+                text::count(times.count),
+                text::duration(times.sum_ns as f64),
+                text::percent(times.sum_ns.min(wall_ns) as f64 / wall_ns.max(1) as f64),
+                text::duration(times.mean_ns()),
+            ]
+        }));
+        match row {
+            Other::Mark(mark) => cells.push(text::count(mark.count)),
+            Other::Copies(copies) => {
+                let rate = copies.gigabytes_per_second();
+                let rate = rate.map_or("queued".into(), |rate| format!("{rate:.2}"));
+                cells.extend([text::bytes(copies.bytes), rate]);
+            }
+            _ => {}
+        }
+        table.row(cells);
+    }
+    table.to_string()
+}
+
+/// The largest of `views`, and one row for the rest so that the rows sum to the total.
+pub fn view_table(views: &[Allocations]) -> String {
+    let (largest, rest) = views.split_at(views.len().min(VIEW_LIMIT));
+    let sum = |part: fn(&Allocations) -> u64| rest.iter().map(part).fold(0, u64::saturating_add);
+    let rest = (!rest.is_empty()).then(|| Allocations {
+        label: "(others)".to_owned(),
+        region: Vec::new(),
+        count: sum(|views| views.count),
+        bytes: sum(|views| views.bytes),
+    });
+    let mut table = Table::new(&["view", "allocated in"], &["count", "bytes"]);
+    for views in largest.iter().chain(&rest) {
+        let label = match views.label.as_str() {
+            "" => "(unlabelled)",
+            label => label,
+        };
+        let (count, bytes) = (text::count(views.count), text::bytes(views.bytes));
+        table.row([label, &views.region.join(" > "), &count, &bytes]);
+    }
+    table.to_string()
+}
+
+/// What the tuner chose for each kernel, under the name beside it.
+pub fn tuning_table(rows: &[(&str, &Tuned)]) -> String {
+    let is_one_place = (rows.iter()).all(|(_, tuned)| tuned.key.place() == rows[0].1.key.place());
+    let words = ["tuned", "size", "on", "outcome", "default", "choice"];
+    let mut table = Table::new(&words, &["gain", "trials"]);
+    for &(name, tuned) in rows {
+        let choice = match tuned.choice == tuned.default {
+            true => "the default".to_owned(),
+            false => tuned.choice.to_string(),
+        };
+        let cells = [
+            Some(name.to_owned()),
+            Some(tuned.key.scale()),
+            (!is_one_place).then(|| tuned.key.place()),
+            Some(tuned.outcome.to_string()),
+            Some(tuned.default.to_string()),
+            Some(choice),
+            tuned.gain.map(|gain| format!("{gain:.2}×")),
+            (tuned.candidates > 0).then(|| text::count(tuned.trials.len() as u64)),
+        ];
+        table.row(cells.map(Option::unwrap_or_default));
+    }
+    table.to_string()
+}
