@@ -3,6 +3,7 @@
 use std::io::{self, BufRead};
 
 use granum_tools::format::trace::Header;
+use granum_tools::format::tuning::{Trials, TuningFile};
 use granum_tools::format::{Process, Profile};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -61,7 +62,10 @@ pub(crate) fn open<R: BufRead>(source: R) -> Result<Opened<R>, Error> {
             Some("traceEvents") => break,
             Some("otherData") => header = member::<Header>(&mut text)?,
             Some("process") => process = member::<Process>(&mut text)?,
-            Some("format") => is_profile = member(&mut text)? == Some(Profile::FORMAT.to_owned()),
+            Some("format") => match member::<String>(&mut text)?.as_deref() {
+                Some(TuningFile::FORMAT | Trials::FORMAT) => return Err(Error::Tuning),
+                format => is_profile = format == Some(Profile::FORMAT),
+            },
             Some(_) => _ = member::<IgnoredAny>(&mut text)?,
             None if is_profile => break,
             None => return Err(text.fault("no \"traceEvents\" before the object's end")),

@@ -43,6 +43,8 @@ pub(crate) enum Error {
     Malformed { cause: String, at: Position },
     #[error("the trace has format version {0}; use the Granum that wrote it")]
     Version(u32),
+    #[error("this is the tuner's file, not a profile or a trace; see `granum tuning --help`")]
+    Tuning,
     /// The visitor of the events could not pass them on.
     #[error("cannot write its events")]
     Output(#[source] io::Error),

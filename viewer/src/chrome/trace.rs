@@ -14,6 +14,10 @@ use super::sorter::Sorter;
 use super::text::Error;
 use super::{Counter, Edges, Event, Lane, Phase, Sites, Stream, Tracks, Unit};
 
+/// For a trace of Granum's that a JSON tool has rewritten.
+const LOST_HEADER: &str = "Granum wrote this trace, but its `otherData` is missing, changed or after \
+    the events. It is read as another program's, so regions and launches count as kernels";
+
 /// A span of time on a track, in ns. An instant is an empty one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
@@ -86,6 +90,9 @@ impl Trace {
         })?;
 
         slices.faults.extend(ending.warning());
+        if header.is_none() && !scan.notes.paths.is_empty() {
+            slices.faults.push(LOST_HEADER.to_owned());
+        }
         slices.note(
             scan.incomplete,
             "events left out for lack of a name, time or duration",

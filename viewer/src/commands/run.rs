@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use granum_tools::RunFolder;
 use granum_tools_api::Rank;
-use granum_tools_api::host::variable;
+use granum_tools_api::host::variable::{self, ToolEntry};
 
 use super::tell;
 
@@ -29,7 +29,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
-        let tools = self.tools.or_else(|| setting("GRANUM_TOOLS"));
+        let mut problems = Vec::new();
+        let tools = (self.tools).or_else(|| variable::read("GRANUM_TOOLS", &mut problems));
+        problems.into_iter().for_each(advise);
         let tools = tools.as_deref().unwrap_or("timer,trace");
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).env("GRANUM_TOOLS", tools);
@@ -58,14 +60,12 @@ impl Args {
     }
 }
 
-/// The value of a variable, unless it is unset or blank.
-fn setting(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|text| !text.trim().is_empty())
-}
-
 /// Names our library to Kokkos, or says why a C++ program will record nothing.
 fn serve_kokkos(command: &mut Command, tools: &str) {
-    if let Some(name) = KOKKOS_VARIABLES.iter().find(|name| setting(name).is_some()) {
+    if let Some(name) = KOKKOS_VARIABLES
+        .iter()
+        .find(|name| variable::path(name).is_some())
+    {
         advise(format!(
             "{name} is set, so a C++ Kokkos program loads only the library that it names. \
              To load several, unset it and add the library's path to --tools."
@@ -73,7 +73,7 @@ fn serve_kokkos(command: &mut Command, tools: &str) {
         return;
     }
     // Exporting the tuning calls changes the tiles that Kokkos picks, hence two libraries.
-    let tunes = variable::entries(tools).any(|entry| entry.eq_ignore_ascii_case("tune"));
+    let tunes = variable::tool_list(tools).contains(&ToolEntry::Name("tune".into()));
     let stem = if tunes { "tuner" } else { "tools" };
     let file = format!("{}granum_{stem}{}", consts::DLL_PREFIX, consts::DLL_SUFFIX);
     let Some(library) = find_library(&file) else {
@@ -97,7 +97,7 @@ fn advise(message: String) {
 
 /// Looks in `GRANUM_LIBRARY_DIR` if that is set, or else beside this program and in `../lib`.
 fn find_library(file: &str) -> Option<PathBuf> {
-    let folders = if let Some(folder) = setting("GRANUM_LIBRARY_DIR") {
+    let folders = if let Some(folder) = variable::path("GRANUM_LIBRARY_DIR") {
         vec![path::absolute(folder).ok()?]
     } else {
         let program = env::current_exe().and_then(|path| path.canonicalize());

@@ -139,3 +139,10 @@ fn a_tree_too_deep_is_flattened_and_says_so() {
         json!(["slices deeper than 256 are listed at that depth"])
     );
 }
+
+#[test]
+fn a_trace_of_granums_that_lost_its_header_says_so() {
+    let path = json!({"ph": "M", "name": "granum_path", "pid": 1, "args": {"id": 1, "label": "a"}});
+    let report = read(json!([path, {"ph": "X", "name": "a", "ts": 0, "dur": 1}]).to_string());
+    assert!(report["warnings"][0].to_string().contains("otherData"));
+}

@@ -20,10 +20,12 @@ fn names_the_library_to_old_and_new_kokkos_and_the_tuner_only_for_tune() {
         succeed(command.env("GRANUM_LIBRARY_DIR", scratch.path("lib")))
     };
     assert_eq!(show(&[]), format!("timer,trace|{tools}|{tools}|\n"));
-    assert_eq!(
-        show(&["--tools", "timer; Tune"]),
-        format!("timer; Tune|{tuner}|{tuner}|\n")
-    );
+    for list in ["timer; Tune", "timer tune"] {
+        assert_eq!(
+            show(&["--tools", list]),
+            format!("{list}|{tuner}|{tuner}|\n")
+        );
+    }
 }
 
 #[test]
