@@ -9,9 +9,9 @@ use std::time::Instant;
 use std::{env, fs, slice};
 
 use granum_tools::Run;
+use granum_tools::Tune;
 use granum_tools::format::Profile;
 use granum_tools::format::tuning::TuningFile;
-use granum_tools::tune::Tune;
 use granum_tools_api::host::variable::{self, ToolEntry};
 use granum_tools_api::host::{Host, Launch, Options, Selection};
 use granum_tools_api::record::{Event, Recorder};

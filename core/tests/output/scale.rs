@@ -1,42 +1,19 @@
 //! Memory follows what a run has to remember, and not how long it runs.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{env, thread};
+
+use peak_alloc::PeakAlloc;
 
 use crate::support::*;
 
-pub(crate) static LIVE: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: every call is passed to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        PEAK.fetch_max(
-            LIVE.fetch_add(layout.size(), Relaxed) + layout.size(),
-            Relaxed,
-        );
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        LIVE.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
+pub(crate) static HEAP: PeakAlloc = PeakAlloc;
 
 /// Calls `step` as often as `COUNT` says, finishes the tools, and prints the most bytes held.
 fn repeat(step: impl Fn(u64)) {
     (0..env::var("COUNT").unwrap().parse().unwrap()).for_each(step);
     granum::finish();
-    eprintln!("{}", PEAK.load(Relaxed));
+    eprintln!("{}", HEAP.peak_usage());
 }
 
 /// The most bytes held by a program that makes `count` calls, all of which must be recorded.

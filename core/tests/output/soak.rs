@@ -12,7 +12,7 @@ use tracing::span::Id;
 use tracing_subscriber::Registry;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::scale::LIVE;
+use crate::scale::HEAP;
 use crate::support::*;
 
 const THREADS: u64 = 8;
@@ -86,7 +86,7 @@ fn floor(seconds: u64) -> [usize; 2] {
         let status = fs::read_to_string("/proc/self/status").unwrap();
         let mut words = status.split_whitespace().skip_while(|&it| it != "VmRSS:");
         let now = words.nth(1).unwrap().parse().unwrap();
-        [heap.min(LIVE.load(Relaxed) >> 10), resident.min(now)]
+        [heap.min(HEAP.current_usage() >> 10), resident.min(now)]
     };
     (0..10 * seconds).fold([usize::MAX; 2], sample)
 }
