@@ -1,7 +1,7 @@
 //! From a `#[kernel]` function to WGSL. What is public here is for the macros alone.
 //!
-//! 1. At compile time the macro checks the syntax and emits a [`tree`], whose types rustc infers
-//!    through a [`witness`].
+//! 1. At compile time the macro checks the syntax and emits a `tree`, whose types rustc infers
+//!    through a `witness`.
 //! 2. At each launch, `inputs` splits the arguments into a key and a block of words.
 //! 3. For a key that is new, `wgsl` prints the tree. The GPU back end adds the entry points.
 
