@@ -23,6 +23,7 @@ mod manual {
         existing_code "docs/existing-code.md"
         formats "docs/formats.md"
         getting_started "docs/getting-started.md"
+        gpu "docs/gpu.md"
         kernel_language "docs/kernel-language.md"
         kernels "docs/kernels.md"
         kokkos "docs/kokkos.md"

@@ -264,7 +264,7 @@ fn default_tile(extents: &[usize], fixed: [usize; MAX_RANK], column_major: bool)
         let is_plane = depth == 1 && rank > 2;
         let room = if is_plane { items.min(PLANE) } else { items };
         let side = match fixed[axis] {
-            0 => power_above(extents[axis]).min(1 << (room / taken).max(1).ilog2()),
+            0 => power_above(extents[axis]).min((room >> power_above(taken).ilog2()).max(1)),
             fixed => fixed,
         };
         tile[axis] = narrow(side);

@@ -13,9 +13,11 @@ use crate::contest::{Arena, array, elements, elements_mut, turn};
 use crate::measure::seconds;
 use crate::peer::{Work, checksum, first_input};
 
+type Add = Box<dyn Fn(&mut [f64])>;
+
 /// Adds 1 to each of `n` items, `repeats` times in a turn.
 pub(super) fn add(arena: &mut Arena, name: &str, n: usize, repeats: usize) -> Result<()> {
-    let contender = |add: Box<dyn Fn(&mut [f64])>| -> Result<_> {
+    let contender = |add: Add| -> Result<_> {
         let run = move |x: &mut View<f64, 1>| {
             add(elements_mut(x));
             Ok(())
