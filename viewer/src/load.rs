@@ -66,10 +66,10 @@ impl Loader<'_> {
             },
         );
         let profile = match (profile, traced) {
-            (Some(profile), Some(traced)) if !has_times(&profile) => Some(Profile {
-                memory: profile.memory,
-                ..traced
-            }),
+            (Some(profile), Some(mut traced)) if !has_times(&profile) => {
+                traced.memory = profile.memory;
+                Some(traced)
+            }
             (profile, traced) => profile.or(traced),
         };
         let trials = self.read(files.trials.as_deref(), |_, path| read_trials(path));

@@ -34,13 +34,9 @@ impl Tree {
         *self.places.entry(key).or_insert_with(|| {
             let depth = parent.map_or(0, |parent| self.depths[parent]) + 1;
             self.depths.push(depth);
-            self.nodes.push(Node {
-                parent,
-                label: label.to_owned(),
-                kind,
-                device: device.to_owned(),
-                ..Node::default()
-            });
+            let mut node = Node::new(label, kind);
+            (node.parent, node.device) = (parent, device.to_owned());
+            self.nodes.push(node);
             self.nodes.len() - 1
         })
     }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// The process that a profile or a trace describes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Process {
     /// The executable's file name.
     pub program: String,

@@ -14,6 +14,7 @@ const MAX_ANCESTORS: usize = granum_tools_api::Path::MAX_DEPTH;
 /// The totals of one process.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Profile {
     /// Always [`Profile::FORMAT`], and the first key of the file.
     pub format: String,
@@ -127,6 +128,7 @@ impl fmt::Display for Kind {
 /// adds nothing to `total_ns`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Node {
     /// The index in [`Profile::nodes`] of the enclosing region or kernel.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -162,6 +164,17 @@ pub struct Node {
     /// The operations that its calls declared that they do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub operations: Option<Work>,
+}
+
+impl Node {
+    /// An outermost node with no calls.
+    pub fn new(label: impl Into<String>, kind: Kind) -> Self {
+        Self {
+            label: label.into(),
+            kind,
+            ..Self::default()
+        }
+    }
 }
 
 /// Times from a device's timestamp queries. Each queued call is counted in exactly one field.

@@ -2,7 +2,7 @@
 
 use granum_tools::format::{Copies, DeviceTimes, Fences, Node, Profile, Workers, keys};
 
-use crate::runs::{MS, kernel, profile, times};
+use crate::runs::{MS, kernel, profile, times, with};
 use crate::support::Scratch;
 
 const NONE: [&str; 0] = [];
@@ -37,10 +37,9 @@ fn on_gpu(ms: u64, fence_ms: u64) -> Profile {
         times: times(100, ms * MS),
         ..DeviceTimes::default()
     });
-    let mut run = one_second([Node {
-        on_device,
-        ..kernel("step", 100, 5000)
-    }]);
+    let mut run = one_second([with(kernel("step", 100, 5000), |node| {
+        node.on_device = on_device
+    })]);
     run.fences.push(Fences {
         times: times(fence_ms, MS),
         ..Fences::default()
@@ -64,10 +63,9 @@ fn imbalanced_workers() {
             mean_ns,
             ..Workers::default()
         });
-        one_second([Node {
-            workers,
-            ..kernel("rows", 9, 100 * MS)
-        }])
+        one_second([with(kernel("rows", 9, 100 * MS), |node| {
+            node.workers = workers
+        })])
     };
     assert_eq!(findings(&with_mean(500)), ["imbalanced_workers"]);
     assert_eq!(findings(&with_mean(850)), NONE);

@@ -3,19 +3,15 @@ use std::fs;
 use granum_tools::format::{Kind, Node};
 use serde_json::{Value, json};
 
-use crate::runs::{HOSTILE, MS, kernel, profile, record};
+use crate::runs::{HOSTILE, MS, kernel, profile, record, with};
 use crate::support::{Scratch, columns};
 
 fn solver() -> [Node; 4] {
-    let under = |parent, node| Node {
-        parent: Some(parent),
-        ..node
-    };
-    let region = Node {
-        kind: Kind::Region,
-        self_ns: 10 * MS,
-        ..kernel("solve", 1, 90 * MS)
-    };
+    let under = |parent, node| with(node, |node| node.parent = Some(parent));
+    let region = with(kernel("solve", 1, 90 * MS), |node| {
+        node.kind = Kind::Region;
+        node.self_ns = 10 * MS;
+    });
     [
         kernel("norm", 1, 5 * MS),
         region,
@@ -199,13 +195,7 @@ fn a_killed_run_is_read_as_far_as_it_got_and_export_repairs_it() {
 #[test]
 fn an_unfinished_profile_names_what_is_open() {
     let scratch = Scratch::new();
-    let mut run = profile(
-        MS,
-        [Node {
-            open: 1,
-            ..kernel("stuck", 3, 10)
-        }],
-    );
+    let mut run = profile(MS, [with(kernel("stuck", 3, 10), |node| node.open = 1)]);
     run.finished = false;
     scratch.save("profile.json", &run);
     assert!(

@@ -25,30 +25,24 @@ pub(crate) fn times(calls: u64, ns: u64) -> Times {
 
 /// A kernel with `calls` calls of `ns` each.
 pub(crate) fn kernel(label: &str, calls: u64, ns: u64) -> Node {
-    Node {
-        label: label.to_owned(),
-        kind: Kind::For,
-        device: "cpu".to_owned(),
-        host: times(calls, ns),
-        total_ns: calls * ns,
-        self_ns: calls * ns,
-        wall_ns: calls * ns,
-        ..Node::default()
-    }
+    let mut node = Node::new(label, Kind::For);
+    (node.device, node.host) = ("cpu".to_owned(), times(calls, ns));
+    [node.total_ns, node.self_ns, node.wall_ns] = [calls * ns; 3];
+    node
+}
+
+/// `node` after a change.
+pub(crate) fn with(mut node: Node, change: impl FnOnce(&mut Node)) -> Node {
+    change(&mut node);
+    node
 }
 
 pub(crate) fn profile(wall_ns: u64, nodes: impl Into<Vec<Node>>) -> Profile {
-    let process = Process {
-        program: "app".to_owned(),
-        ..Process::default()
-    };
-    Profile {
-        finished: true,
-        wall_ns,
-        tools: vec!["timer".to_owned()],
-        nodes: nodes.into(),
-        ..Profile::new(process)
-    }
+    let mut profile = Profile::new(Process::default());
+    profile.process.program = "app".to_owned();
+    profile.tools = vec!["timer".to_owned()];
+    (profile.finished, profile.wall_ns, profile.nodes) = (true, wall_ns, nodes.into());
+    profile
 }
 
 pub(crate) fn on_rank(index: u32, size: u32, mut profile: Profile) -> Profile {

@@ -192,22 +192,15 @@ fn write_job(folder: &Path) -> anyhow::Result<PathBuf> {
     let mut random = fastrand::Rng::with_seed(1);
     for index in 0..RANKS {
         let size = Some(RANKS);
-        let mut profile = Profile::new(Process {
-            rank: Some(Rank { index, size }),
-            ..Process::default()
-        });
+        let mut profile = Profile::new(Process::default());
+        profile.process.rank = Some(Rank { index, size });
         for kernel in 1..=KERNELS_A_RANK {
             let calls = (0..CALLS_A_KERNEL).map(|_| kernel * random.u64(10_000..40_000));
             let host: Times = calls.collect();
             profile.wall_ns += host.sum_ns;
-            profile.nodes.push(Node {
-                label: format!("solver::phase{kernel}"),
-                kind: Kind::For,
-                total_ns: host.sum_ns,
-                wall_ns: host.sum_ns,
-                host,
-                ..Node::default()
-            });
+            let mut node = Node::new(format!("solver::phase{kernel}"), Kind::For);
+            (node.total_ns, node.wall_ns, node.host) = (host.sum_ns, host.sum_ns, host);
+            profile.nodes.push(node);
         }
         let path = folder.join(format!("profile-rank{index}.json"));
         fs::write(path, serde_json::to_vec(&profile)?)?;

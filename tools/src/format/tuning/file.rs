@@ -7,7 +7,7 @@ use granum_tools_api::tuning::size_class;
 use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
-use super::{Key, Setting, Trial};
+use super::{Key, Setting, Trial, Tuned};
 use crate::format::read::{ReadError, read};
 
 /// The content of a tuning file.
@@ -29,6 +29,7 @@ pub struct TuningFile(BTreeMap<Key, Entry>);
 /// What is known of one tuning problem.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Entry {
     /// Where it applies.
     pub key: Key,
@@ -51,6 +52,22 @@ pub struct Entry {
     /// The trials of a search that is not finished, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub trials: Vec<Trial>,
+}
+
+/// What a run chose, as the start of a search.
+impl From<&Tuned> for Entry {
+    fn from(tuned: &Tuned) -> Self {
+        Self {
+            key: tuned.key.clone(),
+            status: Status::Searching,
+            choice: tuned.choice.clone(),
+            default: Some(tuned.default.clone()),
+            gain: tuned.gain,
+            updated: String::new(),
+            items: None,
+            trials: Vec::new(),
+        }
+    }
 }
 
 /// How firm a choice is, least first.

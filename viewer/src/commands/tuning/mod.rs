@@ -142,7 +142,7 @@ fn pin(
 ) -> anyhow::Result<()> {
     let pinned = TuningFile::update(path, |file| {
         // A kernel that was too brief to search has no entry, but the run knows its key.
-        let unsaved: Vec<Entry> = kernels.iter().map(entry_for).collect();
+        let unsaved: Vec<Entry> = kernels.iter().map(Entry::from).collect();
         let chosen = selection.among(file.entries(), path);
         let chosen = chosen.or_else(|error| selection.among(&unsaved, path).or(Err(error)))?;
         let pinned = chosen.into_iter().map(|entry| pinned(entry, values));
@@ -158,19 +158,6 @@ fn pin(
         ));
     }
     Ok(())
-}
-
-fn entry_for(kernel: &Tuned) -> Entry {
-    Entry {
-        key: kernel.key.clone(),
-        status: Status::Searching,
-        choice: kernel.choice.clone(),
-        default: Some(kernel.default.clone()),
-        gain: kernel.gain,
-        updated: String::new(),
-        items: None,
-        trials: Vec::new(),
-    }
 }
 
 fn pinned(entry: &Entry, values: &[(String, Value)]) -> anyhow::Result<Entry> {
@@ -195,15 +182,12 @@ fn pinned(entry: &Entry, values: &[(String, Value)]) -> anyhow::Result<Entry> {
         );
         *old = value.clone();
     }
-    Ok(Entry {
-        status: Status::Pinned,
-        gain: entry.gain.filter(|_| choice == entry.choice),
-        updated: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-        items: None,
-        trials: Vec::new(),
-        choice,
-        ..entry.clone()
-    })
+    let mut pinned = entry.clone();
+    pinned.gain = entry.gain.filter(|_| choice == entry.choice);
+    pinned.updated = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    (pinned.status, pinned.choice) = (Status::Pinned, choice);
+    (pinned.items, pinned.trials) = (None, Vec::new());
+    Ok(pinned)
 }
 
 fn forget(path: &Path, selection: &Selection) -> anyhow::Result<()> {
@@ -217,6 +201,9 @@ fn forget(path: &Path, selection: &Selection) -> anyhow::Result<()> {
                 .collect::<Vec<_>>(),
         )
     })??;
+    if forgotten.is_empty() {
+        tell("no entry fits, so none was forgotten");
+    }
     for Entry { key, .. } in forgotten {
         tell(format_args!("forgot {} ({})", key.label, key.context()));
     }

@@ -40,7 +40,7 @@ pub(super) fn write(
     let entries = entries.iter().sorted_by_key(|entry| entry.key.place());
     for (place, entries) in &entries.chunk_by(|entry| entry.key.place()) {
         let words = [
-            "tuned",
+            "kernel",
             "pattern",
             "size",
             "status",
