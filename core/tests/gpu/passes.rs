@@ -84,7 +84,7 @@ impl Application {
 fn passes_are_kernels_with_device_times() {
     let application = Application::new(Features::TIMESTAMP_QUERY);
     let events = granum::record(|| {
-        (0..200).for_each(|_| drop(application.queue.submit([application.frame()])))
+        (0..200).for_each(|_| _ = application.queue.submit([application.frame()]))
     });
     let frame = [
         "begin compute_pass simulate",
@@ -126,7 +126,7 @@ fn a_pass_that_cannot_be_timed_is_counted_and_says_why() {
             .collect()
     };
     assert_eq!(
-        reasons(&|| drop(untimed.queue.submit([untimed.frame()]))),
+        reasons(&|| _ = untimed.queue.submit([untimed.frame()])),
         [NoTime::Unsupported; 2]
     );
     assert_eq!(
@@ -163,7 +163,7 @@ fn a_pass_that_cannot_be_timed_is_counted_and_says_why() {
 fn the_last_passes_are_timed_after_the_application_has_dropped_its_device() {
     if role().is_some() {
         let application = Application::new(Features::TIMESTAMP_QUERY);
-        return (0..3).for_each(|_| drop(application.queue.submit([application.frame()])));
+        return (0..3).for_each(|_| _ = application.queue.submit([application.frame()]));
     }
     let folder = tempfile::tempdir().unwrap();
     let variables = [

@@ -14,7 +14,7 @@ use super::context::Gpu;
 use super::exit::Permit;
 use super::failure::Failure;
 use super::memo::Memo;
-use super::pipeline::{Author, Pipeline, Shader};
+use super::pipeline::{Author, Pipeline, Shader, Slot};
 use super::queue::{Dispatch, Job};
 use super::timing::Stopwatch;
 use crate::error::{Result, name_view};
@@ -307,12 +307,25 @@ impl<'a> BoundWgsl<'a> {
             )));
         }
         self.values.resize(wanted / 4, 0);
-        let slots = interface.signature.slots.iter().map(|slot| {
-            let view = self.views.iter().rfind(|view| view.0 == slot.binding && (view.2 || !slot.writable));
-            let (binding, method) = (slot.binding, if slot.writable { "write" } else { "read" });
-            view.map(|view| view.1).ok_or_else(|| Failure::Shader(format!("the shader uses binding {binding}; give it a view with `{method}({binding}, ..)`")))
-        });
-        slots.collect()
+        let slots = interface.signature.slots.iter();
+        slots.map(|&slot| self.buffer_for(slot)).collect()
+    }
+
+    fn buffer_for(
+        &self,
+        Slot {
+            binding, writable, ..
+        }: Slot,
+    ) -> Result<&'a Buffer, Failure> {
+        let mut views = self.views.iter();
+        let view =
+            views.rfind(|&&(bound, _, may_write)| bound == binding && (may_write || !writable));
+        let method = if writable { "write" } else { "read" };
+        view.map(|&(_, buffer, _)| buffer).ok_or_else(|| {
+            Failure::Shader(format!(
+                "the shader uses binding {binding}; give it a view with `{method}({binding}, ..)`"
+            ))
+        })
     }
 
     fn compile(
