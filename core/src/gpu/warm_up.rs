@@ -23,7 +23,8 @@ pub(super) fn warm_up(gpu: Gpu) -> Result<()> {
         .subsec_nanos();
     let shader = Wgsl::from(format!(
         "@group(0) @binding(0) var<storage, read_write> word: atomic<u32>;
-         @compute @workgroup_size(16) fn main() {{ workgroupBarrier(); atomicAdd(&word, {unique}u); }}"
+         @compute @workgroup_size(16)
+         fn main() {{ workgroupBarrier(); atomicAdd(&word, {unique}u); }}"
     ));
     let label = "granum::warm_up";
     let word = Buffer::new(gpu, label, 4)?;

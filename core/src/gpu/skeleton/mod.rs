@@ -198,7 +198,10 @@ impl Skeleton {
     }
 
     fn declarations(self, dialect: Dialect<'_>, fields: &str) -> String {
-        let mut text = "struct Params { status: u32, groups: u32, grid_x: u32, grid_y: u32, coarse: u32, unused: u32, ".to_owned();
+        let mut text = String::from(
+            "struct Params { status: u32, groups: u32, grid_x: u32, grid_y: u32, coarse: u32, \
+             unused: u32, ",
+        );
         for axis in 0..self.rank() {
             let _ = write!(text, "begin_{axis}: u32, extent_{axis}: u32, ");
         }
@@ -222,7 +225,8 @@ impl Skeleton {
             };
             let _ = writeln!(
                 text,
-                "@group(0) @binding({PARTIALS_BINDING}) var<storage, read_write> partials: array<{partial}>;"
+                "@group(0) @binding({PARTIALS_BINDING}) \
+                 var<storage, read_write> partials: array<{partial}>;"
             );
         }
         text
@@ -273,10 +277,15 @@ impl Carry {
         };
         let shift = match (dialect.subgroups, self.restarts) {
             (false, _) => include_str!("shift_in_memory.wgsl"),
-            (true, false) => "fn shift_up(value: Carry, by: u32, local: u32) -> Carry { return reducer_shuffle_up(value, by); }",
+            (true, false) => {
+                "fn shift_up(value: Carry, by: u32, local: u32) -> Carry {
+                    return reducer_shuffle_up(value, by);
+                }"
+            }
             (true, true) => {
                 "fn shift_up(run: Carry, by: u32, local: u32) -> Carry {
-                    return Carry(reducer_shuffle_up(run.value, by), subgroupShuffleUp(run.marks, by));
+                    let marks = subgroupShuffleUp(run.marks, by);
+                    return Carry(reducer_shuffle_up(run.value, by), marks);
                 }"
             }
         };
@@ -317,7 +326,9 @@ impl Carry {
                 "fn emit(index: u32, before: Carry, after: Carry) { output(index, before, after); }"
             }
             (_, true) => {
-                "fn emit(index: u32, before: Carry, after: Carry) { output(index, value_before(before, after), after.value); }"
+                "fn emit(index: u32, before: Carry, after: Carry) {
+                    output(index, value_before(before, after), after.value);
+                }"
             }
         }
     }

@@ -13,7 +13,7 @@ fn report_faults() {
     var found = faults();
     if CUTS_LOOPS {
         // Mesa's software driver gives an invocation a budget of laps for all of its loops. Once
-        // that is spent, each loop ends after one lap. The compiler cannot tell that this wants two.
+        // that is spent, each loop ends after one lap. This one wants two, unknown to the compiler.
         let wanted = 2u + (params.status >> 31u);
         var laps = 0u;
         loop {

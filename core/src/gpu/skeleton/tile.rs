@@ -11,7 +11,8 @@ pub(super) fn constants(tiling: &Tiling) -> String {
         rank => format!("array<u32, {rank}>"),
     };
     format!(
-        "const THREADS = {}u;\nconst ITEMS = {}u;\nconst TILE_ITEMS = {}u;\nalias Index = {index};\n",
+        "const THREADS = {}u;\nconst ITEMS = {}u;\nconst TILE_ITEMS = {}u;\n\
+         alias Index = {index};\n",
         tiling.threads,
         tiling.items_each(),
         tiling.tile_items(),

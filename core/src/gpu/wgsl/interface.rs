@@ -122,12 +122,10 @@ impl Interface {
             .expect("a shader has few bindings");
 
         let overrides = entry.workgroup_size_overrides.unwrap_or_default();
-        let size = |axis: usize| {
-            match overrides[axis] {
+        let size = |axis: usize| match overrides[axis] {
             None => Ok(Size::Fixed(entry.workgroup_size[axis])),
             Some(expression) => open_size(&module, expression)
-                .ok_or("write each size in `@workgroup_size` as a constant, or as the bare name of an `override`"),
-        }
+                .ok_or("write each size in `@workgroup_size` as a constant or an `override`"),
         };
         Ok(Self {
             entry_point: entry.name.clone(),
