@@ -273,6 +273,12 @@ impl Idle {
     }
 }
 
+/// Whether this thread is running a block of a loop that was handed out.
+#[inline]
+pub(super) fn is_inside_block() -> bool {
+    ROLE.get() == Role::Working
+}
+
 /// A number that no other live thread has.
 fn this_thread() -> usize {
     ROLE.with(|role| ptr::from_ref(role).addr())

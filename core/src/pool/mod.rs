@@ -107,9 +107,13 @@ impl Loop {
         });
     }
 
-    /// The nanoseconds of work at which helpers that are already waiting begin to pay.
+    /// The nanoseconds of work at which helpers begin to pay.
     fn break_even(&self) -> u64 {
-        1_000 + 150 * self.threads as u64
+        match crew::is_inside_block() {
+            // The pool's threads are with the outer loop, and take a while to leave it.
+            true => 100_000,
+            false => 1_000 + 150 * self.threads as u64,
+        }
     }
 
     /// Runs a loop that is expected to be short on this thread. If its first sixteenth shows

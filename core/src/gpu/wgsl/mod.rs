@@ -76,10 +76,12 @@ impl Wgsl {
         }
     }
 
-    /// Names the function to run, in a shader that has several. Call it before any dispatch.
+    /// Names the function to run, in a shader that has several.
     #[must_use]
     pub const fn entry_point(mut self, name: &'static str) -> Self {
         self.entry_point = Some(name);
+        // What an earlier dispatch compiled was another function. A `const fn` cannot drop it.
+        std::mem::forget(std::mem::replace(&mut self.parsed, OnceLock::new()));
         self
     }
 
