@@ -59,6 +59,11 @@ impl<const R: usize, const COLUMN_MAJOR: bool> MdRange<R, COLUMN_MAJOR> {
     }
 }
 
+/// Two to six extents.
+///
+/// ```compile_fail,E0277
+/// granum::IntoPolicy::on([2_usize; 7], granum::Backend::Cpu);
+/// ```
 impl<const R: usize> IntoPolicy for [usize; R]
 where
     Rank<R>: Multidimensional,

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use granum::gpu::Gpu;
 use granum::prelude::*;
@@ -95,34 +95,31 @@ fn soak(seconds: u64) {
     let subscriber = tracing_subscriber::registry().with(CountSpans);
     tracing::subscriber::set_global_default(subscriber).unwrap();
     let is_over = AtomicBool::new(false);
-    let floors = thread::scope(|scope| {
-        for _ in 0..THREADS {
-            scope.spawn(|| {
-                while !is_over.load(Relaxed) {
-                    round();
-                    // This keeps ten minutes of trace near a gigabyte.
-                    sleep_ms(40);
-                }
-            });
+    let work = || {
+        while !is_over.load(Relaxed) {
+            round();
+            // This keeps ten minutes of trace near a gigabyte.
+            sleep_ms(40);
         }
+    };
+    let floors = thread::scope(|scope| {
+        let threads = Vec::from_iter((0..THREADS).map(|_| scope.spawn(work)));
         // The first rounds compile shaders and fill buffers.
-        let mut warmed = 0;
-        while ROUNDS.load(Relaxed) < 10 * THREADS && warmed < 120 {
-            floor(1);
-            warmed += 1;
+        while ROUNDS.load(Relaxed) < 10 * THREADS && !threads.iter().any(|it| it.is_finished()) {
+            sleep_ms(100);
         }
         let floors = [(); 4].map(|()| floor(seconds.div_ceil(4)));
         is_over.store(true, Relaxed);
         floors
     });
-    granum::finish();
     let rounds = ROUNDS.load(Relaxed);
+    granum::metadata("rounds", rounds);
+    granum::finish();
     let kernels = rounds * (2 * PATTERNS.len() as u64 + TINY);
     println!("{kernels} kernels; kB of heap and of process in each quarter: {floors:?}");
     assert_eq!(SPANS.load(Relaxed), rounds + kernels);
     let [_, early, _, late] = floors;
     assert!(late[0] < early[0] + 4_000 && late[1] < early[1] + 64_000);
-    fs::write(env::var("ROUNDS_FILE").unwrap(), rounds.to_string()).unwrap();
 }
 
 /// `GRANUM_TEST_SOAK_SECONDS=600` makes this a long run.
@@ -131,12 +128,14 @@ fn soak(seconds: u64) {
 fn counts_stay_exact_and_memory_flat() {
     let results = Results::new();
     let tools = granum_tools::NAMES.join(",");
-    let mut command = results.command(&tools, || soak(size("SECONDS", 0)));
+    let mut command = results.command(&tools, || soak(size("SOAK_SECONDS", 0)));
     let folder = tempfile::tempdir().unwrap();
-    let [tuning, rounds] = ["tuning.json", "rounds"].map(|name| folder.path().join(name));
     command
-        .env("SECONDS", size("GRANUM_TEST_SOAK_SECONDS", 4).to_string())
-        .envs([("GRANUM_TUNING_FILE", &tuning), ("ROUNDS_FILE", &rounds)])
+        .env(
+            "SOAK_SECONDS",
+            size("GRANUM_TEST_SOAK_SECONDS", 4).to_string(),
+        )
+        .env("GRANUM_TUNING_FILE", folder.path().join("tuning.json"))
         .env("GRANUM_WORKERS", "on");
     let mut program = command.stderr(Stdio::piped()).spawn().unwrap();
     let (mut logged, mut said) = (0, String::new());
@@ -148,11 +147,11 @@ fn counts_stay_exact_and_memory_flat() {
         }
     }
     assert!(program.wait().unwrap().success(), "{said}");
-    let rounds: u64 = fs::read_to_string(rounds).unwrap().parse().unwrap();
+    let profile = results.profile();
+    let rounds: u64 = profile.metadata["rounds"].parse().unwrap();
     let on_each = rounds * PATTERNS.len() as u64;
     assert_eq!(logged, 2 * on_each + rounds * TINY);
 
-    let profile = results.profile();
     assert_eq!(profile.warnings, [""; 0]);
     assert_eq!(node(&profile, "round").host.count, rounds);
     assert_eq!(node(&profile, "round/tiny").host.count, rounds * TINY);

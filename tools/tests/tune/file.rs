@@ -215,7 +215,7 @@ fn a_choice_edited_to_an_illegal_one_gives_the_default_and_a_warning() {
 
 #[test]
 fn a_damaged_file_is_set_aside_with_its_fault_named() {
-    let edited = |from, to| SAMPLE.replace(from, to).into_bytes();
+    let edited = |from: &str, to: &str| SAMPLE.replace(from, to).into_bytes();
     let step_entry = &SAMPLE[SAMPLE.rfind("    {\n").unwrap()..SAMPLE.rfind("\n  ]").unwrap()];
     let twice = format!("[{},\n", step_entry.replace("32", "16"));
     let faults = [
@@ -232,6 +232,10 @@ fn a_damaged_file_is_set_aside_with_its_fault_named() {
         (
             edited("\"tile_0\": 32", "\"tile_0\": [32]"),
             "expected a number or a string",
+        ),
+        (
+            edited("1.8", &"[".repeat(100_000)),
+            "recursion limit exceeded at line",
         ),
         (edited("[\n", &twice), "two entries for \"step\""),
         (
