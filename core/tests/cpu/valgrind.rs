@@ -10,6 +10,7 @@ fn the_pool_is_clean() {
         "threads::a_busy_pool_does_not_block_the_caller",
         "threads::dispatch_while_a_thread_ends",
         "panics::from_every_pattern",
+        "panics::tools_see_the_end_of_a_kernel_that_panics",
         "panics::partial_results_are_dropped",
     ];
     let output = Command::new("valgrind")

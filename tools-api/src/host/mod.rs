@@ -133,6 +133,9 @@ impl Host {
             regions: region::Stacks::default(),
             warnings: Mutex::default(),
         }));
+        // Leak checkers report what nothing points to.
+        static HOSTS: Mutex<Vec<&Host>> = Mutex::new(Vec::new());
+        lock(&HOSTS).push(host);
         for (key, value) in host.selection.metadata() {
             host.metadata(key, &value);
         }
