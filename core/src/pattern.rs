@@ -47,8 +47,10 @@ where
     let call = Call::new(&label, KernelKind::For, &policy, &kernel);
     K::Reach::settle(call.backend().and_then(|backend| match backend {
         Backend::Serial | Backend::Cpu => {
+            let mut running = Running::default();
+            running.begin(&call, backend)?;
             // SAFETY: These are the call's own, and the kernel is consumed.
-            unsafe { Running::begin(&call, backend)?.for_each(&policy.space, &kernel) };
+            unsafe { running.for_each(&policy.space, &kernel) };
             Ok(())
         }
         #[cfg(feature = "gpu")]
@@ -89,7 +91,8 @@ where
     call.then = to.kernel();
     K::Reach::settle(match call.backend() {
         Ok(backend @ (Backend::Serial | Backend::Cpu)) => {
-            Running::begin(&call, backend).map(|running| {
+            let mut running = Running::default();
+            running.begin(&call, backend).map(|()| {
                 // SAFETY: These are the call's own, and the kernel is consumed.
                 let total = unsafe { running.reduce(&policy.space, &reducer, &kernel) };
                 end_on_host(
@@ -141,7 +144,8 @@ where
     call.then = to.kernel();
     C::Reach::settle(match call.backend() {
         Ok(backend @ (Backend::Serial | Backend::Cpu)) => {
-            Running::begin(&call, backend).map(|running| {
+            let mut running = Running::default();
+            running.begin(&call, backend).map(|()| {
                 // SAFETY: These are the call's own.
                 let total = unsafe { running.scan(policy.space, reducer, scan) };
                 end_on_host(

@@ -24,7 +24,8 @@ use crate::pool::{Grain, Loop};
 use crate::seam::Watch;
 use crate::{Backend, Reducer};
 
-/// A dispatch whose data has been checked, and which the tools have seen begin.
+/// A dispatch, which may run once [`begin`](Self::begin) has succeeded.
+#[derive(Default)]
 pub(crate) struct Running {
     watch: Watch,
     shape: Shape,
@@ -37,7 +38,9 @@ pub(crate) struct Running {
 
 impl Running {
     /// Checks `call`, begins it and chooses its shape. A refused call makes no event.
-    pub(crate) fn begin(call: &Call<'_>, backend: Backend) -> Result<Self> {
+    ///
+    /// It fills `self` in place, since copying what was just written stalls the processor.
+    pub(crate) fn begin(&mut self, call: &Call<'_>, backend: Backend) -> Result<()> {
         let items = call.items()?;
         let check = |kernel: &dyn Erased, end: &[usize]| match kernel.covers(end) {
             true => Ok(()),
@@ -52,17 +55,11 @@ impl Running {
         }
         let threads = backend.threads();
         let shapes = shape::Shapes::of(call, threads).map_err(|kind| call.error(kind))?;
-        let mut watch = call.begin(backend);
-        let shape = shapes.choose(&mut watch);
-        let (chunk, grain) = shapes.schedule(&shape);
-        Ok(Self {
-            watch,
-            shape,
-            chunk,
-            grain,
-            items,
-            threads,
-        })
+        (self.shape, self.items, self.threads) = (shapes.default, items, threads);
+        self.watch = call.begin(backend);
+        shapes.choose(&mut self.watch, &mut self.shape);
+        (self.chunk, self.grain) = shapes.schedule(&self.shape);
+        Ok(())
     }
 
     /// A loop over `leaves`, which have `units_in_leaf` units of the plan each.
@@ -82,7 +79,7 @@ impl Running {
     ///
     /// # Safety
     ///
-    /// `space` and `kernel` must be those of the call, and the kernel must not run again.
+    /// `space` and `kernel` must be those of the call that began, and the kernel must not run again.
     #[inline(always)]
     pub(crate) unsafe fn for_each<S, K>(&self, space: &S, kernel: &K)
     where

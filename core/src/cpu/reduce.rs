@@ -33,7 +33,7 @@ impl Running {
     ///
     /// # Safety
     ///
-    /// `space` and `kernel` must be those of the call, and the kernel must not run again.
+    /// `space` and `kernel` must be those of the call that began, and the kernel must not run again.
     #[inline(always)]
     pub(crate) unsafe fn reduce<S, K, R>(&self, space: &S, reducer: &R, kernel: &K) -> K::Value
     where

@@ -179,7 +179,7 @@ impl Running {
     ///
     /// # Safety
     ///
-    /// `range` and the scan's kernels must be those of the call.
+    /// `range` and the scan's kernels must be those of the call that began.
     #[inline(always)]
     pub(crate) unsafe fn scan<V, C, O, K, R>(
         &self,

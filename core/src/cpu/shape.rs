@@ -82,7 +82,7 @@ fn narrow(len: usize) -> u32 {
 pub(super) struct Shapes<'a> {
     call: &'a Call<'a>,
     threads: usize,
-    default: Shape,
+    pub(super) default: Shape,
     largest_team: usize,
 }
 
@@ -130,11 +130,11 @@ impl<'a> Shapes<'a> {
         })
     }
 
-    /// A tuner's choice, or else the default. Starts the kernel's clock.
+    /// Replaces `shape`, the default, by a tuner's choice if there is one. Starts the kernel's clock.
     #[inline(always)]
-    pub(super) fn choose(&self, watch: &mut Watch) -> Shape {
+    pub(super) fn choose(&self, watch: &mut Watch, shape: &mut Shape) {
         let (legal, is_legal) = (|| self.offered(), |shape: &Shape| self.is_legal(shape));
-        watch.shape(self.default, || {
+        watch.shape(shape, || {
             self.automatic().next().map(|_| Tunable {
                 identity: self.call.identity(),
                 policy: self.call.geometry.name(),
@@ -142,7 +142,7 @@ impl<'a> Shapes<'a> {
                 legal: &legal,
                 is_legal: &is_legal,
             })
-        })
+        });
     }
 
     /// The units in a chunk, and how many chunks a thread claims at a time.
@@ -247,6 +247,7 @@ impl<'a> Shapes<'a> {
 }
 
 /// A tile that keeps rows long, has planes that fit in cache, and leaves enough tiles to share.
+#[inline(always)]
 fn default_tile(extents: &[usize], fixed: [usize; MAX_RANK], column_major: bool) -> Shape {
     /// The items in a tile's two innermost axes, of which a 3-D stencil keeps several sets.
     const PLANE: usize = 8192;

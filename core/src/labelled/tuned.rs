@@ -95,7 +95,8 @@ fn choose_chunk(watch: &mut Watch, len: usize, source: &str) -> Option<usize> {
             .map(chunk)
             .collect()
     };
-    let shape = watch.shape(default, || {
+    let mut shape = default;
+    watch.shape(&mut shape, || {
         Some(Tunable {
             identity: identity_of(source),
             policy: "iterator",

@@ -31,9 +31,10 @@ const SURPRISE: u64 = 10_000;
 const TIME_SLICE: u64 = 3_000_000;
 
 /// How much a thread claims at a time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Grain {
     /// Enough chunks to hide the cost of claiming them.
+    #[default]
     Coarse,
     /// Fewer, for loops whose items differ in cost.
     Fine,
@@ -198,10 +199,12 @@ impl Loop {
         }
     }
 
-    /// Runs `work` as this thread's share of the kernel.
+    /// Runs `work` as the caller's share of the kernel, whose path it is inside already.
     #[inline]
     fn as_share<T>(&self, work: impl FnOnce() -> T) -> T {
-        let _inside = self.carried.as_ref().map(Carried::enter);
-        work()
+        match &self.carried {
+            Some(carried) if carried.reports_shares() => carried.run(work),
+            _ => work(),
+        }
     }
 }

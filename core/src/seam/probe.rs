@@ -16,7 +16,7 @@ pub fn between_hooks(label: &str, items: usize, work: impl FnOnce()) {
         extents: &extents,
         work: Work::NONE,
     });
-    watch.shape(Shape::NONE, || None);
+    watch.shape(&mut { Shape::NONE }, || None);
     let _inside = watch.carried().map(|carried| carried.enter());
     work();
 }

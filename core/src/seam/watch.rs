@@ -8,7 +8,7 @@ use super::{Carried, Launch, Tunable, session};
 /// A kernel that has begun. Dropping it ends the kernel, in a panic too.
 ///
 /// Call [`shape`](Self::shape) or [`start`](Self::start) once, just before the work.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 #[must_use = "the kernel ends when this is dropped"]
 pub(crate) struct Watch(Option<OpenKernel>);
 
@@ -34,24 +34,23 @@ impl Watch {
     #[cfg(feature = "gpu")]
     pub(crate) const UNSEEN: Self = Self(None);
 
-    /// The shape to run with, which is a tuner's choice or else `default`. Starts the clock.
+    /// Replaces `shape`, the default, by a tuner's choice if there is one. Starts the clock.
     ///
     /// `tunable` runs only if a tuner is on, and gives `None` if the user fixed the whole shape.
+    /// The shape is changed in place because each copy of a new one stalls the processor.
     #[inline(always)]
     pub(crate) fn shape<'a>(
         &mut self,
-        default: Shape,
+        shape: &mut Shape,
         tunable: impl FnOnce() -> Option<Tunable<'a>>,
-    ) -> Shape {
+    ) {
         let Some(open) = &mut self.0 else {
-            return default;
+            return;
         };
-        let shape = match open.has_tuner().then(tunable).flatten() {
-            Some(tunable) => open.tune(default, &tunable),
-            None => default,
-        };
-        open.start(shape);
-        shape
+        if let Some(tunable) = open.has_tuner().then(tunable).flatten() {
+            *shape = open.tune(*shape, &tunable);
+        }
+        open.start(*shape);
     }
 
     /// Starts the clock of a kernel that cannot be tuned.

@@ -120,6 +120,12 @@ impl Sharer {
 }
 
 impl Carried {
+    /// Whether any tool wants to hear of each thread's share.
+    #[inline]
+    pub fn reports_shares(&self) -> bool {
+        self.sharer.is_some()
+    }
+
     /// Runs `work` in this place, and reports it as this thread's share of the kernel.
     #[inline]
     pub fn run<R>(&self, work: impl FnOnce() -> R) -> R {

@@ -85,7 +85,8 @@ impl<'a> Shapes<'a> {
             Divider::Tiles(tiler) => tiler.is_automatic(),
             Divider::Teams(teams) => teams.is_automatic(),
         };
-        let shape = watch.shape(self.default, || {
+        let mut shape = self.default;
+        watch.shape(&mut shape, || {
             is_automatic.then(|| Tunable {
                 identity: call.identity(),
                 policy: call.geometry.name(),

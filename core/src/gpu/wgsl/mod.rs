@@ -260,9 +260,8 @@ impl<'a> BoundWgsl<'a> {
             legal: &legal,
             is_legal: &is_legal,
         };
-        let shape = watch.shape(workgroups.shape(default), || {
-            workgroups.is_automatic().then_some(tunable)
-        });
+        let mut shape = workgroups.shape(default);
+        watch.shape(&mut shape, || workgroups.is_automatic().then_some(tunable));
         let chosen = Workgroups::sizes(&shape).unwrap_or(default);
         // Whether its workgroup memory fits, at another size, shows only when it is compiled.
         let (pipeline, sizes) =
