@@ -17,6 +17,8 @@ pub fn between_hooks(label: &str, items: usize, work: impl FnOnce()) {
         work: Work::NONE,
     });
     watch.shape(&mut { Shape::NONE }, || None);
-    let _inside = watch.carried().map(|carried| carried.enter());
-    work();
+    match watch.carried() {
+        Some(carried) if carried.reports_shares() => carried.run(work),
+        _ => work(),
+    }
 }
