@@ -162,7 +162,7 @@ impl<'a> Elements<'a> {
         copy.values((header, axes)).launch(
             "granum::deep_copy",
             &[x as usize * THREADS, y as usize],
-            &|_| Watch::UNSEEN,
+            &|_| Watch::default(),
         )
     }
 

@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use granum_tools_api::{Span, Time};
 
-use crate::seam::Carried;
+use crate::seam::{self, Carried};
 use board::{Claims, Deal};
 use cost::Cost;
 use crew::Lead;
@@ -199,12 +199,8 @@ impl Loop {
         }
     }
 
-    /// Runs `work` as the caller's share of the kernel, whose path it is inside already.
     #[inline]
     fn as_share<T>(&self, work: impl FnOnce() -> T) -> T {
-        match &self.carried {
-            Some(carried) if carried.reports_shares() => carried.run(work),
-            _ => work(),
-        }
+        seam::as_share(self.carried.as_ref(), work)
     }
 }

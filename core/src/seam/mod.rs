@@ -24,4 +24,4 @@ pub(crate) use memory::{Allocated, Memory, allocate, copy};
 pub use probe::between_hooks;
 pub use session::{finish, init, record, with_tools};
 pub(crate) use session::{host, is_on};
-pub(crate) use watch::{Watch, begin};
+pub(crate) use watch::{Watch, as_share, begin};

@@ -2,7 +2,7 @@
 
 use granum_tools_api::{Device, KernelKind, Shape, Work};
 
-use super::{Launch, begin};
+use super::{Launch, as_share, begin};
 
 /// Runs `work` between the calls to the seam that a serial `parallel_for` over `items` makes.
 #[inline]
@@ -17,8 +17,5 @@ pub fn between_hooks(label: &str, items: usize, work: impl FnOnce()) {
         work: Work::NONE,
     });
     watch.shape(&mut { Shape::NONE }, || None);
-    match watch.carried() {
-        Some(carried) if carried.reports_shares() => carried.run(work),
-        _ => work(),
-    }
+    as_share(watch.carried().as_ref(), work);
 }

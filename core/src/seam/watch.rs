@@ -8,6 +8,7 @@ use super::{Carried, Launch, Tunable, session};
 /// A kernel that has begun. Dropping it ends the kernel, in a panic too.
 ///
 /// Call [`shape`](Self::shape) or [`start`](Self::start) once, just before the work.
+/// The default is for work of Granum's own, which tools do not see as a kernel.
 #[derive(Debug, Default)]
 #[must_use = "the kernel ends when this is dropped"]
 pub(crate) struct Watch(Option<OpenKernel>);
@@ -29,11 +30,16 @@ fn begin_watched(launch: &Launch<'_>) -> Watch {
     Watch(session::find_host().map(|host| host.begin_kernel(launch)))
 }
 
-impl Watch {
-    /// Work of Granum's own, which tools do not see as a kernel.
-    #[cfg(feature = "gpu")]
-    pub(crate) const UNSEEN: Self = Self(None);
+/// Runs `work` as the caller's share of a kernel, whose path it is inside already.
+#[inline(always)]
+pub(crate) fn as_share<T>(carried: Option<&Carried>, work: impl FnOnce() -> T) -> T {
+    match carried {
+        Some(carried) if carried.reports_shares() => carried.run(work),
+        _ => work(),
+    }
+}
 
+impl Watch {
     /// Replaces `shape`, the default, by a tuner's choice if there is one. Starts the clock.
     ///
     /// `tunable` runs only if a tuner is on, and gives `None` if the user fixed the whole shape.
@@ -67,7 +73,7 @@ impl Watch {
         self.0.is_some()
     }
 
-    /// What each thread that works on the kernel, the caller too, runs its blocks inside.
+    /// What each helper runs its blocks inside. The caller passes it to [`as_share`].
     #[inline(always)]
     pub(crate) fn carried(&self) -> Option<Carried> {
         self.0.as_ref().map(OpenKernel::carried)
