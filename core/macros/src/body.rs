@@ -16,14 +16,14 @@ use crate::subset;
 
 /// An expression that builds the `Function` for this signature and body. Any errors take its
 /// place, and so leave the rest of the expansion for callers to find.
-pub(crate) fn function(signature: &Signature, block: &Block) -> TokenStream {
-    translate(signature, block).unwrap_or_else(|errors| {
+pub(crate) fn function(signature: &Signature, block: &Block, fast_math: bool) -> TokenStream {
+    translate(signature, block, fast_math).unwrap_or_else(|errors| {
         let errors = errors.into_compile_error();
         quote!({ #errors ::core::unreachable!() })
     })
 }
 
-fn translate(signature: &Signature, block: &Block) -> Result<TokenStream> {
+fn translate(signature: &Signature, block: &Block, fast_math: bool) -> Result<TokenStream> {
     subset::check_attributes(block)?;
     let mut body = Body::default();
     let (mut patterns, mut parameters) = (Vec::new(), Vec::new());
@@ -67,6 +67,7 @@ fn translate(signature: &Signature, block: &Block) -> Result<TokenStream> {
             parameters: { use ::granum::shader::Pattern; const { &[#(#patterns),*] } },
             body: { use ::granum::shader::{Expr, Pattern}; const { &#tree } },
             facts: ::std::vec![#(#facts),*],
+            fast_math: #fast_math,
         }
     }})
 }

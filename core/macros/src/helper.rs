@@ -6,7 +6,7 @@ use syn::{Error, FnArg, ItemFn, Result};
 
 use crate::{body, signature};
 
-pub(crate) fn expand(mut item: ItemFn) -> Result<TokenStream> {
+pub(crate) fn expand(mut item: ItemFn, fast_math: bool) -> Result<TokenStream> {
     signature::check(&item.sig)?;
     let types = item.sig.inputs.iter().map(|input| match input {
         FnArg::Typed(typed) => Ok(typed.ty.clone()),
@@ -16,7 +16,7 @@ pub(crate) fn expand(mut item: ItemFn) -> Result<TokenStream> {
         )),
     });
     let types = types.collect::<Result<Vec<_>>>()?;
-    let function = body::function(&item.sig, &item.block);
+    let function = body::function(&item.sig, &item.block, fast_math);
     item.attrs
         .retain(|attribute| !attribute.path().is_ident("inline"));
     signature::inline_closures(&mut item.block);

@@ -11,9 +11,9 @@ use syn::{
 use crate::parameter::{self, Parameter};
 use crate::{body, signature};
 
-pub(crate) fn expand(mut item: ItemFn) -> Result<TokenStream> {
+pub(crate) fn expand(mut item: ItemFn, fast_math: bool) -> Result<TokenStream> {
     signature::check(&item.sig)?;
-    let hash = fnv(&body::text(&quote!(#item)));
+    let hash = fnv(&body::text(&quote!(#item))) ^ u64::from(fast_math);
     let binder = Binder::take(&mut item)?;
     let ItemFn {
         mut attrs,
@@ -22,7 +22,7 @@ pub(crate) fn expand(mut item: ItemFn) -> Result<TokenStream> {
         mut block,
         ..
     } = item;
-    let function = body::function(&inner, &block);
+    let function = body::function(&inner, &block, fast_math);
     attrs.retain(|attribute| !attribute.path().is_ident("inline"));
     signature::inline_closures(&mut block);
 

@@ -6,6 +6,7 @@ mod expr;
 mod groups;
 mod helper;
 mod kernel;
+mod options;
 mod parameter;
 mod reducer;
 mod signature;
@@ -15,6 +16,8 @@ mod value;
 use proc_macro::TokenStream;
 use syn::{Error, Item, parse_macro_input};
 
+use options::Options;
+
 /// Makes a function a kernel that runs on any back end.
 ///
 /// | Written as | On | Makes |
@@ -23,25 +26,22 @@ use syn::{Error, Item, parse_macro_input};
 /// | `#[kernel(helper)]` | a free function | the same function, which kernels may now call |
 /// | `#[kernel]` | `impl Reducer<V> for X` | the same reducer, which now runs on a GPU too |
 ///
+/// Each also takes the option `fast_math`, which lets a GPU's driver reorder the float operations
+/// that are written in that item. Helpers that it calls keep their own setting.
+///
 /// Bodies are in a subset of Rust, which `docs/kernel-language.md` describes.
 #[proc_macro_attribute]
-pub fn kernel(option: TokenStream, item: TokenStream) -> TokenStream {
-    let option = proc_macro2::TokenStream::from(option);
-    match (
-        &*option.to_string(),
-        groups::remove(parse_macro_input!(item)),
-    ) {
-        ("", Item::Fn(function)) => kernel::expand(function),
-        ("helper", Item::Fn(function)) => helper::expand(function),
-        ("", Item::Impl(block)) => reducer::expand(block),
-        ("", other) => Err(Error::new_spanned(
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    let Options { helper, fast_math } = parse_macro_input!(options);
+    match (helper, groups::remove(parse_macro_input!(item))) {
+        (None, Item::Fn(function)) => kernel::expand(function, fast_math),
+        (Some(_), Item::Fn(function)) => helper::expand(function, fast_math),
+        (None, Item::Impl(block)) => reducer::expand(block, fast_math),
+        (None, other) => Err(Error::new_spanned(
             other,
             "`#[kernel]` goes on a function, or on an `impl Reducer`",
         )),
-        _ => Err(Error::new_spanned(
-            option,
-            "write `#[kernel]` or `#[kernel(helper)]`; only a function can be a helper",
-        )),
+        (Some(word), _) => Err(Error::new_spanned(word, "only a function can be a helper")),
     }
     .unwrap_or_else(Error::into_compile_error)
     .into()

@@ -7,7 +7,7 @@ use syn::{Attribute, Error, ImplItem, ItemImpl, Result, parse::Parser, parse_quo
 use crate::parameter::type_argument;
 use crate::{body, signature};
 
-pub(crate) fn expand(mut item: ItemImpl) -> Result<TokenStream> {
+pub(crate) fn expand(mut item: ItemImpl, fast_math: bool) -> Result<TokenStream> {
     let value = item.trait_.as_ref().map(|(path, _)| path);
     let value = value.filter(|path| {
         path.segments
@@ -27,7 +27,7 @@ pub(crate) fn expand(mut item: ItemImpl) -> Result<TokenStream> {
         signature::check(&method.sig)?;
         methods.push((
             method.sig.ident.to_string(),
-            body::function(&method.sig, &method.block),
+            body::function(&method.sig, &method.block, fast_math),
         ));
         reads_self |= mentions_self(method.block.to_token_stream());
         method

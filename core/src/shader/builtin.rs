@@ -18,6 +18,7 @@ macro_rules! shader {
                 parameters: const { &[name("i"), $(name(stringify!($name))),*] },
                 body: $body,
                 facts: vec![$($fact)?],
+                fast_math: false,
             },
             roles: vec![Role::Index(usize::TYPE), $(Role::$role(<$ty>::TYPE)),*],
         }

@@ -63,6 +63,8 @@ pub(crate) struct Inputs<'a> {
     pub(crate) words: Vec<u32>,
     /// A view of each distinct allocation, in the order of the bindings.
     pub(crate) buffers: Vec<Layout<'a>>,
+    /// Every view, and what an iteration gets of it, in the order of [`Wgsl::uses`](super::Wgsl).
+    pub(crate) views: Vec<(Layout<'a>, Select<'a>)>,
 }
 
 /// The structure of a part, or of one argument of the kernel before it.
@@ -92,6 +94,7 @@ pub(crate) struct ViewForm {
     pub(super) binding: u8,
     pub(super) rank: u8,
     pub(super) unit_axis: Option<u8>,
+    pub(super) is_empty: bool,
 }
 
 /// A [`Select`] without its numbers, which follow those of the view.
@@ -110,6 +113,7 @@ pub(crate) fn pack<'a>(parts: impl IntoIterator<Item = Part<'a>>) -> Result<Inpu
         key: Vec::with_capacity(16),
         words: Vec::with_capacity(64),
         buffers: Vec::with_capacity(8),
+        views: Vec::with_capacity(8),
     };
     for part in parts {
         match part {
@@ -146,7 +150,7 @@ impl<'a> Inputs<'a> {
                 writes,
                 select,
             } => {
-                let view = self.view(layout);
+                let view = self.view(layout, select)?;
                 let select = match select {
                     Select::Element => SelectForm::Element,
                     Select::Whole => SelectForm::Whole,
@@ -155,8 +159,12 @@ impl<'a> Inputs<'a> {
                         self.words.push(len.min(layout.extents[0]) as u32);
                         SelectForm::Chunks
                     }
-                    Select::Segments { offsets, .. } => SelectForm::Segments(self.view(offsets)),
-                    Select::Scatter { indices, .. } => SelectForm::Scatter(self.view(indices)),
+                    Select::Segments { offsets, .. } => {
+                        SelectForm::Segments(self.view(offsets, Select::Whole)?)
+                    }
+                    Select::Scatter { indices, .. } => {
+                        SelectForm::Scatter(self.view(indices, Select::Whole)?)
+                    }
                 };
                 Form::View {
                     view,
@@ -167,8 +175,17 @@ impl<'a> Inputs<'a> {
         })
     }
 
-    /// No device binds 2³² elements, so a view's numbers fit in a word. A negative stride wraps.
-    fn view(&mut self, layout: Layout<'a>) -> ViewForm {
+    /// No device binds 2³² elements, so a view's numbers fit in a word unless it is empty. A
+    /// negative stride wraps.
+    fn view(&mut self, layout: Layout<'a>, select: Select<'a>) -> Result<ViewForm, Refusal> {
+        if let Some(&extent) = layout
+            .extents
+            .iter()
+            .find(|&&extent| extent >= u32::MAX as usize)
+        {
+            return Err(Refusal::TooWide(extent as i128));
+        }
+        self.views.push((layout, select));
         let owner = |layout: &Layout<'_>| layout.owner.map(ptr::from_ref);
         let known = self
             .buffers
@@ -179,17 +196,17 @@ impl<'a> Inputs<'a> {
             self.buffers.len() - 1
         });
         let unit_axis = layout.strides.iter().rposition(|&stride| stride == 1);
-        self.words
-            .push((layout.first.addr() / layout.element_bytes.max(1)) as u32);
+        self.words.push(layout.offset() as u32);
         for (axis, (&extent, &stride)) in layout.extents.iter().zip(layout.strides).enumerate() {
             self.words.push(extent as u32);
             self.words
                 .extend((Some(axis) != unit_axis).then_some(stride as u32));
         }
-        ViewForm {
+        Ok(ViewForm {
             binding: binding as u8,
             rank: layout.extents.len() as u8,
             unit_axis: unit_axis.map(|axis| axis as u8),
-        }
+            is_empty: layout.extents.contains(&0),
+        })
     }
 }

@@ -7,6 +7,8 @@
 
 pub(crate) mod builtin;
 #[cfg(feature = "gpu")]
+mod fault;
+#[cfg(feature = "gpu")]
 mod inputs;
 mod portable;
 #[cfg(feature = "gpu")]
@@ -20,10 +22,11 @@ mod witness;
 
 #[cfg(feature = "gpu")]
 pub(crate) use self::{
+    fault::{Fault, Status},
     inputs::{BoundReducer, Form, Part, pack, unpack_total},
-    refusal::{Faults, Refusal},
+    refusal::Refusal,
     transfer::{from_device, to_device},
-    wgsl::{Target, TeamShape, Wgsl, translate},
+    wgsl::{Target, TeamShape, Use, Wgsl, translate},
 };
 pub use self::{
     portable::Portable,

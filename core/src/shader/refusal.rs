@@ -1,4 +1,4 @@
-//! What can go wrong with a kernel on a GPU, before its launch and during it.
+//! Why a kernel cannot be translated for a GPU.
 
 use std::fmt;
 
@@ -52,58 +52,5 @@ impl fmt::Display for Refusal {
             ),
             Self::Construct(advice) => f.write_str(advice),
         }
-    }
-}
-
-/// Something that would have been a panic on the CPU. Each is one bit of [`Faults`].
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Fault {
-    Index,
-    Division,
-    Assertion,
-    Narrowing,
-    LoopCut,
-}
-
-impl Fault {
-    pub(super) const ALL: [Self; 5] = [
-        Self::Index,
-        Self::Division,
-        Self::Assertion,
-        Self::Narrowing,
-        Self::LoopCut,
-    ];
-
-    fn describe(self) -> &'static str {
-        match self {
-            Self::Index => "an index was out of range",
-            Self::Division => "an integer was divided by zero, or the division overflowed",
-            Self::Assertion => "an assertion failed",
-            Self::Narrowing => {
-                "a number did not fit in `usize` or `isize`, which have 32 bits on a GPU"
-            }
-            Self::LoopCut => {
-                "the driver ended a loop early (a software driver allows an item about 65,535 \
-                 iterations)"
-            }
-        }
-    }
-}
-
-/// The bits that a shader's `faults()` returned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Faults(pub(crate) u32);
-
-impl Faults {
-    /// For a skeleton to set, when it finds that the driver has cut a loop short.
-    pub(crate) const LOOP_CUT: u32 = 1 << Fault::LoopCut as u32;
-}
-
-impl fmt::Display for Faults {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let found = Fault::ALL
-            .into_iter()
-            .filter(|&fault| self.0 >> fault as u32 & 1 == 1);
-        f.write_str(&found.map(Fault::describe).collect::<Vec<_>>().join("; "))
     }
 }

@@ -105,6 +105,8 @@ pub struct Function {
     pub body: &'static Expr,
     /// What the body's indices refer to.
     pub facts: Vec<Fact>,
+    /// Whether a driver may reorder the body's float operations.
+    pub fast_math: bool,
 }
 
 /// A `#[kernel]` function.

@@ -12,7 +12,9 @@ pub(crate) fn gpu() -> Backend {
 
 /// A new device with no subgroups, no `u64` and no float atomics.
 pub(crate) fn plain_gpu() -> Backend {
-    let instance = wgpu::Instance::default();
+    let mut settings = wgpu::InstanceDescriptor::new_without_display_handle();
+    settings.flags = wgpu::InstanceFlags::empty();
+    let instance = wgpu::Instance::new(settings);
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
     let wanted = wgpu::DeviceDescriptor {
         required_features: adapter.features() & wgpu::Features::SHADER_F64,

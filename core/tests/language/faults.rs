@@ -6,18 +6,25 @@ use granum::prelude::*;
 
 use crate::both_sides::{gpu, on_both, plain_gpu, view_of};
 
-/// The message that `scenario` ends in, and what it left in four cells. An error goes to whoever
-/// waits next, so it has a device of its own.
+/// The message that `scenario` ends in, and what it left in the last two of four cells, which are
+/// not its to write.
 fn error_of(
     scenario: impl FnOnce(Backend, &mut View<u32, 1>) -> granum::Result<()>,
-) -> (String, Vec<u32>) {
+) -> (String, granum::Result<Vec<u32>>) {
     let backend = plain_gpu();
     let mut cells = view_of(backend, &[0; 4]);
     let error = scenario(backend, &mut cells)
-        .and_then(|()| cells.to_vec())
+        .and_then(|()| fence(backend))
         .unwrap_err();
     assert_eq!(error.label(), Some("doomed"), "{error}");
-    (error.to_string(), cells.to_vec().unwrap())
+    (error.to_string(), cells.view().slice(0, 2..4).to_vec())
+}
+
+fn fence(backend: Backend) -> granum::Result<()> {
+    match backend {
+        Backend::Gpu(gpu) => gpu.fence(),
+        _ => Ok(()),
+    }
 }
 
 /// A test that a body fails on the GPU with this message. It owns the first two of four cells.
@@ -34,7 +41,7 @@ macro_rules! fails {
             let run = |backend, cells: &mut View<u32, 1>| parallel_for("", 1.on(backend), doomed(cells.view_mut().chunks(2), 2));
             let (error, cells) = error_of(run);
             assert!(error.contains($message), "{error}");
-            assert_eq!(cells[2..], [0, 0], "a write went astray");
+            assert_eq!(cells.unwrap(), [0, 0], "a write went astray");
             let on_cpu = catch_unwind(AssertUnwindSafe(|| run(Backend::Serial, &mut view_of(Backend::Serial, &[0; 4]))));
             assert_eq!(on_cpu.is_err(), $panics_on_cpu);
         }
@@ -42,11 +49,13 @@ macro_rules! fails {
 }
 
 fails! {
-    a_read_past_the_end: "out of range", true, |row, two| row[0] = row[two];
+    a_read_past_the_end: "index 2 was out of range for axis 0 of view \"values\", whose extent is 2", true, |row, two| row[0] = row[two];
     a_write_past_the_end: "out of range", true, |row, two| row[two] = 1;
+    an_index_that_wraps_into_range: "out of range", true, |row, two| row[(two as i32 - 3) as usize ^ 0xffff_fffe] = 1;
     an_index_below_zero: "out of range", true, |row, two| row[two - 3] = 1;
     an_atomic_past_the_end: "out of range", true, |row, two| row.view_mut().atomic()[two].fetch_add(1);
-    an_array_index: "out of range", true, |row, two| row[0] = [1, 2][two];
+    an_array_index: "index 2 was out of range for an array, whose length is 2", true, |row, two| row[0] = [1, 2][two];
+    a_slice_to_the_greatest: "out of range", true, |row, two| row[0] = row.view().slice(0, 0..=two.wrapping_sub(3)).len() as u32;
     a_slice_past_the_end: "out of range", true, |row, two| row.view_mut().slice(0, 1..two + 1)[1] = 1;
     a_division_by_zero: "divided by zero", true, |row, two| row[0] = two as u32 / row[1];
     a_remainder_that_overflows: "overflowed", true, |row, two| row[0] = (i32::MIN % (1 - two as i32)) as u32;
@@ -83,7 +92,7 @@ fn a_phase_checks_that_its_data_contains_its_range() {
         )
     });
     assert!(error.contains("out of range"), "{error}");
-    assert_eq!(cells[2..], [0, 0]);
+    assert_eq!(cells.unwrap(), [0, 0]);
 }
 
 #[test]
@@ -112,7 +121,8 @@ fn a_wide_number_becomes_an_index_only_if_it_fits() {
     let run = |backend, wide| parallel_reduce("", 1.on(backend), Sum, narrow(wide, usize::MAX));
     let fitting = (-8_i64 as u64, -1, 3 << 30);
     assert_eq!(on_both(|backend| run(backend, fitting).unwrap()), 3);
-    for wide in [(1 << 31, 0, 0), (0, 1 << 32, 0), (0, 0, 1 << 32)] {
+    assert_eq!(on_both(|backend| run(backend, (0, 1 << 32, 0)).unwrap()), 4);
+    for wide in [(1 << 31, 0, 0), (0, 0, 1 << 32)] {
         let error = run(gpu(), wide).unwrap_err();
         assert!(error.to_string().contains("32 bits"), "{error}");
     }

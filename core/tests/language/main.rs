@@ -7,10 +7,12 @@ mod both_sides;
 
 mod atomics;
 mod data;
+mod drawn;
 mod faults;
 mod flow;
+mod indices;
 mod numbers;
-mod refused;
+mod rounding;
 mod teams;
 mod unusual;
 mod views;

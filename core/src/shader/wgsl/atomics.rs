@@ -107,6 +107,12 @@ impl Printer<'_> {
         );
         self.once(|printer| {
             printer.touch_shared();
+            if name != "store" {
+                printer.note_read(place);
+            }
+            if name != "load" {
+                printer.note_write(place);
+            }
             let old = printer.variable(&place.ty)?;
             printer.if_inside(place, |printer| {
                 printer.atomic_into(&old, place, name, &arguments)
@@ -179,14 +185,14 @@ impl Printer<'_> {
                 convert(cell, &arguments[0].code)
             );
             self.line(format!("{} = {};", old.code, convert(own, &call)));
-            return Ok(());
+            return self.check_update(old, name, &arguments[0]);
         };
         let seen = self.module.fresh("seen");
         self.line(format!("var {seen} = atomicLoad({pointer});"));
         self.block("loop", |printer| {
             printer.line(format!("{} = {};", old.code, convert(own, &seen)));
             let operands = [printer.load(old), arguments[0].clone()];
-            let new = convert(cell, &printer.arithmetic(operator, &operands)?.code);
+            let new = convert(cell, &printer.on_float(operator, &operands)?.code);
             let swap = printer.define(format!(
                 "atomicCompareExchangeWeak({pointer}, {seen}, {new})"
             ));
@@ -194,5 +200,20 @@ impl Printer<'_> {
             printer.line(format!("{seen} = {swap}.old_value;"));
             Ok(())
         })
+    }
+
+    /// Raises a fault if an update has left a `usize` with a value that does not fit in its word.
+    fn check_update(&mut self, old: &Place, name: &str, argument: &Data) -> Result<()> {
+        let operator = match name {
+            _ if old.ty != Ty::USIZE => return Ok(()),
+            "fetch_add" => "wrapping_add",
+            "fetch_sub" => "wrapping_sub",
+            "fetch_or" => "|",
+            "fetch_xor" => "^",
+            _ => return Ok(()),
+        };
+        let operands = [self.load(old), argument.clone()].map(Item::Data);
+        let new = self.on_wide(operator, operands.into())?;
+        self.data(new).map(drop)
     }
 }

@@ -6,8 +6,8 @@ use super::atomics;
 use super::item::{Data, Item, Place, Range};
 use super::printer::{Printer, Result};
 use super::ty::Ty;
-use crate::shader::refusal::Fault;
-use crate::shader::{Expr, Fact, Pattern, Refusal};
+use crate::shader::fault::{Fault, Site, Subject};
+use crate::shader::{Expr, Fact, Pattern, Refusal, Scalar, Type};
 
 impl Printer<'_> {
     /// Prints an expression. A place is left unread, for the caller may want to write it.
@@ -20,7 +20,7 @@ impl Printer<'_> {
             Expr::Apply(name, operands) => self.apply(name, operands)?,
             Expr::Cast(value, ty) => {
                 let value = self.number(value)?;
-                Item::Data(self.cast(&value, &self.ty(ty))?)
+                self.convert(value, &self.ty(ty))?
             }
             Expr::Call(helper, arguments) => {
                 let Fact::Helper(helper) = self.facts[helper] else {
@@ -35,7 +35,6 @@ impl Printer<'_> {
                 ));
             }
 
-            // The index of a view of rank zero.
             Expr::Array([]) => Item::UNIT,
             Expr::Array(items) => {
                 let items = items
@@ -67,11 +66,17 @@ impl Printer<'_> {
 
             Expr::Field(of, name) => part(self.expr(of)?.referent(), name)?,
             Expr::Index(of, index) => {
-                let (of, index) = (self.expr(of)?.referent(), self.operand(index)?);
+                let of = self.expr(of)?.referent();
+                let index = match index {
+                    // Kept apart, so that a coordinate that does not fit is out of range.
+                    Expr::Array(coordinates) => Item::Tuple(self.operands(coordinates)?),
+                    index => self.operand(index)?,
+                };
                 self.index(of, index)?
             }
             Expr::Borrow { of, mutable } => match self.expr(of)? {
-                Item::Data(temporary) if mutable => {
+                temporary @ (Item::Data(_) | Item::Wide(_)) if mutable => {
+                    let temporary = self.data(temporary)?;
                     Item::Place(self.variable_from(&temporary)?).borrowed()
                 }
                 item => item.borrowed(),
@@ -92,8 +97,12 @@ impl Printer<'_> {
             Expr::And(left, right) => self.short_circuit(left, "!=", right)?,
             Expr::Or(left, right) => self.short_circuit(left, "==", right)?,
             Expr::If(condition, then, otherwise) => self.branch(condition, then, otherwise)?,
-            Expr::For(ref pattern, over, body) => self.for_loop(pattern, over, body)?,
-            Expr::While(condition, body) => self.while_loop(condition, body)?,
+            Expr::For(ref pattern, over, body) => {
+                self.noting_turns(|printer| printer.for_loop(pattern, over, body))?
+            }
+            Expr::While(condition, body) => {
+                self.noting_turns(|printer| printer.while_loop(condition, body))?
+            }
             Expr::Refuse(advice) => return Err(Refusal::Construct(advice)),
             Expr::Break => self.jump("break;"),
             Expr::Continue => self.jump("continue;"),
@@ -123,9 +132,9 @@ impl Printer<'_> {
     }
 
     /// Prints an operand of arithmetic, which may be a reference to a number.
-    pub(super) fn number(&mut self, expr: &Expr) -> Result<Data> {
+    pub(super) fn number(&mut self, expr: &Expr) -> Result<Item> {
         let item = self.expr(expr)?.referent();
-        self.data(item)
+        Ok(self.read(item))
     }
 
     fn local(&self, name: &str, hidden_by: usize) -> Item {
@@ -143,10 +152,11 @@ impl Printer<'_> {
 
     fn fact(&mut self, fact: usize) -> Result<Item> {
         match &Rc::clone(&self.facts)[fact] {
+            &Fact::Constant(Type::Scalar(Scalar::Usize), Err(value)) => self.wide_constant(value),
             Fact::Constant(ty, words) => {
                 let words = words.as_ref().map_err(|&index| Refusal::TooWide(index))?;
                 let code = self.module.constant(*ty, words, &mut 0)?;
-                Ok(Item::Data(self.value(code, (*ty).into())))
+                Ok(Item::Data(self.uniform(&code, (*ty).into())))
             }
             Fact::Reducer(reducer) => Ok(Item::Reducer(reducer.clone())),
             Fact::Type(_) | Fact::Helper(_) => unreachable!("the macro put a value here"),
@@ -172,13 +182,13 @@ impl Printer<'_> {
             | Item::Data(Data {
                 ty: Ty::Array(_, len),
                 ..
-            }) if name == "len" => Ok(Item::Data(self.value(format!("{len}u"), Ty::USIZE))),
+            }) if name == "len" => Ok(Item::Data(self.uniform(&format!("{len}u"), Ty::USIZE))),
             receiver => {
-                let mut operands = vec![self.data(receiver)?];
+                let mut operands = vec![self.read(receiver)];
                 for argument in arguments {
                     operands.push(self.number(argument)?);
                 }
-                self.arithmetic(name, &operands).map(Item::Data)
+                self.operate(name, operands)
             }
         }
     }
@@ -213,15 +223,24 @@ impl Printer<'_> {
             Item::Place(place) => (&place.code, &place.ty),
             _ => return Err(NOT_INDEXED),
         };
-        let (Ty::Array(item, len), Item::Data(index)) = (ty, index) else {
+        let (Ty::Array(item, len), Ok(Scalar::Usize)) = (ty, index.scalar()) else {
             return Err(NOT_INDEXED);
         };
-        let outside = self.check_index(&index.code, &format!("{len}u"));
-        let (code, ty) = (format!("{array}[{}]", index.code), Ty::clone(item));
+        let (index, site) = (self.coordinate(index)?, Site::new(Subject::Array, 0, 0));
+        let outside = self.check_index(&index, &format!("{len}u"), site);
+        let (code, ty) = (format!("{array}[{index}]"), Ty::clone(item));
         Ok(match of {
             Item::Place(mut place) => {
                 place.outside.push(outside);
-                Item::Place(Place { code, ty, ..place })
+                let source = place
+                    .source
+                    .part(&format!("[{}]", self.effects.meaning(&index)));
+                Item::Place(Place {
+                    code,
+                    ty,
+                    source,
+                    ..place
+                })
             }
             _ => Item::data(code, ty),
         })
@@ -232,12 +251,13 @@ impl Printer<'_> {
             Pattern::Ignore => {}
             Pattern::Name { name, mutable } => {
                 let item = match self.read(item) {
-                    value @ (Item::Data(_) | Item::Tuple(_)) if mutable => {
+                    value @ (Item::Data(_) | Item::Wide(_) | Item::Tuple(_)) if mutable => {
                         let value = self.data(value)?;
                         Item::Place(self.variable_from(&value)?)
                     }
                     item => item,
                 };
+                self.origins.name(&item);
                 self.locals.push((name, item));
             }
             Pattern::Parts(parts) => {
@@ -265,11 +285,12 @@ impl Printer<'_> {
         };
         let value = match operator {
             Some(operator) => {
-                let operands = [self.load(&place), self.data(value.referent())?];
-                self.arithmetic(operator, &operands)?
+                let operands = vec![Item::Data(self.load(&place)), self.read(value.referent())];
+                self.operate(operator, operands)?
             }
-            None => self.data(value)?,
+            None => value,
         };
+        let value = self.data(value)?;
         self.store(&place, &value)
     }
 }
@@ -303,6 +324,7 @@ fn part(of: Item, name: &str) -> Result<Item> {
             part.map(|(select, ty)| {
                 Item::Place(Place {
                     code: place.code + &select,
+                    source: place.source.part(&select),
                     ty,
                     ..place
                 })

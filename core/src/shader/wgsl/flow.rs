@@ -5,11 +5,11 @@
 
 use std::mem;
 
+use super::effects::Assigned;
 use super::item::{Data, Item, Place, Range, Steps};
 use super::printer::{Printer, Result};
 use super::ty::Ty;
-use crate::shader::refusal::Fault;
-use crate::shader::{Expr, Function, Pattern, Refusal};
+use crate::shader::{Expr, Function, Pattern, Refusal, Scalar};
 
 /// Helpers nested more deeply than this are taken to be recursive.
 const MAX_DEPTH: usize = 32;
@@ -21,6 +21,8 @@ pub(super) struct Exit {
     flag: Option<Place>,
     result: Option<Place>,
     returns: usize,
+    /// What is assigned at all of them.
+    assigned: Option<Assigned>,
 }
 
 impl Printer<'_> {
@@ -30,11 +32,14 @@ impl Printer<'_> {
                 "a GPU cannot run helpers that call each other in a circle; write a loop",
             ));
         }
-        let caller = mem::replace(&mut self.facts, function.facts.into());
+        let caller = (
+            mem::replace(&mut self.facts, function.facts.into()),
+            mem::replace(&mut self.fast_math, function.fast_math),
+        );
         self.depth += 1;
         let result = self.enter(function.parameters, arguments, function.body)?;
         self.depth -= 1;
-        self.facts = caller;
+        (self.facts, self.fast_math) = caller;
         Ok(result)
     }
 
@@ -53,6 +58,7 @@ impl Printer<'_> {
             self.locals.len(),
             self.lines.len(),
         );
+        let jumps = self.effects.jumps;
         // Room for the `switch`.
         self.line("");
         for (parameter, argument) in parameters.iter().zip(arguments) {
@@ -60,13 +66,20 @@ impl Printer<'_> {
         }
         let value = self.operand(body)?;
         self.locals.truncate(scope);
+        // No jump inside leaves the caller's loop.
+        self.effects.jumps = jumps;
         let Exit {
             flag: Some(flag),
             mut result,
+            assigned: Some(at_returns),
             ..
         } = mem::replace(&mut self.exit, outer)
         else {
             return Ok(value);
+        };
+        self.effects.assigned = match value {
+            Item::Never => at_returns,
+            _ => self.meet(Some(at_returns)),
         };
         self.merge(&mut result, value)?;
         self.lines[start] = format!("{} = 0u; switch 0u {{ default {{", flag.code);
@@ -84,13 +97,33 @@ impl Printer<'_> {
             flag: Some(flag),
             result: exit.result,
             returns: exit.returns + 1,
+            assigned: Some(self.meet(exit.assigned)),
         };
         Ok(self.jump("break;"))
     }
 
     pub(super) fn jump(&mut self, statement: &str) -> Item {
         self.line(statement);
+        self.effects.jumps += 1;
         Item::Never
+    }
+
+    /// What is assigned both here and at the end of another way, if there is one.
+    fn meet(&self, other: Option<Assigned>) -> Assigned {
+        let here = &self.effects.assigned;
+        other.map_or_else(|| here.clone(), |other| other.meet(here))
+    }
+
+    /// Prints a block that may be skipped, so that nothing is certainly assigned by it.
+    fn optional_block<T>(
+        &mut self,
+        head: &str,
+        inside: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let before = self.effects.assigned.clone();
+        let result = self.block(head, inside);
+        self.effects.assigned = before;
+        result
     }
 
     /// Puts the value of one of several paths into the variable that they share.
@@ -126,7 +159,7 @@ impl Printer<'_> {
     pub(super) fn short_circuit(&mut self, left: &Expr, test: &str, right: &Expr) -> Result<Item> {
         let left = self.evaluate(left)?;
         let mut result = Some(self.variable_from(&left)?);
-        self.block(&format!("if {} {test} 0u", left.code), |printer| {
+        self.optional_block(&format!("if {} {test} 0u", left.code), |printer| {
             let right = printer.operand(right)?;
             printer.merge(&mut result, right)
         })?;
@@ -140,22 +173,24 @@ impl Printer<'_> {
         otherwise: &Expr,
     ) -> Result<Item> {
         let condition = self.evaluate(condition)?;
-        let (mut result, mut continues) = (None, false);
+        let (mut result, mut after) = (None, None);
         for (head, arm) in [
             (&*format!("if {} != 0u", condition.code), then),
             ("else", otherwise),
         ] {
-            self.block(head, |printer| {
+            self.optional_block(head, |printer| {
                 let value = printer.operand(arm)?;
-                continues |= !matches!(value, Item::Never);
+                if !matches!(value, Item::Never) {
+                    after = Some(printer.meet(after.take()));
+                }
                 printer.merge(&mut result, value)
             })?;
         }
-        Ok(if continues {
-            self.merged(result)
-        } else {
-            Item::Never
-        })
+        let Some(after) = after else {
+            return Ok(Item::Never);
+        };
+        self.effects.assigned = after;
+        Ok(self.merged(result))
     }
 
     /// Prints a loop, and passes on any `return` that breaks out of it.
@@ -164,10 +199,13 @@ impl Printer<'_> {
         head: &str,
         body: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<Item> {
-        let (returns, scope) = (self.exit.returns, self.locals.len());
+        let (returns, jumps) = (self.exit.returns, self.effects.jumps);
+        let scope = self.locals.len();
         self.loops += 1;
-        self.block(head, body)?;
+        self.optional_block(head, body)?;
         self.loops -= 1;
+        // Only a `return` leaves the loops around this one.
+        self.effects.jumps = jumps + self.exit.returns - returns;
         self.locals.truncate(scope);
         if let Some(flag) = self
             .exit
@@ -181,19 +219,46 @@ impl Printer<'_> {
     }
 
     /// Loops from `start` up to `end`, which `step` must not carry past the type's greatest value.
-    pub(super) fn count(
+    /// This invocation's turns are some of those over `whole`, and other invocations take the rest.
+    pub(super) fn count_part(
         &mut self,
         [start, end, step]: [&str; 3],
+        whole: [&str; 2],
         ty: Ty,
         body: impl FnOnce(&mut Self, Data) -> Result<()>,
-    ) -> Result<Item> {
-        let i = self.module.fresh("n");
+    ) -> Result<String> {
+        let (counter, jumps) = (self.module.fresh("n"), self.effects.jumps);
+        let mut filled = Assigned::default();
+        self.line(format!("var {counter} = {start};"));
         self.repeat(
-            &format!("for (var {i} = {start}; {i} < {end}; {i} += {step})"),
+            &format!("for (; {counter} < {end}; {counter} += {step})"),
             |printer| {
-                let index = printer.value(&i, ty);
-                body(printer, index)
+                let index = printer.value(&counter, ty);
+                let code = index.code.clone();
+                printer.effects.add_index(&code, whole[1]);
+                body(printer, index)?;
+                if printer.effects.jumps == jumps && printer.effects.meaning(whole[0]) == "0" {
+                    filled = printer.effects.lines_assigned_at(&code, whole[1]);
+                }
+                Ok(())
             },
+        )?;
+        self.effects.assign_all(filled);
+        Ok(counter)
+    }
+
+    /// Loops over a whole range, and returns the variable in which the count stopped.
+    pub(super) fn count(
+        &mut self,
+        [start, end]: [&str; 2],
+        scalar: Scalar,
+        body: impl FnOnce(&mut Self, Data) -> Result<()>,
+    ) -> Result<String> {
+        self.count_part(
+            [start, end, &scalar.literal(1)],
+            [start, end],
+            Ty::Scalar(scalar),
+            body,
         )
     }
 
@@ -219,10 +284,12 @@ impl Printer<'_> {
                 end,
                 inclusive: false,
             }) => {
-                let one = start.scalar()?.literal(1);
-                self.count([&start.code, &end.code, &one], start.ty, |printer, i| {
-                    turn(printer, Item::Data(i))
-                })
+                let counter =
+                    self.count([&start.code, &end.code], start.scalar()?, |printer, i| {
+                        turn(printer, Item::Data(i))
+                    })?;
+                self.check_loop(&start, counter);
+                Ok(Item::UNIT)
             }
             range @ (Item::Range(_) | Item::Steps(_)) => {
                 let Steps {
@@ -245,11 +312,11 @@ impl Printer<'_> {
             over => {
                 let (borrowed, array) = (matches!(over, Item::Reference(_)), over.referent());
                 if let Item::View(row) = &array {
-                    let bounds = ["0u", &row.axes[0].extent, "1u"];
-                    return self.count(bounds, Ty::USIZE, |printer, k| {
+                    self.count(["0u", &row.axes[0].extent], Scalar::Usize, |printer, k| {
                         let element = printer.element(row, &[k.code]);
                         turn(printer, Item::Place(element).borrowed())
-                    });
+                    })?;
+                    return Ok(Item::UNIT);
                 }
                 let (Item::Data(Data {
                     ty: Ty::Array(_, len),
@@ -264,106 +331,12 @@ impl Printer<'_> {
                         "`for` goes over a range, an array or a row; write `for k in 0..x.len()`",
                     ));
                 };
-                self.count(["0u", &format!("{len}u"), "1u"], Ty::USIZE, |printer, k| {
+                self.count(["0u", &format!("{len}u")], Scalar::Usize, |printer, k| {
                     let item = printer.index(array, Item::Data(k))?;
                     turn(printer, if borrowed { item.borrowed() } else { item })
-                })
+                })?;
+                Ok(Item::UNIT)
             }
-        }
-    }
-
-    fn steps(&mut self, range: Item) -> Result<Steps> {
-        let Range {
-            start,
-            end,
-            inclusive,
-        } = match range {
-            Item::Range(range) => range,
-            Item::Steps(steps) => return Ok(steps),
-            _ => unreachable!("only ranges have steps"),
-        };
-        let scalar = start.scalar()?;
-        let (first, end, step) = (start.code, end.code, scalar.literal(1));
-        let (any, last) = if inclusive {
-            (format!("{first} <= {end}"), end)
-        } else {
-            (
-                format!("{first} < {end}"),
-                self.define(format!("{end} - {step}")),
-            )
-        };
-        Ok(Steps {
-            scalar,
-            any: self.define(any),
-            first,
-            last,
-            step,
-            descending: false,
-        })
-    }
-
-    pub(super) fn range_method(
-        &mut self,
-        range: Item,
-        name: &'static str,
-        arguments: &[Expr],
-    ) -> Result<Item> {
-        match (name, arguments, &range) {
-            (
-                "len",
-                [],
-                Item::Range(Range {
-                    start,
-                    end,
-                    inclusive: false,
-                }),
-            ) => {
-                let len = format!(
-                    "select(0u, u32({1} - {0}), {0} < {1})",
-                    start.code, end.code
-                );
-                Ok(Item::Data(self.value(len, Ty::USIZE)))
-            }
-            ("is_empty", [], _) => {
-                let steps = self.steps(range)?;
-                Ok(Item::Data(
-                    self.value(format!("u32(!{})", steps.any), Ty::BOOL),
-                ))
-            }
-            ("rev", [], _) => {
-                let steps = self.steps(range)?;
-                let descending = !steps.descending;
-                Ok(Item::Steps(Steps {
-                    first: steps.last,
-                    last: steps.first,
-                    descending,
-                    ..steps
-                }))
-            }
-            ("step_by", [by], _) => {
-                let (steps, by) = (self.steps(range)?, self.evaluate(by)?.code);
-                self.raise_if(Fault::Assertion, &format!("{by} == 0u"));
-                let Steps { first, last, .. } = &steps;
-                let (own, unsigned) = (steps.scalar.wgsl(), steps.scalar.unsigned().wgsl());
-                let (low, high, sign) = if steps.descending {
-                    (last, first, '-')
-                } else {
-                    (first, last, '+')
-                };
-                // Counted in the old steps, so that nothing overflows.
-                let old = self.define(format!("max({unsigned}({}), 1)", steps.step));
-                let by = self.define(format!("{unsigned}(max({by}, 1u))"));
-                let span = self.define(format!(
-                    "{unsigned}({high} - {low}) / {old} / {by} * {by} * {old}"
-                ));
-                let last = self.define(format!("{first} {sign} {own}({span})"));
-                Ok(Item::Steps(Steps {
-                    last,
-                    step: self.define(format!("{own}({old} * {by})")),
-                    ..steps
-                }))
-            }
-            _ => Err(Refusal::Method(name, "a range")),
         }
     }
 }

@@ -7,6 +7,9 @@
 //!
 //! Whatever must happen once (a write, an atomic, `team.once`) is left to the first invocation of
 //! those that run it, between two barriers.
+//!
+//! WGSL cannot say which memory a `subgroupBarrier()` orders. The back end gives those in this
+//! text their meaning, by [`Wgsl::lanes_share_buffers`](super::Wgsl::lanes_share_buffers).
 
 use std::mem;
 
@@ -14,7 +17,7 @@ use super::TeamShape;
 use super::item::{Data, Item, Place};
 use super::printer::{Printer, Result};
 use super::reducer::{Reducer, Step};
-use super::ty::Ty;
+use crate::shader::Scalar;
 
 /// How many blocks of a team are joined after each exchange through workgroup memory.
 const RADIX: u32 = 8;
@@ -53,7 +56,14 @@ impl Printer<'_> {
             mem::replace(&mut self.level, level),
             mem::replace(&mut self.phase_start, self.module.names),
         );
+        let starts_member = level == Level::Member;
+        if starts_member {
+            self.effects.member_writes = Some(Vec::new());
+        }
         let result = inside(self);
+        if starts_member {
+            self.effects.member_writes = None;
+        }
         (self.level, self.phase_start) = outer;
         result
     }
@@ -209,20 +219,17 @@ impl Printer<'_> {
         )?;
         let first = self.define(format!("{own} / {RADIX}u * {RADIX}u"));
         self.line(format!("{} = {posted}[{first}];", total.code));
-        self.count(
-            ["1u", &format!("{}u", blocks.min(RADIX)), "1u"],
-            Ty::USIZE,
-            |printer, k| {
-                let next = printer.define(format!("{first} + {}", k.code));
-                printer.block(&format!("if {next} == {own}"), |printer| {
-                    printer.prepend(reducer, total, before)
-                })?;
-                printer.block(&format!("if {next} < {blocks}u"), |printer| {
-                    let other = printer.value(format!("{posted}[{next}]"), total.ty.clone());
-                    printer.accumulate(reducer, total, Item::Data(other))
-                })
-            },
-        )
+        let end = format!("{}u", blocks.min(RADIX));
+        self.count(["1u", &end], Scalar::Usize, |printer, k| {
+            let next = printer.define(format!("{first} + {}", k.code));
+            printer.block(&format!("if {next} == {own}"), |printer| {
+                printer.prepend(reducer, total, before)
+            })?;
+            printer.block(&format!("if {next} < {blocks}u"), |printer| {
+                let other = printer.value(format!("{posted}[{next}]"), total.ty.clone());
+                printer.accumulate(reducer, total, Item::Data(other))
+            })
+        })
         .map(drop)
     }
 

@@ -5,19 +5,26 @@
 
 use std::rc::Rc;
 
+use super::effects::Source;
 use super::ty::Ty;
 use crate::shader::{PhaseReducer, Refusal, Scalar};
+
+const NOT_A_NUMBER: Refusal = Refusal::Construct(
+    "operators, casts and methods work only on numbers; write a `#[kernel(helper)]` function",
+);
 
 #[derive(Clone, Debug)]
 pub(super) enum Item {
     Data(Data),
+    /// A `usize` that may not fit in a word, as a pair of them. See [`indices`](super::indices).
+    Wide(String),
     /// Somewhere that has not been read yet.
     Place(Place),
     Reference(Box<Item>),
     Tuple(Vec<Item>),
     View(View),
-    /// A 1-D view, and the length of the pieces into which it is cut.
-    Chunks(View, String),
+    /// A 1-D view, the length of the pieces into which it is cut, and their number.
+    Chunks(View, String, String),
     /// The first row of a 2-D view, and the axis that leads to the others.
     Rows(View, Axis),
     Range(Range),
@@ -51,6 +58,15 @@ impl Item {
         }
     }
 
+    /// Its type, if it is a number that has been read.
+    pub(super) fn scalar(&self) -> Result<Scalar, Refusal> {
+        match self {
+            Self::Wide(_) => Ok(Scalar::Usize),
+            Self::Data(data) => data.scalar(),
+            _ => Err(NOT_A_NUMBER),
+        }
+    }
+
     pub(super) fn is_nothing(&self) -> bool {
         matches!(self, Self::Never) || matches!(self, Self::Tuple(items) if items.is_empty())
     }
@@ -67,9 +83,7 @@ impl Data {
     pub(super) fn scalar(&self) -> Result<Scalar, Refusal> {
         match self.ty {
             Ty::Scalar(scalar) => Ok(scalar),
-            _ => Err(Refusal::Construct(
-                "operators and methods work only on numbers; write a `#[kernel(helper)]` function",
-            )),
+            _ => Err(NOT_A_NUMBER),
         }
     }
 
@@ -99,6 +113,7 @@ pub(super) struct Place {
     pub(super) ty: Ty,
     /// `None` for a variable, of which each invocation has its own.
     pub(super) memory: Option<Rc<Memory>>,
+    pub(super) source: Source,
     /// When a variable was made, by the count of names.
     pub(super) born: usize,
     /// Conditions under which its indices are out of range, so that it must not be written.
@@ -111,6 +126,7 @@ impl Place {
             code,
             ty,
             memory: None,
+            source: Source::default(),
             born: 0,
             outside: Vec::new(),
         }
@@ -131,11 +147,25 @@ pub(super) struct Memory {
 pub(super) struct Axis {
     pub(super) extent: String,
     pub(super) stride: String,
+    /// The variable that keeps its greatest index, if its extent is the same for a whole dispatch
+    /// and is not zero.
+    pub(super) greatest: Option<String>,
+}
+
+impl Axis {
+    pub(super) fn new(extent: String, stride: String) -> Self {
+        Self {
+            extent,
+            stride,
+            greatest: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct View {
     pub(super) memory: Rc<Memory>,
+    pub(super) source: Source,
     pub(super) element: Ty,
     pub(super) offset: String,
     pub(super) axes: Vec<Axis>,

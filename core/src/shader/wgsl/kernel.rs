@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use super::Use;
+use super::effects::Source;
 use super::item::{Axis, Data, Item, Memory, Place, View};
 use super::module::Module;
 use super::printer::{Printer, Result};
@@ -105,6 +107,7 @@ impl Launch<'_> {
         }
         let mut result = printer.inline(shader.function, arguments)?;
         printer.end_team();
+        printer.note_overwrites();
         if !result.is_nothing() {
             let value = printer.data(result)?;
             let ty = printer.module.name(&value.ty)?;
@@ -132,14 +135,15 @@ impl Launch<'_> {
             }
             _ => {
                 let code = self.take(printer.module, ty)?;
-                return Ok(Item::Data(printer.value(code, ty.into())));
+                return Ok(Item::Data(printer.uniform(&code, ty.into())));
             }
         };
         let mut listed =
             |printer: &mut Printer<'_>, list: ViewForm| self.view(printer.module, list, u32::TYPE);
-        Ok(match select {
-            SelectForm::Whole => Item::View(view),
-            SelectForm::Element => Item::Place(printer.element(&view, index)).borrowed(),
+        let number = view.source.view.expect("an argument has a number");
+        let item = match select {
+            SelectForm::Whole => return Ok(Item::View(view)),
+            SelectForm::Element => Item::Place(printer.element(&view, index)),
             SelectForm::Rows(axis) => {
                 let mut across = view.clone();
                 let along = across.axes.remove(axis.into());
@@ -163,8 +167,22 @@ impl Launch<'_> {
             SelectForm::Scatter(indices) => {
                 let indices = listed(printer, indices)?;
                 let position = printer.position(&indices, index[0].clone());
-                Item::Place(printer.element(&view, &[position])).borrowed()
+                Item::Place(printer.element(&view, &[position]))
             }
+        };
+        let source = Source::item(number);
+        Ok(match item {
+            Item::Place(element) => {
+                printer.effects.add_element(number, &element.ty);
+                Item::Place(Place { source, ..element }).borrowed()
+            }
+            Item::View(row) => {
+                printer
+                    .effects
+                    .add_row(number, &row.axes[0].extent, &row.element);
+                Item::View(View { source, ..row })
+            }
+            _ => unreachable!("an item is an element or a row"),
         })
     }
 
@@ -182,10 +200,15 @@ impl Launch<'_> {
             } else {
                 self.take(module, u32::TYPE)?
             };
-            axes.push(Axis { extent, stride });
+            axes.push(Axis {
+                greatest: (!form.is_empty).then(|| module.fresh("k_greatest")),
+                ..Axis::new(extent, stride)
+            });
         }
+        module.output.uses.push(Use::default());
         Ok(View {
             memory: Rc::clone(&self.buffers[usize::from(form.binding)]),
+            source: Source::item(module.output.uses.len() - 1).somewhere(),
             element: element.into(),
             offset,
             axes,

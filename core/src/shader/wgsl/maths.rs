@@ -1,15 +1,45 @@
 //! Operators, casts and the methods of numbers, with the meaning that Rust gives them.
 
-use super::item::Data;
+use super::item::{Data, Item};
 use super::module::Module;
 use super::printer::{Printer, Result};
 use super::routines::{self, Gives};
 use super::ty::Ty;
-use crate::shader::refusal::Fault;
 use crate::shader::{Refusal, Scalar};
 
 impl Printer<'_> {
-    /// Applies an operator or a method to numbers.
+    /// Applies an operator or a method of the body to numbers that have been read.
+    pub(super) fn operate(&mut self, name: &'static str, operands: Vec<Item>) -> Result<Item> {
+        let scalar = operands[0].scalar()?;
+        if scalar == Scalar::Usize {
+            return self.on_usize(name, operands);
+        }
+        let operands = self.all_data(operands)?;
+        Ok(Item::Data(match scalar {
+            Scalar::Isize => self.on_isize(name, &operands)?,
+            Scalar::F32 | Scalar::F64 => self.on_float(name, &operands)?,
+            _ => self.arithmetic(name, &operands)?,
+        }))
+    }
+
+    /// Applies a cast of the body to a number that has been read.
+    pub(super) fn convert(&mut self, value: Item, ty: &Ty) -> Result<Item> {
+        let (from, &Ty::Scalar(to)) = (value.scalar()?, ty) else {
+            return Err(Refusal::Construct(
+                "only numbers can be converted; write a `#[kernel(helper)]` function",
+            ));
+        };
+        if from == to {
+            return Ok(value);
+        }
+        if from.is_index() || to.is_index() {
+            return self.cast_index(value, from, to);
+        }
+        let value = self.data(value)?;
+        self.cast(&value, to).map(Item::Data)
+    }
+
+    /// Prints an operation on its operands as they are.
     pub(super) fn arithmetic(&mut self, name: &'static str, operands: &[Data]) -> Result<Data> {
         let scalar = operands[0].scalar()?;
         let own = Ty::Scalar(scalar);
@@ -27,8 +57,9 @@ impl Printer<'_> {
                 (format!("u32(({a}) {name} ({b}))"), Ty::BOOL)
             }
             ("/", [a, b]) if scalar.is_float() => (format!("{a} / {b}"), own),
-            ("+" | "*", [a, b]) if !scalar.is_index() => (format!("{a} {name} {b}"), own),
-            ("-" | "&" | "|" | "^", [a, b]) => (format!("{a} {name} {b}"), own),
+            ("+" | "-" | "*", [a, b]) if !scalar.is_index() => (format!("{a} {name} {b}"), own),
+            ("|" | "^", [a, b]) if scalar != Scalar::Usize => (format!("{a} {name} {b}"), own),
+            ("&", [a, b]) => (format!("{a} & {b}"), own),
             ("<<" | ">>", [a, b]) => {
                 self.module
                     .routine(name, scalar, &format!("{a}, u32({b})"))?
@@ -38,61 +69,26 @@ impl Printer<'_> {
         Ok(self.value(code, ty))
     }
 
-    pub(super) fn cast(&mut self, value: &Data, ty: &Ty) -> Result<Data> {
-        let (from, &Ty::Scalar(to)) = (value.scalar()?, ty) else {
-            return Err(Refusal::Construct(
-                "only numbers can be converted; write a `#[kernel(helper)]` function",
-            ));
-        };
+    /// Prints a cast between two types that have the same width on the host and on a GPU.
+    pub(super) fn cast(&mut self, value: &Data, to: Scalar) -> Result<Data> {
+        let (from, value) = (value.scalar()?, self.ordered(value));
         let (a, source, target) = (&value.code, from.wgsl(), self.module.scalar(to)?);
         let code = if to.is_float() {
             format!("{target}({a})")
         } else if from.is_float() {
             // WGSL leaves a NaN open, and saturates at the last integer that the float can hold.
             let digits = to.bits() - usize::from(to.is_signed());
-            let above = self.define(format!("{a} >= {source}(0x1p{digits})"));
-            if to.is_index() {
-                self.raise_if(Fault::Narrowing, &above);
-            }
-            if to == Scalar::Isize {
-                self.raise_if(Fault::Narrowing, &format!("{a} <= {source}(-0x1p31)"));
-            }
+            let above = format!("{a} >= {source}(0x1p{digits})");
             let (nan, _) = self.module.routine("is_nan", from, a)?;
             let greatest = to.literal(u64::MAX >> (64 - digits));
             format!("select(select({target}({a}), {greatest}, {above}), {target}(0), {nan} != 0u)")
         } else {
             // The width changes first, so that the sign of the source decides how it extends.
-            let resized = format!(
-                "{}{}({a})",
-                if from.is_signed() { 'i' } else { 'u' },
-                to.bits()
-            );
-            if let Some(too_wide) = too_wide(a, from, to) {
-                self.raise_if(Fault::Narrowing, &too_wide);
-            }
-            format!("{target}({resized})")
+            let sign = if from.is_signed() { 'i' } else { 'u' };
+            format!("{target}({sign}{}({a}))", to.bits())
         };
-        Ok(self.value(code, ty.clone()))
+        Ok(self.value(code, Ty::Scalar(to)))
     }
-}
-
-/// The test for an integer `a` that an index type holds on the host, and not in 32 bits. A negative
-/// number wraps as it becomes a `usize`, so that one comparison can test both ends of a range.
-fn too_wide(a: &str, from: Scalar, to: Scalar) -> Option<String> {
-    const HALF: u64 = 1 << 31;
-    let outside = |below_zero: u64, end: u64| {
-        let [shift, len] = [below_zero, below_zero + end].map(|bits| Scalar::U64.literal(bits));
-        format!("u64({a}) + {shift} >= {len}")
-    };
-    Some(match (from, to) {
-        (Scalar::I64, Scalar::Usize) => outside(HALF, 2 * HALF),
-        (Scalar::U64, Scalar::Usize) => outside(0, 2 * HALF),
-        (Scalar::I64 | Scalar::U64, Scalar::Isize) => outside(HALF, HALF),
-        (Scalar::U32, Scalar::Isize) => format!("{a} >= 0x80000000u"),
-        // The greatest stands for the host's `usize::MAX`, which is -1 there too.
-        (Scalar::Usize, Scalar::Isize) => format!("({a} >= 0x80000000u) & ({a} != ~0u)"),
-        _ => return None,
-    })
 }
 
 impl Module {
@@ -156,6 +152,7 @@ impl Module {
                 "MIN" => self.literal(scalar, sign)?,
                 "F" => format!("f{}", scalar.bits()),
                 "sum" => self.declare_routine("+", scalar)?.0,
+                "difference" => self.declare_routine("-", scalar)?.0,
                 "product" => self.declare_routine("*", scalar)?.0,
                 "quotient" => self.declare_routine("/", scalar)?.0,
                 "remainder" => self.declare_routine("%", scalar)?.0,

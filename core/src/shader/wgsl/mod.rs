@@ -8,19 +8,25 @@
 //! |---|---|
 //! | Types, and what an expression stands for | `ty`, `item` |
 //! | Declarations and statements | `module`, `printer` |
-//! | The language | `expr`, `flow`, `maths`, `routines` |
+//! | What is learned on the way | `effects`, `bounds` |
+//! | The language | `expr`, `flow`, `ranges`, `maths`, `floats`, `indices`, `routines` |
 //! | Granum's own types | `views`, `atomics`, `reducer`, `group`, `team` |
 //! | The functions that a skeleton calls | `kernel` |
 
 mod atomics;
+mod bounds;
+mod effects;
 mod expr;
+mod floats;
 mod flow;
 mod group;
+mod indices;
 mod item;
 mod kernel;
 mod maths;
 mod module;
 mod printer;
+mod ranges;
 mod reducer;
 mod routines;
 mod team;
@@ -59,18 +65,46 @@ pub(crate) struct TeamShape {
     pub(crate) lanes: u32,
 }
 
-/// All of a shader but its skeleton.
+/// What a kernel does with one of its views.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Use {
+    /// It may read what was there before.
+    pub(crate) reads: bool,
+    pub(crate) writes: bool,
+    /// Every iteration assigns the whole of its item.
+    pub(crate) overwrites: bool,
+}
+
+impl Use {
+    pub(crate) const READ: Self = Self {
+        reads: true,
+        writes: false,
+        overwrites: false,
+    };
+    pub(crate) const OVERWRITE: Self = Self {
+        reads: false,
+        writes: true,
+        overwrites: true,
+    };
+}
+
+/// All of a shader but its skeleton, which must declare `params` with [`Self::fields`] and a
+/// `zero: u32` that is 0.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Wgsl {
     /// Directives, which must come first.
     pub(crate) enables: String,
-    /// Types, bindings and functions. `faults()` returns the bits of [`Faults`](super::Faults).
+    /// Types, bindings and functions. `faults()` returns the words of a [`Status`](super::Status).
     /// Every name but that and those of the parts starts with `k_`.
     pub(crate) items: String,
     /// The members of `params` that hold the launch's words. They start on an 8-byte boundary.
     pub(crate) fields: String,
     /// Whether each binding is declared writable.
     pub(crate) written: Vec<bool>,
+    /// What the kernels do with each of their views.
+    pub(crate) uses: Vec<Use>,
+    /// Whether one lane of a member may touch a buffer's element that another lane has written.
+    pub(crate) lanes_share_buffers: bool,
     /// Whether there is a `while` or a `loop`, which might not end.
     pub(crate) unbounded_loop: bool,
     /// The workgroup memory of scratch and of the phases.

@@ -1,8 +1,8 @@
 //! The declarations of one WGSL module, and what they ask of the device.
 
+use super::bounds::Tracked;
 use super::ty::Ty;
 use super::{Target, Wgsl};
-use crate::shader::refusal::Fault;
 use crate::shader::{Refusal, Scalar, Type};
 
 #[derive(Debug)]
@@ -11,6 +11,7 @@ pub(super) struct Module {
     pub(super) output: Wgsl,
     /// The memories that see atomic operations, and whether one needs a float's bits.
     pub(super) atomics: Vec<(String, bool)>,
+    pub(super) tracked: Vec<Tracked>,
     declared: Vec<String>,
     /// The arrays and structs that have been given names.
     types: Vec<Ty>,
@@ -24,6 +25,7 @@ impl Module {
             target,
             output: Wgsl::default(),
             atomics,
+            tracked: Vec::new(),
             declared: Vec::new(),
             types: Vec::new(),
             names: 0,
@@ -162,25 +164,5 @@ impl Module {
             self.scalar(scalar.unsigned())?;
         }
         Ok(literal)
-    }
-
-    /// Declares the fault flags, and `faults()`, which gathers them.
-    pub(super) fn declare_faults(&mut self) {
-        let mut bits = Vec::new();
-        for fault in Fault::ALL {
-            self.declare(format!("var<private> k_{fault:?}: bool;"));
-            bits.push(format!("(u32(k_{fault:?}) << {}u)", fault as u32));
-        }
-        self.declare(format!(
-            "fn faults() -> u32 {{ return {}; }}",
-            bits.join(" | ")
-        ));
-    }
-}
-
-impl Fault {
-    /// A statement that sets this fault's flag, with no branch.
-    pub(super) fn raise_if(self, condition: &str) -> String {
-        format!("k_{self:?} = k_{self:?} | ({condition});")
     }
 }

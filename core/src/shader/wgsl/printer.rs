@@ -5,12 +5,14 @@
 
 use std::rc::Rc;
 
+use super::effects::Effects;
+use super::floats::{Input, Origins};
 use super::flow::Exit;
 use super::group::Level;
 use super::item::{Data, Item, Place};
 use super::module::Module;
 use super::ty::Ty;
-use crate::shader::refusal::Fault;
+use crate::shader::fault::Fault;
 use crate::shader::{Fact, Refusal};
 
 pub(super) type Result<T> = std::result::Result<T, Refusal>;
@@ -23,6 +25,10 @@ pub(super) struct Printer<'a> {
     variables: Vec<String>,
     /// The facts of the function being inlined.
     pub(super) facts: Rc<[Fact]>,
+    /// Whether that function lets a driver reorder its float operations.
+    pub(super) fast_math: bool,
+    pub(super) origins: Origins,
+    pub(super) effects: Effects,
     /// The names in scope, the innermost last.
     pub(super) locals: Vec<(&'static str, Item)>,
     pub(super) exit: Exit,
@@ -48,6 +54,9 @@ impl<'a> Printer<'a> {
             lines: Vec::new(),
             variables: Vec::new(),
             facts: Rc::new([]),
+            fast_math: false,
+            origins: Origins::default(),
+            effects: Effects::default(),
             locals: Vec::new(),
             exit: Exit::default(),
             depth: 0,
@@ -138,10 +147,22 @@ impl<'a> Printer<'a> {
 
     /// A read is not guarded: wgpu keeps it inside its buffer, and the fault is already raised.
     pub(super) fn load(&mut self, place: &Place) -> Data {
-        if place.memory.as_ref().is_some_and(|memory| memory.written) {
-            self.touch_shared();
+        self.note_read(place);
+        let value = self.value(place.reading(), place.ty.clone());
+        match &place.memory {
+            Some(memory) if memory.written => self.touch_shared(),
+            Some(memory) => (self.origins).add_input(&value, Input::Memory(memory.name.clone())),
+            None => {}
         }
-        self.value(place.reading(), place.ty.clone())
+        value
+    }
+
+    /// A constant or an argument.
+    pub(super) fn uniform(&mut self, code: &str, ty: Ty) -> Data {
+        let value = self.value(code, ty);
+        self.origins.add_input(&value, Input::Uniform);
+        self.effects.add_meaning(&value.code, code);
+        value
     }
 
     /// An assignment in the body, which takes effect once however many invocations run it.
@@ -163,6 +184,7 @@ impl<'a> Printer<'a> {
         if place.memory.is_some() {
             self.touch_shared();
         }
+        self.note_write(place);
         self.if_inside(place, |printer| {
             printer.line(place.writing(&value.code));
             Ok(())
@@ -193,10 +215,10 @@ impl<'a> Printer<'a> {
     pub(super) fn data(&mut self, item: Item) -> Result<Data> {
         match item {
             Item::Data(data) => Ok(data),
+            Item::Wide(wide) => Ok(self.narrow(&wide)),
             Item::Place(place) => Ok(self.load(&place)),
             Item::Tuple(items) => {
-                let parts = items.into_iter().map(|item| self.data(item));
-                let parts = parts.collect::<Result<Vec<_>>>()?;
+                let parts = self.all_data(items)?;
                 let fields = parts.iter().enumerate();
                 let ty = Ty::Struct(
                     fields
@@ -210,6 +232,10 @@ impl<'a> Printer<'a> {
                  choose or store the values or indices instead",
             )),
         }
+    }
+
+    pub(super) fn all_data(&mut self, items: Vec<Item>) -> Result<Vec<Data>> {
+        items.into_iter().map(|item| self.data(item)).collect()
     }
 
     pub(super) fn construct(&mut self, ty: Ty, parts: Vec<Data>) -> Result<Data> {

@@ -3,8 +3,8 @@
 use super::item::{Data, Item};
 use super::module::Module;
 use super::printer::{Printer, Result};
-use super::ty::Ty;
-use crate::shader::{Reduction, Type};
+use super::ty::{Ty, halves, joined};
+use crate::shader::{Reduction, Scalar, Type};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Step {
@@ -128,7 +128,7 @@ impl Printer<'_> {
             } => {
                 let own = fields.and_then(|_| selves.next());
                 let own = own.map_or(Item::UNIT, |own| {
-                    Item::Data(self.value(&own.code, own.ty.clone()))
+                    Item::Data(self.uniform(&own.code, own.ty.clone()))
                 });
                 let method = match (step, finish) {
                     (Step::Identity, _) => identity,
@@ -160,11 +160,16 @@ impl Printer<'_> {
 
     /// Gets a value from another invocation, number by number, with `subgroupShuffle{builtin}`.
     pub(super) fn shuffle(&mut self, value: &Data, builtin: &str, lane: &str) -> Result<Data> {
-        if let Ty::Scalar(_) = value.ty {
-            return Ok(self.value(
-                format!("subgroupShuffle{builtin}({}, {lane})", value.code),
-                value.ty.clone(),
-            ));
+        if let Ty::Scalar(scalar) = value.ty {
+            let shuffled = |code: &str| format!("subgroupShuffle{builtin}({code}, {lane})");
+            // Vulkan shuffles 64-bit integers only with a feature that wgpu never enables.
+            let code = if matches!(scalar, Scalar::I64 | Scalar::U64) {
+                let halves = self.define(shuffled(&halves(&value.code)));
+                joined(&halves, scalar)
+            } else {
+                shuffled(&value.code)
+            };
+            return Ok(self.value(code, value.ty.clone()));
         }
         let parts = value
             .parts()

@@ -2,8 +2,8 @@
 //!
 //! In a routine, `$T` is the number's type, `$U` and `$F` the unsigned integer and the float of its
 //! width, `$BITS` that width, `$SIGN` and `$INFINITY` bit patterns, and `$name` another routine.
-//! `$sum`, `$product`, `$quotient` and `$remainder` are the operators. Tests for NaN go by the
-//! bits, since a driver may assume that there is none. A `bool` is `0u` or `1u`.
+//! `$sum`, `$difference`, `$product`, `$quotient` and `$remainder` are the operators. Tests for
+//! NaN go by the bits, since a driver may assume that there is none. A `bool` is `0u` or `1u`.
 
 use Gives::{Exactly, Float, Same, Unsigned};
 
@@ -64,7 +64,6 @@ const AN: &str = "a: $T, n: u32";
 const BOOL: Gives = Exactly(Scalar::Bool);
 const COUNT: Gives = Exactly(Scalar::U32);
 
-/// `Number` gives floats `wrapping_add` and `wrapping_mul`, and integers `is_nan`.
 #[rustfmt::skip]
 const FLOAT: &[Row] = &[
     ("abs", A, Same, "abs(a)"),
@@ -75,8 +74,6 @@ const FLOAT: &[Row] = &[
     ("round", A, Same, "select($trunc(a), $trunc(a) + sign(a), abs($fract(a)) >= 0.5)"),
     ("round_ties_even", A, Same, "round(a)"),
     ("sqrt", A, Same, "sqrt(a)"),
-    ("wrapping_add", AB, Same, "a + b"),
-    ("wrapping_mul", AB, Same, "a * b"),
     ("recip", A, Same, "1.0 / a"),
     ("mul_add", ABC, Same, "fma(a, b, c)"),
     ("to_degrees", A, Same, "a * 57.29577951308232"),
@@ -147,6 +144,7 @@ const SINGLE: &[Row] = &[
         return select(size, $copysign(size, a), fract(b * 0.5) == 0.5);"),
 ];
 
+/// `Number` gives integers `is_nan`.
 #[rustfmt::skip]
 const INTEGER: &[Row] = &[
     ("<<", AN, Same, "a << (n % $BITS)"),
@@ -229,30 +227,41 @@ const ROTATE_LEFT: Row = (
 );
 const ROTATE_RIGHT: Row = ("rotate_right", AN, Same, "$rotate_left(a, 0u - n)");
 
-/// A result that the host's 64 bits would hold and a GPU's 32 do not is a fault, even where it
-/// may wrap, since it would wrap elsewhere. WGSL has no wide product, but one that wrapped is far
-/// from the product of the floats.
+/// See [`indices`](super::indices). A sum that reaches the greatest word does not fit, since that
+/// stands for `usize::MAX`. WGSL has no wide product, but one that wrapped is far from the product
+/// of the floats. As on the host, a shift counts modulo 64.
 #[rustfmt::skip]
 const USIZE: &[Row] = &[
     ("+", AB, Same, "k_Narrowing = k_Narrowing | (b >= ~a); return a + b;"),
+    ("-", AB, Same, "k_Narrowing = k_Narrowing | (a - b >= ~b); return a - b;"),
     ("*", AB, Same,
         "k_Narrowing = k_Narrowing | (f32(a) * f32(b) - f32(a * b) > 2e9) | (a * b == ~0u);
         return a * b;"),
+    ("|", AB, Same,
+        "k_Narrowing = k_Narrowing | (((a | b) == ~0u) & (max(a, b) != ~0u)); return a | b;"),
+    ("^", AB, Same, "k_Narrowing = k_Narrowing | (max(max(a, b), a ^ b) == ~0u); return a ^ b;"),
     INDEX_LEFT,
+    (">>", AN, Same,
+        "k_Narrowing = k_Narrowing | (a == ~0u); return select(a >> (n % 32u), 0u, n % 64u >= 32u);"),
     ("wrapping_add", AB, Same, "$sum(a, b)"),
     ("wrapping_mul", AB, Same, "$product(a, b)"),
-    (">>", AN, Same, "select(a >> (n % 32u), 0u, n >= 32u)"),
+    ("saturating_add", AB, Same, "if max(a, b) == ~0u { return ~0u; } return $sum(a, b);"),
+    ("saturating_sub", AB, Same,
+        "k_Narrowing = k_Narrowing | ((a == ~0u) & (b != ~0u)); return a - min(a, b);"),
 ];
 
+/// The printer also checks that no operand and no result stands for an extreme.
 #[rustfmt::skip]
 const ISIZE: &[Row] = &[
     ("+", AB, Same, "k_Narrowing = k_Narrowing | (0 > ((a ^ (a + b)) & ~(a ^ b))); return a + b;"),
+    ("-", AB, Same, "k_Narrowing = k_Narrowing | (0 > ((a ^ (a - b)) & (a ^ b))); return a - b;"),
     ("*", AB, Same,
         "k_Narrowing = k_Narrowing | (abs(f32(a) * f32(b) - f32(a * b)) > 2e9); return a * b;"),
     INDEX_LEFT,
+    (">>", AN, Same, "a >> min(n % 64u, 31u)"),
     ("wrapping_add", AB, Same, "$sum(a, b)"),
+    ("wrapping_sub", AB, Same, "$difference(a, b)"),
     ("wrapping_mul", AB, Same, "$product(a, b)"),
-    (">>", AN, Same, "a >> min(n, 31u)"),
 ];
 
 const INDEX_LEFT: Row = (
@@ -260,6 +269,6 @@ const INDEX_LEFT: Row = (
     AN,
     Same,
     "let moved = a << (n % 32u);
-        k_Narrowing = k_Narrowing | ((moved >> (n % 32u)) != a) | ((n >= 32u) & (a != 0));
+        k_Narrowing = k_Narrowing | ((moved >> (n % 32u)) != a) | ((n % 64u >= 32u) & (a != 0));
         return moved;",
 );

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use super::TeamShape;
+use super::effects::Source;
 use super::group::Level;
 use super::item::{Axis, Data, Item, Range, View};
 use super::printer::{Printer, Result};
 use super::reducer::{Reducer, Step};
 use super::ty::Ty;
-use crate::shader::refusal::Fault;
+use crate::shader::fault::Fault;
 use crate::shader::{Expr, Refusal, Type};
 
 /// The greatest end of a phase's range. It leaves room for the last step, so that the loop ends.
@@ -44,11 +45,12 @@ impl Printer<'_> {
         self.module
             .workgroup(&memory.name, &stored, element.size(), len);
         let axes = vec![Axis {
-            extent: format!("{len}u"),
-            stride: "1u".to_owned(),
+            greatest: (len > 0).then(|| self.module.fresh("k_greatest")),
+            ..Axis::new(format!("{len}u"), "1u".to_owned())
         }];
         let view = View {
             memory: Rc::new(memory),
+            source: Source::default(),
             element: element.into(),
             offset: "0u".to_owned(),
             axes,
@@ -60,8 +62,9 @@ impl Printer<'_> {
             code: format!("{}()", self.module.name(&view.element)?),
             ty: view.element.clone(),
         };
-        self.count(
+        self.count_part(
             ["local", &view.axes[0].extent, &format!("{}u", size * lanes)],
+            ["0u", &view.axes[0].extent],
             Ty::USIZE,
             |printer, k| {
                 let element = printer.element(&view, &[k.code]);
@@ -78,7 +81,7 @@ impl Printer<'_> {
             vector_length,
             ..
         } = self.shape();
-        let mut number = |code: String| self.value(code, Ty::USIZE);
+        let mut number = |code: String| self.uniform(&code, Ty::USIZE);
         let up_to = |end| Range {
             start: Data {
                 code: "0u".to_owned(),
@@ -200,8 +203,9 @@ impl Printer<'_> {
         } else {
             Level::Alone
         };
-        self.count(
+        self.count_part(
             [&first, &end, &format!("{step}u")],
+            [&range.start.code, &range.end.code],
             Ty::USIZE,
             |printer, i| printer.at_level(inner, |printer| body(printer, Item::Data(i))),
         )?;

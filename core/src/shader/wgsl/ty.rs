@@ -130,3 +130,16 @@ impl Scalar {
         }
     }
 }
+
+/// A 64-bit integer as a `vec2<u32>`, the low word first. WGSL has no bitcast for this.
+pub(super) fn halves(integer: &str) -> String {
+    format!("vec2(u32({integer}), u32({integer} >> 32u))")
+}
+
+/// The inverse of [`halves`].
+pub(super) fn joined(halves: &str, integer: Scalar) -> String {
+    format!(
+        "{}((u64({halves}.y) << 32u) | u64({halves}.x))",
+        integer.wgsl()
+    )
+}

@@ -2,20 +2,14 @@
 
 use std::rc::Rc;
 
+use super::bounds::record_if;
 use super::item::{Axis, Item, Place, Range, View};
 use super::printer::{Printer, Result};
 use super::ty::Ty;
-use crate::shader::refusal::Fault;
+use crate::shader::fault::{Fault, Subject};
 use crate::shader::{Expr, Refusal};
 
 impl Printer<'_> {
-    /// Raises a fault unless `index` is below `extent`, and returns the test that did.
-    pub(super) fn check_index(&mut self, index: &str, extent: &str) -> String {
-        let outside = self.define(format!("{index} >= {extent}"));
-        self.raise_if(Fault::Index, &outside);
-        outside
-    }
-
     /// Where in its memory the element at `index` is.
     pub(super) fn offset(&mut self, view: &View, index: &[String]) -> String {
         let steps = view
@@ -29,8 +23,15 @@ impl Printer<'_> {
     /// The element at an index that is known to be in range.
     pub(super) fn element(&mut self, view: &View, index: &[String]) -> Place {
         let code = format!("{}[{}]", view.memory.name, self.offset(view, index));
+        let source = match index {
+            [index] => view
+                .source
+                .part(&format!("[{}]", self.effects.meaning(index))),
+            _ => view.source.somewhere(),
+        };
         Place {
             memory: Some(Rc::clone(&view.memory)),
+            source,
             ..Place::private(code, view.element.clone())
         }
     }
@@ -42,14 +43,17 @@ impl Printer<'_> {
     }
 
     pub(super) fn index_view(&mut self, view: &View, index: Item) -> Result<Item> {
-        let index = if view.axes.is_empty() {
-            Vec::new()
-        } else {
-            self.data(index)?.coordinates()
-        };
-        let checks = view.axes.iter().zip(&index);
+        let index = match index {
+            Item::Tuple(items) => items
+                .into_iter()
+                .map(|item| self.coordinate(item))
+                .collect(),
+            Item::Data(index) => Ok(index.coordinates()),
+            index => self.coordinate(index).map(|index| vec![index]),
+        }?;
+        let checks = view.axes.iter().zip(&index).enumerate();
         let outside = checks
-            .map(|(axis, index)| self.check_index(index, &axis.extent))
+            .filter_map(|(k, (axis, index))| self.check_axis(axis, index, view.site(k)))
             .collect();
         Ok(Item::Place(Place {
             outside,
@@ -59,18 +63,15 @@ impl Printer<'_> {
 
     /// The `len` elements of a 1-D view from `start`.
     pub(super) fn line_of(&mut self, view: &View, start: String, len: String) -> View {
-        let axes = vec![Axis {
-            extent: len,
-            stride: view.axes[0].stride.clone(),
-        }];
         View {
             offset: self.offset(view, &[start]),
-            axes,
+            axes: vec![Axis::new(len, view.axes[0].stride.clone())],
+            source: view.source.somewhere(),
             ..view.clone()
         }
     }
 
-    /// A chunk of a 1-D view. One past the end is empty.
+    /// A chunk of a 1-D view. One past the last is empty, and `index` must be no greater.
     pub(super) fn chunk(&mut self, view: &View, len: &str, index: &str) -> View {
         let extent = &view.axes[0].extent;
         let start = self.define(format!("min({index} * {len}, {extent})"));
@@ -87,13 +88,13 @@ impl Printer<'_> {
                     .map(|one| self.zipped(one, index))
                     .collect::<Result<_>>()?,
             ),
-            Item::Chunks(view, len) => {
-                let chunk = self.chunk(&view, &len, &at);
-                self.check_index("0u", &chunk.axes[0].extent);
-                Item::View(chunk)
+            Item::Chunks(view, len, count) => {
+                self.check_index(&at, &count, view.site(0).of(Subject::Chunks));
+                Item::View(self.chunk(&view, &len, &format!("min({at}, {count})")))
             }
             Item::Rows(view, across) => {
-                let outside = self.check_index(&at, &across.extent);
+                let site = view.site(0).of(Subject::Rows);
+                let outside = self.check_index(&at, &across.extent, site);
                 let offset = self.define(format!("{} + {at} * {}", view.offset, across.stride));
                 let len = self.define(format!("select({}, 0u, {outside})", view.axes[0].extent));
                 self.line_of(&View { offset, ..view }, "0u".to_owned(), len)
@@ -113,6 +114,7 @@ impl Printer<'_> {
         let len = || extents().fold("1u".to_owned(), |len, extent| format!("{len} * {extent}"));
         Ok(match (name, arguments, &*view.axes) {
             ("view" | "view_mut" | "into_view" | "read_only" | "atomic", [], _) => view.into(),
+            ("len", [], [axis]) => Item::Data(self.uniform(&axis.extent, Ty::USIZE)),
             ("len", [], _) => Item::Data(self.value(len(), Ty::USIZE)),
             ("is_empty", [], _) => {
                 Item::Data(self.value(format!("u32({} == 0u)", len()), Ty::BOOL))
@@ -126,16 +128,16 @@ impl Printer<'_> {
                 let len = self.evaluate(len)?.code;
                 self.raise_if(Fault::Assertion, &format!("{len} == 0u"));
                 let len = self.define(format!("min({len}, {})", axis.extent));
-                Item::Chunks(view, len)
+                let count = self.define(format!("({} + {len} - 1u) / max({len}, 1u)", axis.extent));
+                let count = self.define(format!("select({count}, 0u, {len} == 0u)"));
+                Item::Chunks(view, len, count)
             }
             ("rows", [axis], [first, second]) => {
                 let axis = self.evaluate(axis)?.code;
-                self.check_index(&axis, "2u");
-                let mut choose = |a: &Axis, b: &Axis| Axis {
-                    extent: self
-                        .define(format!("select({}, {}, {axis} != 0u)", a.extent, b.extent)),
-                    stride: self
-                        .define(format!("select({}, {}, {axis} != 0u)", a.stride, b.stride)),
+                self.check_index(&axis, "2u", view.site(0).of(Subject::Rank));
+                let mut choose = |a: &Axis, b: &Axis| {
+                    let mut either = |a, b| self.define(format!("select({a}, {b}, {axis} != 0u)"));
+                    Axis::new(either(&a.extent, &b.extent), either(&a.stride, &b.stride))
                 };
                 let (along, across) = (choose(first, second), choose(second, first));
                 Item::Rows(
@@ -160,26 +162,32 @@ impl Printer<'_> {
 
     /// A slice that is out of range is empty.
     fn slice(&mut self, mut view: View, axis: &str, range: Range) -> View {
-        self.check_index(axis, &format!("{}u", view.axes.len()));
-        let start = range.start.code;
-        let end = self.define(format!(
-            "{} + {}u",
-            range.end.code,
-            u32::from(range.inclusive)
-        ));
-        for (k, Axis { extent, stride }) in view.axes.iter_mut().enumerate() {
+        let rank = format!("{}u", view.axes.len());
+        self.check_index(axis, &rank, view.site(0).of(Subject::Rank));
+        let (start, mut end) = (range.start.code, range.end.code);
+        if range.inclusive {
+            end = self.define(format!("min({end}, 0xfffffffeu) + 1u"));
+        }
+        for k in 0..view.axes.len() {
+            let Axis { extent, stride, .. } = view.axes[k].clone();
             let outside = self.define(format!(
                 "({axis} == {k}u) & (({start} > {end}) | ({end} > {extent}))"
             ));
-            self.raise_if(Fault::Index, &outside);
+            let (bound, site) = (
+                format!("max({start}, {end})"),
+                view.site(k).of(Subject::Slice),
+            );
+            self.line(record_if(&outside, &bound, &extent, site));
             view.offset = self.define(format!(
                 "{} + select(0u, {start} * {stride}, {axis} == {k}u)",
                 view.offset
             ));
-            *extent = self.define(format!(
+            let extent = self.define(format!(
                 "select({extent}, select({end} - {start}, 0u, {outside}), {axis} == {k}u)"
             ));
+            view.axes[k] = Axis::new(extent, stride);
         }
+        view.source = view.source.somewhere();
         view
     }
 }
