@@ -1,10 +1,10 @@
 //! Where kernels run and views live.
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
-use granum_tools_api::Device;
 use granum_tools_api::host::variable;
+use granum_tools_api::{Device, warn};
 
 use crate::error::{Kind, Result};
 #[cfg(feature = "gpu")]
@@ -13,7 +13,8 @@ use crate::seam;
 
 /// Where a kernel runs, and where a [`View`](crate::View) keeps its elements.
 ///
-/// A policy picks one with [`on`](crate::IntoPolicy::on). Without that, `GRANUM_BACKEND` does.
+/// A policy picks one with [`on`](crate::IntoPolicy::on). Without that, a kernel runs where its
+/// data is, and `GRANUM_BACKEND` says where new views are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backend {
@@ -50,13 +51,18 @@ impl Backend {
         }
     }
 
-    /// The default for work that cannot leave the CPU, which no GPU is opened for.
+    /// The default for work on the host's data, which no value of `GRANUM_BACKEND` can stop.
     #[inline]
-    pub(crate) fn host_from_env() -> Result<Self> {
-        Ok(match Named::from_env()? {
-            Named::Serial => Self::Serial,
-            Named::Cpu | Named::Gpu => Self::Cpu,
-        })
+    pub(crate) fn for_host_data() -> Self {
+        match Named::from_env() {
+            Ok(Named::Serial) => Self::Serial,
+            Ok(Named::Cpu | Named::Gpu) => Self::Cpu,
+            Err(error) => {
+                static WARNED: Once = Once::new();
+                WARNED.call_once(|| warn(format_args!("{error}. Loops over host data use cpu")));
+                Self::Cpu
+            }
+        }
     }
 
     /// The back end as tools see it.
@@ -76,6 +82,28 @@ impl Backend {
         match self {
             Self::Serial => 1,
             _ => rayon::current_num_threads(),
+        }
+    }
+}
+
+/// Where a kernel's views are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// It has none.
+    Anywhere,
+    Host,
+    #[cfg(feature = "gpu")]
+    Gpu(Gpu),
+}
+
+impl Home {
+    /// Where the views of both are. A GPU wins, and then refuses those that are elsewhere.
+    #[inline]
+    pub(crate) fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Anywhere, home) | (home, Self::Anywhere) | (Self::Host, home) => home,
+            #[cfg(feature = "gpu")]
+            (Self::Gpu(_), _) => self,
         }
     }
 }

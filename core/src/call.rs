@@ -5,6 +5,7 @@ use std::panic::Location;
 
 use granum_tools_api::{KernelKind, Work};
 
+use crate::backend::Home;
 use crate::error::{Error, Kind, Result};
 use crate::kernel::{Erased, mix};
 use crate::policy::{Geometry, Options, Policy, Space};
@@ -77,18 +78,27 @@ impl<'a> Call<'a> {
             .flatten()
     }
 
-    /// The policy's back end, or else the default one. Closures are never sent to a GPU unasked.
+    /// The policy's back end, or else the one that the data is on, or else the default one.
+    /// Closures are never sent to a GPU unasked.
     #[inline(always)]
     pub(crate) fn backend(&self) -> Result<Backend> {
         if let Some(backend) = self.options.backend {
             return Ok(backend);
         }
         let is_portable = |kernel: &dyn Erased| kernel.origin().is_portable;
-        match self.kernels().chain(self.then).all(is_portable) {
-            true => Backend::from_env(),
-            false => Backend::host_from_env(),
+        if !self.kernels().chain(self.then).all(is_portable) {
+            return Ok(Backend::for_host_data());
         }
-        .map_err(|error| self.error(error))
+        // Any back end can deliver a total to the host.
+        let then = self.then.map(Erased::home);
+        let homes = self.kernels().map(Erased::home);
+        let homes = homes.chain(then.filter(|&home| home != Home::Host));
+        match homes.fold(Home::Anywhere, Home::and) {
+            Home::Anywhere => Backend::from_env().map_err(|error| self.error(error)),
+            Home::Host => Ok(Backend::for_host_data()),
+            #[cfg(feature = "gpu")]
+            Home::Gpu(gpu) => Ok(Backend::Gpu(gpu)),
+        }
     }
 
     /// The number of indices.

@@ -252,7 +252,7 @@ unsafe fn visit<D: Operand<usize>>(
 #[track_caller]
 fn refuse(data: impl Operand<usize>, end: usize) -> ! {
     let mut arguments = Vec::new();
-    data.describe(&mut arguments);
+    data.describe(&mut |argument| arguments.push(argument));
     panic!(
         "in a team's phase, {}",
         Argument::explain_refusal(&arguments, &[end])

@@ -2,6 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use wgpu::BufferUsages;
@@ -10,8 +11,10 @@ use super::context::Gpu;
 use super::device::{Readback, create_buffer};
 use super::exit::Permit;
 use super::failure::Failure;
-use super::queue::{Job, Scope, Serial, Transfer, Writer};
+use super::faults::{Access, Footprint, Spoilage};
+use super::queue::{Job, Serial, Transfer};
 use crate::error::Result;
+use crate::shader::Use;
 
 /// Reads up to this size, such as a reduction's, share a pool of staging buffers.
 const SMALL_READ_BYTES: u64 = 4096;
@@ -22,7 +25,16 @@ pub(crate) struct Buffer {
     gpu: Gpu,
     raw: ManuallyDrop<wgpu::Buffer>,
     id: u64,
-    pub(super) writer: Writer,
+    pub(super) spoilage: Arc<Spoilage>,
+}
+
+/// What a read takes its bytes from.
+#[derive(Debug)]
+pub(super) enum Origin<'a> {
+    /// Elements of a view.
+    Elements(Access),
+    /// The total of this kernel, which is queued first.
+    Total(Job<'a>),
 }
 
 impl Buffer {
@@ -66,7 +78,7 @@ impl Buffer {
             gpu,
             raw: ManuallyDrop::new(raw),
             id,
-            writer: Writer::default(),
+            spoilage: Spoilage::new(label),
         })
     }
 
@@ -83,25 +95,28 @@ impl Buffer {
         &self.raw
     }
 
-    /// Queues a write of `bytes` at `offset`.
-    pub(super) fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.writer.touch(true);
+    /// Queues a write of `bytes` at `offset`, which are the elements of `access`.
+    pub(super) fn write(&self, offset: u64, bytes: &[u8], access: Access) -> Result<()> {
         self.gpu.enqueue(&Permit::new()?, |tail| {
-            tail.upload(&self.raw, offset, bytes)
+            tail.upload(&self.raw, offset, bytes, access)
         })
     }
 
-    /// Queues a copy from another buffer on the same device.
-    pub(super) fn copy_from(&self, offset: u64, source: &Self, range: Range<u64>) -> Result<()> {
-        source.writer.touch(false);
-        self.writer.touch(true);
+    /// Queues a copy from another buffer on the same device, which makes these `accesses`.
+    pub(super) fn copy_from(
+        &self,
+        offset: u64,
+        source: &Self,
+        range: Range<u64>,
+        accesses: [Access; 2],
+    ) -> Result<()> {
         self.gpu.enqueue(&Permit::new()?, |tail| {
-            tail.copy(source.transfer(range, &self.raw, offset))
+            tail.copy(source.transfer(range, &self.raw, offset), accesses)
         })
     }
 
-    /// Starts to read `range`, as `job` leaves it if there is one.
-    pub(super) fn read(&self, range: Range<u64>, job: Option<Job<'_>>) -> Result<Download> {
+    /// Starts to read `range`.
+    pub(super) fn read(&self, range: Range<u64>, origin: Origin<'_>) -> Result<Download> {
         let permit = Permit::new()?;
         let context = self.gpu.context();
         let bytes = range.end - range.start;
@@ -120,12 +135,14 @@ impl Buffer {
                 adapter: self.gpu.name(),
             })?;
         let transfer = self.transfer(range, &staging.buffer, 0);
+        let spoilage = Arc::<Spoilage>::default();
+        let received = spoilage.access(Footprint::ALL, Use::OVERWRITE);
         let serial = self.gpu.enqueue(&permit, |tail| {
-            match job {
-                Some(job) => tail.launch(job, Some(transfer)),
-                None => {
-                    self.writer.touch(false);
-                    tail.copy(transfer);
+            match origin {
+                Origin::Elements(access) => tail.copy(transfer, [access, received]),
+                Origin::Total(mut job) => {
+                    job.accesses.push(received);
+                    tail.launch(job, Some(transfer));
                 }
             }
             tail.submit()
@@ -136,6 +153,7 @@ impl Buffer {
             staging,
             bytes,
             serial,
+            spoilage,
             _permit: permit,
         })
     }
@@ -170,15 +188,16 @@ pub(super) struct Download {
     staging: Readback,
     bytes: u64,
     serial: Serial,
+    spoilage: Arc<Spoilage>,
     _permit: Permit,
 }
 
 impl Download {
-    /// Waits for the bytes and shows them to `reader`, unless a kernel raised a fault.
+    /// Waits for the bytes and shows them to `reader`, unless a fault has spoiled them.
     pub(super) fn wait<T>(self, reader: impl FnOnce(&[u8]) -> T) -> Result<T> {
         let context = self.gpu.context();
         context.queue.wait(&context.device, self.serial)?;
-        context.queue.check(Scope::OwnData)?;
+        self.spoilage.check()?;
         let value = self.staging.read(&context.device, |bytes| {
             reader(&bytes[..self.bytes as usize])
         })?;

@@ -9,14 +9,16 @@ use parking_lot::Mutex;
 
 use super::adapter;
 use super::buffer::Buffer;
+use super::callbacks::Inside;
 use super::device::{Device, Readback};
 use super::exit::{self, Permit};
 use super::failure::Failure;
 use super::passes::Passes;
 use super::patterns::Programs;
 use super::pipeline::{Bindings, Pipeline};
-use super::queue::{Queue, Scope, Tail};
+use super::queue::{Queue, Tail};
 use super::service::{self, Service};
+use super::subgroups;
 use super::warm_up::warm_up;
 use crate::error::Result;
 use crate::seam;
@@ -47,6 +49,7 @@ pub(super) struct Context {
     /// Where reductions and scans keep their partial totals. They run one at a time.
     pub(super) partials: Mutex<Option<Arc<Buffer>>>,
     pub(super) small_reads: Mutex<Vec<Readback>>,
+    subgroup: OnceLock<Option<u32>>,
     identity: tool::Device,
     announced: Once,
 }
@@ -115,7 +118,10 @@ impl Gpu {
     /// The wgpu queue. What Granum has queued so far is submitted first, so it runs before
     /// anything that is then submitted here.
     pub fn queue(self) -> &'static wgpu::Queue {
-        if let Some(_permit) = Permit::try_new() {
+        // A callback inside the submission of a batch has nothing left to wait for.
+        if let Some(_permit) =
+            Permit::try_new().filter(|_| Inside::current() != Some(Inside::Batch))
+        {
             self.0.queue.tail(&self.0.device).submit();
         }
         &self.0.device.queue
@@ -125,12 +131,12 @@ impl Gpu {
     ///
     /// # Errors
     ///
-    /// If a kernel raised a fault, or the device was lost.
+    /// If a kernel raised a fault since the last fence, or the device was lost.
     pub fn fence(self) -> Result<()> {
         seam::fence("granum::fence", self.identity(), || {
             let _permit = Permit::new()?;
             self.0.drain()?;
-            self.0.queue.check(Scope::WholeDevice)
+            self.0.queue.faults.fence()
         })
     }
 
@@ -167,6 +173,7 @@ impl Gpu {
             return gpu;
         }
         exit::precede_driver();
+        exit::end_with(print_unheard_faults);
         let device = Device::new(device.clone(), queue.clone());
         let context = Arc::new(Context {
             queue: device.or_lose(|_| Queue::new(&device)),
@@ -176,6 +183,7 @@ impl Gpu {
             passes: Passes::default(),
             partials: Mutex::default(),
             small_reads: Mutex::default(),
+            subgroup: OnceLock::new(),
             identity: tool::Device::gpu(contexts.len() as u32, &device.info.name),
             announced: Once::new(),
             device,
@@ -207,7 +215,29 @@ pub(crate) fn fence_all() -> Option<Result<()>> {
     gpus.into_iter().map(Gpu::fence).reduce(Result::and)
 }
 
+fn print_unheard_faults() {
+    for gpu in CONTEXTS.lock().iter() {
+        gpu.0.queue.faults.print_unheard();
+    }
+}
+
 impl Context {
+    /// The least size of a subgroup, if shaders can use subgroups.
+    pub(super) fn subgroup(&self) -> Option<u32> {
+        *(self.subgroup).get_or_init(|| subgroups::usable_size(&self.device))
+    }
+
+    /// The length of the rows in which a workgroup joins its threads' values.
+    pub(super) fn lanes(&self) -> u32 {
+        self.subgroup().unwrap_or(16)
+    }
+
+    /// Waits for the times of the kernels that have finished, and of the submitted passes.
+    pub(super) fn collect_times(&self) {
+        self.passes.collect(&self.device, &self.queue.timing);
+        self.queue.timing.collect(&self.device);
+    }
+
     /// The bind group that gives `buffers` to `pipeline`.
     pub(super) fn bind<'a>(
         &self,
@@ -242,17 +272,22 @@ impl seam::DeviceHooks for Context {
 
     /// Retires nothing, since that would call tools from inside a tool.
     fn wait(&self) {
-        if let Some(_permit) = Permit::try_new() {
+        if let Some(_permit) = Permit::for_waiting() {
             self.queue.tail(&self.device).submit();
             let _ = self.device.wait(None);
         }
     }
 
     fn collect(&self) {
-        if let Some(_permit) = Permit::try_new() {
+        if let Some(_permit) = Permit::for_waiting() {
             let _ = self.drain();
-            self.passes.collect(&self.device, &self.queue.timeline);
+            self.collect_times();
         }
+    }
+
+    fn finish(&self) {
+        self.collect();
+        self.queue.faults.print_unheard();
     }
 }
 

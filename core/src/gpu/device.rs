@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use wgpu::{BufferUsages, ErrorFilter};
 
+use super::callbacks::Inside;
 use super::exit;
 use super::failure::Failure;
 use crate::error::Result;
@@ -40,17 +41,6 @@ impl Device {
     /// Whether the driver runs shaders on the CPU.
     pub(super) fn is_software(&self) -> bool {
         self.info.device_type == wgpu::DeviceType::Cpu
-    }
-
-    /// The least size of a subgroup, if shaders can use subgroups.
-    pub(super) fn subgroup(&self) -> Option<u32> {
-        let size = self.info.subgroup_min_size;
-        (self.features.contains(wgpu::Features::SUBGROUP) && size.is_power_of_two()).then_some(size)
-    }
-
-    /// The length of the rows in which a workgroup joins its threads' values.
-    pub(super) fn lanes(&self) -> u32 {
-        self.subgroup().unwrap_or(16)
     }
 
     /// Runs `calls` and returns the first error that they raise. The application's own error
@@ -109,6 +99,11 @@ impl Device {
         }
     }
 
+    /// Submits commands that are no part of a batch.
+    pub(super) fn submit(&self, commands: wgpu::CommandBuffer) -> Option<wgpu::SubmissionIndex> {
+        Inside::Other.during(|| self.queue.submit([commands]))
+    }
+
     /// Runs the callbacks of finished work.
     pub(super) fn poll(&self) {
         self.maintain(wgpu::PollType::Poll);
@@ -131,7 +126,8 @@ impl Device {
     /// Whether there is no more to wait for.
     fn maintain(&self, how: wgpu::PollType) -> bool {
         // wgpu panics when it finds the device lost.
-        match catch_unwind(AssertUnwindSafe(|| self.raw.poll(how))) {
+        let poll = || Inside::Other.during(|| self.raw.poll(how));
+        match catch_unwind(AssertUnwindSafe(poll)) {
             Ok(outcome) => !matches!(outcome, Err(wgpu::PollError::Timeout)),
             Err(_) => {
                 self.lose("its driver stopped answering");
@@ -185,12 +181,14 @@ impl Readback {
 
     /// Whether [`Self::read`] would return at once.
     pub(super) fn is_answered(&self, device: &Device) -> bool {
-        self.mapped.get().is_some() || device.alive().is_err()
+        // The callback may be queued behind one of the application's, which is waiting for us.
+        let is_mapped = || self.buffer.get_mapped_range(..).is_ok();
+        self.mapped.get().is_some() || is_mapped() || device.alive().is_err()
     }
 
     /// Shows the bytes to `reader`. Call it when the work is known to have finished.
     pub(super) fn read<T>(&self, device: &Device, reader: impl FnOnce(&[u8]) -> T) -> Result<T> {
-        // Another thread's poll may have taken the callback, and not yet have run it.
+        // Another thread's poll may have seen the work finish, and not yet have mapped it.
         while !self.is_answered(device) {
             std::thread::yield_now();
             device.poll();

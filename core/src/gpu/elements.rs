@@ -3,11 +3,13 @@
 use std::array;
 use std::ops::Range;
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, Origin};
+use super::faults::{Access, Footprint};
 use super::tiling::folded_grid;
 use super::wgsl::Wgsl;
 use crate::error::Result;
 use crate::seam::Watch;
+use crate::shader::Use;
 use crate::view::Layout;
 use crate::{Value, shader};
 
@@ -42,7 +44,7 @@ impl<'a> Elements<'a> {
         Some(Self {
             buffer: layout.buffer()?,
             bytes: T::TYPE.size(),
-            offset: layout.first.addr() / layout.element_bytes.max(1),
+            offset: layout.offset(),
             extents,
             strides: (!is_dense).then_some(strides),
         })
@@ -56,6 +58,22 @@ impl<'a> Elements<'a> {
     fn span(&self, places: Range<usize>) -> Range<u64> {
         let at = |place: usize| ((self.offset + place) * self.bytes) as u64;
         at(places.start)..at(places.end)
+    }
+
+    /// An access to the dense elements at `places`.
+    fn access_to(&self, places: Range<usize>, how: Use) -> Access {
+        let at = |place: usize| (self.offset + place) as u64;
+        let footprint = Footprint::dense(at(places.start)..at(places.end));
+        self.buffer.spoilage.access(footprint, how)
+    }
+
+    fn access(&self, how: Use) -> Access {
+        let Some(strides) = self.strides else {
+            return self.access_to(0..self.len(), how);
+        };
+        let axes = self.extents.iter().zip(strides);
+        let axes = axes.map(|(&extent, &stride)| (0..extent, stride));
+        (self.buffer.spoilage).access(Footprint::strided(self.offset, axes), how)
     }
 
     fn piece_len(&self) -> usize {
@@ -87,8 +105,10 @@ impl<'a> Elements<'a> {
             .chunks(self.piece_len())
             .zip((0..).step_by(self.piece_len()));
         pieces.try_for_each(|(piece, first)| {
+            let access = self.access_to(first..first + piece.len(), Use::OVERWRITE);
+            let offset = self.span(first..first).start;
             self.buffer
-                .write(self.span(first..first).start, &shader::to_device(piece)?)
+                .write(offset, &shader::to_device(piece)?, access)
         })
     }
 
@@ -103,9 +123,9 @@ impl<'a> Elements<'a> {
             .chunks_mut(self.piece_len())
             .zip((0..).step_by(self.piece_len()));
         pieces.try_for_each(|(piece, first)| {
-            let download = self
-                .buffer
-                .read(self.span(first..first + piece.len()), None)?;
+            let places = first..first + piece.len();
+            let origin = Origin::Elements(self.access_to(places.clone(), Use::READ));
+            let download = self.buffer.read(self.span(places), origin)?;
             shader::from_device(piece, |to| download.wait(|bytes| to.copy_from_slice(bytes)))
         })
     }
@@ -118,12 +138,16 @@ impl<'a> Elements<'a> {
         const GROUP_WORDS: u32 = 4 * THREADS as u32;
 
         let (words, len) = (self.bytes / 4, self.len());
+        let accesses = [from.access(Use::READ), self.access(Use::OVERWRITE)];
         let is_dense = self.strides.is_none() && from.strides.is_none();
         if is_dense && self.buffer.id() != from.buffer.id() && len * self.bytes < SHADER_COPY_BYTES
         {
-            return self
-                .buffer
-                .copy_from(self.span(0..0).start, from.buffer, from.span(0..len));
+            return self.buffer.copy_from(
+                self.span(0..0).start,
+                from.buffer,
+                from.span(0..len),
+                accesses,
+            );
         }
         let mut axes = vec![[words as u32, 1, 1, 0]];
         let strides = self.word_strides().zip(from.word_strides());
@@ -162,6 +186,7 @@ impl<'a> Elements<'a> {
         copy.values((header, axes)).launch(
             "granum::deep_copy",
             &[x as usize * THREADS, y as usize],
+            Some(accesses.into()),
             &|_| Watch::default(),
         )
     }

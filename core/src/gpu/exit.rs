@@ -8,11 +8,13 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::marker::PhantomData;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
+use super::callbacks::Inside;
 use super::failure::Failure;
 use crate::error::Result;
 
@@ -26,6 +28,7 @@ static CLOSED: AtomicBool = AtomicBool::new(false);
 static ABANDONED: AtomicBool = AtomicBool::new(false);
 /// A forked child inherits the handler, but not the threads that hold the permits.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
+static LAST_WORDS: OnceLock<fn()> = OnceLock::new();
 
 thread_local! {
     static OWN_PERMITS: Cell<usize> = const { Cell::new(0) };
@@ -55,8 +58,16 @@ impl Permit {
         (!is_closed() || is_nested && !is_abandoned()).then_some(permit)
     }
 
-    /// As [`Self::try_new`], for a call that reports errors.
+    /// As [`Self::try_new`], unless a wait on this thread might never end.
+    pub(super) fn for_waiting() -> Option<Self> {
+        Self::try_new().filter(|_| Inside::current().is_none() && !is_forked())
+    }
+
+    /// As [`Self::try_new`], for a call that may queue work or wait, and that reports errors.
     pub(super) fn new() -> Result<Self> {
+        if Inside::current().is_some() {
+            return Err(Failure::InCallback.into());
+        }
         Ok(Self::try_new().ok_or_else(refuse)?)
     }
 
@@ -107,7 +118,7 @@ pub(super) fn is_abandoned() -> bool {
 }
 
 /// Whether this process is a copy of the one that opened a device.
-pub(super) fn is_forked() -> bool {
+fn is_forked() -> bool {
     PROCESS.load(SeqCst) != process::id()
 }
 
@@ -124,6 +135,11 @@ pub(super) fn precede_driver() {
     unsafe { atexit(close) };
 }
 
+/// Has our handler end with `last_words`, which must call no wgpu.
+pub(super) fn end_with(last_words: fn()) {
+    LAST_WORDS.get_or_init(|| last_words);
+}
+
 extern "C" fn close() {
     RUNS_THE_EXIT.set(true);
     if CLOSED.swap(true, SeqCst) || is_forked() {
@@ -132,6 +148,9 @@ extern "C" fn close() {
     if !permits_return_within(PATIENCE) {
         ABANDONED.store(true, SeqCst);
         permits_return_within(PATIENCE / 4);
+    }
+    if let Some(last_words) = LAST_WORDS.get() {
+        last_words();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::error::{Error, Kind};
-use crate::shader::{Faults, Refusal};
+use crate::shader::Refusal;
 
 /// The cause of an [`Error`] from the GPU back end.
 #[derive(Clone, Debug)]
@@ -23,6 +23,7 @@ pub(crate) enum Failure {
         cause: String,
     },
     Exiting,
+    InCallback,
     TooLarge {
         bytes: u64,
         limit: u64,
@@ -49,8 +50,11 @@ pub(crate) enum Failure {
     Refused(Refusal),
     /// A shader does not compile, or does not match its arguments.
     Shader(String),
-    /// The kernel did what would have been a panic on the CPU.
-    Fault(Faults),
+    /// The kernel did what would have been a panic on the CPU, as did some `later` dispatches.
+    Fault {
+        cause: String,
+        later: usize,
+    },
 }
 
 impl Failure {
@@ -112,6 +116,10 @@ impl fmt::Display for Failure {
                 write!(f, "the GPU {adapter:?} and its views are lost: {cause}")
             }
             Self::Exiting => f.write_str("the GPU cannot be used while the process exits"),
+            Self::InCallback => f.write_str(
+                "this wgpu callback is running inside a call of Granum's, so it can neither queue \
+                 GPU work nor wait for it; send the work to a thread of your own",
+            ),
             Self::TooLarge {
                 bytes,
                 limit,
@@ -147,11 +155,19 @@ impl fmt::Display for Failure {
             }
             Self::Refused(refusal) => refusal.fmt(f),
             Self::Shader(message) => f.write_str(message.trim_end()),
-            Self::Fault(faults) => write!(
-                f,
-                "{faults} when this kernel ran on the GPU, so what it wrote is not to be trusted; \
-                 GRANUM_BACKEND=cpu shows where"
-            ),
+            Self::Fault { cause, later } => {
+                write!(
+                    f,
+                    "on the GPU, {cause}. What this kernel wrote, and what was computed from that, \
+                     is not to be trusted until it is overwritten; GRANUM_BACKEND=cpu shows the \
+                     line of a panic"
+                )?;
+                match later {
+                    0 => Ok(()),
+                    1 => f.write_str(". One later dispatch had a fault too"),
+                    _ => write!(f, ". {later} later dispatches had faults too"),
+                }
+            }
         }
     }
 }

@@ -9,11 +9,13 @@
 
 mod adapter;
 mod buffer;
+mod callbacks;
 mod context;
 mod device;
 mod elements;
 mod exit;
 mod failure;
+mod faults;
 mod memo;
 mod passes;
 mod patterns;
@@ -21,8 +23,9 @@ mod pipeline;
 mod queue;
 mod service;
 mod skeleton;
+mod sources;
+mod subgroups;
 mod tiling;
-mod timeline;
 mod timing;
 mod views;
 mod warm_up;

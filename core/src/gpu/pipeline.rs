@@ -11,6 +11,7 @@ use super::buffer::Buffer;
 use super::device::Device;
 use super::exit;
 use super::queue::Shared;
+use super::{sources, subgroups};
 
 /// Bind groups are cheap to make again, so the cache simply starts afresh at this size.
 const MAX_BIND_GROUPS: usize = 1024;
@@ -61,6 +62,7 @@ pub(super) enum Author {
     /// Such a shader takes the number of its status word as its first value.
     Granum {
         every_loop_ends: bool,
+        lanes_share_buffers: bool,
     },
 }
 
@@ -72,6 +74,15 @@ pub(super) struct Pipeline {
     /// It has not been queued yet.
     pub(super) is_new: AtomicBool,
     pub(super) author: Author,
+}
+
+/// One dispatch of a kernel, which may need several.
+#[derive(Debug)]
+pub(super) struct Dispatch<V = Vec<u32>> {
+    pub(super) pipeline: Arc<Pipeline>,
+    pub(super) group: wgpu::BindGroup,
+    pub(super) values: V,
+    pub(super) grid: [u32; 3],
 }
 
 /// The wgpu layouts for one signature.
@@ -102,13 +113,27 @@ impl Bindings {
         let layout = self.layout(device, shader.signature)?;
         let mut checks = wgpu::ShaderRuntimeChecks::checked();
         // The counter that bounds a loop halves the speed of a sum.
-        checks.force_loop_bounding = shader.author
-            != Author::Granum {
+        checks.force_loop_bounding = !matches!(
+            shader.author,
+            Author::Granum {
                 every_loop_ends: true,
-            };
+                ..
+            }
+        );
+        sources::save(label, shader.source);
+        let source = match shader.author {
+            Author::User => wgpu::ShaderSource::Wgsl(shader.source.into()),
+            Author::Granum {
+                lanes_share_buffers,
+                ..
+            } => subgroups::with_lane_barriers(
+                device.info.backend,
+                shader.source,
+                lanes_share_buffers,
+            )?,
+        };
         let mut messages = Vec::new();
         let raw = device.checked(|device| {
-            let source = wgpu::ShaderSource::Wgsl(shader.source.into());
             let module = wgpu::ShaderModuleDescriptor {
                 label: Some(label),
                 source,

@@ -1,7 +1,7 @@
 //! The thread that keeps a device's queue moving while the program does something else.
 //!
-//! It submits a batch that has lain idle, and retires the finished ones. It sleeps while the
-//! queue is empty.
+//! It submits a batch that has lain idle, retires the finished ones and fetches their times. It
+//! sleeps while the queue is empty.
 
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -26,7 +26,7 @@ pub(super) struct Service {
     state: Mutex<State>,
     woken: Condvar,
     ticks: AtomicU64,
-    /// How often an ending thread has asked for the times of its passes, and been answered.
+    /// How often an ending thread has asked for the outstanding times, and been answered.
     asked: AtomicU64,
     answered: AtomicU64,
 }
@@ -71,7 +71,6 @@ fn serve(context: &'static Context) {
     let Context {
         device,
         queue,
-        passes,
         service,
         ..
     } = context;
@@ -88,16 +87,18 @@ fn serve(context: &'static Context) {
         queue.tail(device).submit_after(TICK);
         device.poll();
         queue.retire(device);
+        queue.timing.advance(device);
         let asked = service.asked.load(SeqCst);
         if service.answered.load(SeqCst) < asked {
-            passes.collect(device, &queue.timeline);
+            context.collect_times();
             service.answered.store(asked, SeqCst);
         }
         service.ticks.fetch_add(1, SeqCst);
 
         let mut state = service.state.lock();
-        let is_idle =
-            queue.tail(device).latest() == queue.retired() && service.asked.load(SeqCst) == asked;
+        let is_idle = queue.tail(device).latest() == queue.retired()
+            && !queue.timing.has_undelivered()
+            && service.asked.load(SeqCst) == asked;
         idle_ticks = if is_idle { idle_ticks + 1 } else { 0 };
         if is_idle && (idle_ticks > LINGER_TICKS || exit::is_closed()) {
             state.awake = None;
@@ -125,7 +126,7 @@ struct Used(RefCell<Vec<Gpu>>);
 impl Drop for Used {
     /// Leaves every call of wgpu to the service thread: this one's driver state may be gone.
     fn drop(&mut self) {
-        let Some(permit) = Permit::try_new().filter(|_| !exit::is_forked()) else {
+        let Some(permit) = Permit::for_waiting() else {
             return;
         };
         for &gpu in self.0.get_mut().iter() {
@@ -137,12 +138,12 @@ impl Drop for Used {
                 ..
             } = gpu.context();
             let latest = queue.tail(device).latest();
-            let mut asked = 0;
-            if passes.are_pending() {
-                asked = service.asked.fetch_add(1, SeqCst) + 1;
+            service.outlast(|| queue.retired() >= latest);
+            if passes.are_pending() || queue.timing.has_undelivered() {
+                let asked = service.asked.fetch_add(1, SeqCst) + 1;
                 Service::wake(gpu, &permit);
+                service.outlast(|| service.answered.load(SeqCst) >= asked);
             }
-            service.outlast(|| queue.retired() >= latest && service.answered.load(SeqCst) >= asked);
         }
     }
 }

@@ -103,6 +103,7 @@ impl<T: Value, const R: usize> View<T, R> {
 }
 
 impl<'a> Layout<'a> {
+    #[inline]
     pub(crate) fn buffer(&self) -> Option<&'a Buffer> {
         self.owner.and_then(Allocation::buffer)
     }

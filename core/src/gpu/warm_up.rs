@@ -31,6 +31,6 @@ pub(super) fn warm_up(gpu: Gpu) -> Result<()> {
     shader
         .bind()
         .buffer(0, &word, true)
-        .launch(label, &[1], &|_| Watch::default())?;
+        .launch(label, &[1], None, &|_| Watch::default())?;
     gpu.context().drain()
 }

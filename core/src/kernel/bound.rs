@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use super::{Erased, Folds, Kernel, Origin, Receives, Returns, Source};
 use crate::Reducer;
+use crate::backend::Home;
 use crate::inline::call_inlined;
 use crate::operand::{Argument, Hint, Operand, ScratchBytes, Shared};
 use crate::policy::Iteration;
@@ -82,8 +83,19 @@ where
 
     fn arguments(&self) -> Vec<Argument<'_>> {
         let mut arguments = Vec::with_capacity(8);
-        self.data.get().describe(&mut arguments);
+        (self.data.get()).describe(&mut |argument| arguments.push(argument));
         arguments
+    }
+
+    #[inline]
+    fn home(&self) -> Home {
+        let mut home = Home::Anywhere;
+        self.data.get().describe(&mut |argument| {
+            if let Argument::View { layout, .. } = argument {
+                home = home.and(layout.home());
+            }
+        });
+        home
     }
 }
 

@@ -1,6 +1,7 @@
 //! A kernel's `bool` as a count.
 
 use super::{Erased, Folds, Kernel, Origin, Returns};
+use crate::backend::Home;
 use crate::operand::{Argument, Hint, ScratchBytes};
 use crate::{Any, Reducer};
 
@@ -31,6 +32,11 @@ impl<K: Erased> Erased for Counted<K> {
 
     fn arguments(&self) -> Vec<Argument<'_>> {
         self.0.arguments()
+    }
+
+    #[inline]
+    fn home(&self) -> Home {
+        self.0.home()
     }
 }
 

@@ -20,6 +20,7 @@ pub use source::{Anywhere, OnHost, Outcome, Reach, Source};
 pub use zip::{Zip, each_index};
 
 use crate::Reducer;
+use crate::backend::Home;
 use crate::operand::{Argument, Hint, Operand, ScratchBytes};
 use crate::policy::Iteration;
 
@@ -134,4 +135,7 @@ pub trait Erased: Sync {
 
     /// One for each operand, in order.
     fn arguments(&self) -> Vec<Argument<'_>>;
+
+    /// Where its views are.
+    fn home(&self) -> Home;
 }

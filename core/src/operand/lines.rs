@@ -134,8 +134,9 @@ where
         self.moved.has_unit_stride(false)
     }
 
-    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
-        arguments.push(self.given.argument(Select::Rows(self.axis)));
+    #[inline]
+    fn describe<'a>(&'a self, visit: &mut impl FnMut(Argument<'a>)) {
+        visit(self.given.argument(Select::Rows(self.axis)));
     }
 
     #[inline(always)]
@@ -164,8 +165,9 @@ unsafe impl<B: Borrow + Send> Operand<usize> for Chunks<B> {
         self.data.has_unit_stride(false)
     }
 
-    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
-        arguments.push(self.data.argument(Select::Chunks(self.len)));
+    #[inline]
+    fn describe<'a>(&'a self, visit: &mut impl FnMut(Argument<'a>)) {
+        visit(self.data.argument(Select::Chunks(self.len)));
     }
 
     #[inline(always)]
@@ -191,9 +193,10 @@ unsafe impl<B: Borrow + Send, P: Position> Operand<usize> for Segments<'_, B, P>
         self.data.has_unit_stride(false)
     }
 
-    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
+    #[inline]
+    fn describe<'a>(&'a self, visit: &mut impl FnMut(Argument<'a>)) {
         let (offsets, end) = (self.offsets.list.layout(), self.offsets.end);
-        arguments.push(self.data.argument(Select::Segments { offsets, end }));
+        visit(self.data.argument(Select::Segments { offsets, end }));
     }
 
     #[inline(always)]

@@ -87,9 +87,9 @@ pub unsafe trait Operand<I>: Send {
         ScratchBytes::default()
     }
 
-    /// Adds one argument for each operand in this.
+    /// Gives `visit` one argument for each operand in this.
     #[doc(hidden)]
-    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>);
+    fn describe<'a>(&'a self, visit: &mut impl FnMut(Argument<'a>));
 
     /// # Safety
     ///
@@ -236,9 +236,10 @@ macro_rules! tuples {
                 ScratchBytes::default() $(.plus($D.scratch()))*
             }
 
-            fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
+            #[inline]
+    fn describe<'a>(&'a self, visit: &mut impl FnMut(Argument<'a>)) {
                 let ($($D,)*) = self;
-                $($D.describe(arguments);)*
+                $($D.describe(visit);)*
             }
 
             #[inline(always)]

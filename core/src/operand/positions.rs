@@ -155,9 +155,10 @@ unsafe impl<B: Borrow + Send, P: Position> Operand<usize> for Scatter<'_, B, P> 
         true
     }
 
-    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
+    #[inline]
+    fn describe<'a>(&'a self, visit: &mut impl FnMut(Argument<'a>)) {
         let (indices, end) = (self.indices.list.layout(), self.indices.end);
-        arguments.push(self.data.argument(Select::Scatter { indices, end }));
+        visit(self.data.argument(Select::Scatter { indices, end }));
     }
 
     #[inline(always)]

@@ -155,9 +155,10 @@ unsafe impl<T: Value> Operand<usize> for ScratchSize<T> {
         }
     }
 
-    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
+    #[inline]
+    fn describe<'a>(&'a self, visit: &mut impl FnMut(Argument<'a>)) {
         let (len, per_member) = (self.len, self.per_member);
-        arguments.push(Argument::Scratch { len, per_member });
+        visit(Argument::Scratch { len, per_member });
     }
 
     #[inline(always)]

@@ -42,8 +42,9 @@ where
         self.has_unit_stride(column_major)
     }
 
-    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
-        arguments.push(self.argument(Select::Element));
+    #[inline]
+    fn describe<'a>(&'a self, visit: &mut impl FnMut(Argument<'a>)) {
+        visit(self.argument(Select::Element));
     }
 
     #[inline(always)]
@@ -142,8 +143,9 @@ unsafe impl<B: Borrow + Send, I, const R: usize> Operand<I> for Whole<B, R> {
         self.0.has_unit_stride(column_major)
     }
 
-    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
-        arguments.push(self.0.argument(Select::Whole));
+    #[inline]
+    fn describe<'a>(&'a self, visit: &mut impl FnMut(Argument<'a>)) {
+        visit(self.0.argument(Select::Whole));
     }
 
     #[inline(always)]
@@ -173,8 +175,9 @@ unsafe impl<T: Value, I> Operand<I> for Uniform<T> {
         true
     }
 
-    fn describe<'a>(&'a self, arguments: &mut Vec<Argument<'a>>) {
-        arguments.push(Argument::Uniform(&self.0));
+    #[inline]
+    fn describe<'a>(&'a self, visit: &mut impl FnMut(Argument<'a>)) {
+        visit(Argument::Uniform(&self.0));
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use granum_tools_api::host::Host;
 
 use super::session;
 
-/// What the seam needs from a back end that queues work. Neither is called from the exit handler.
+/// What the seam needs from a back end that queues work. None is called from the exit handler.
 pub(crate) trait DeviceHooks: Send + Sync {
     /// The device, for the fence events that the seam reports.
     fn device(&self) -> Device;
@@ -20,6 +20,9 @@ pub(crate) trait DeviceHooks: Send + Sync {
 
     /// Delivers every outstanding device time, waiting if need be.
     fn collect(&self);
+
+    /// As [`collect`](Self::collect), and prints the errors that the program has not heard of.
+    fn finish(&self);
 }
 
 static DEVICES: Mutex<Vec<Weak<dyn DeviceHooks>>> = Mutex::new(Vec::new());
@@ -49,6 +52,10 @@ pub(super) fn forget_all() {
 
 pub(super) fn collect_times() {
     devices().iter().for_each(|device| device.collect());
+}
+
+pub(super) fn finish() {
+    devices().iter().for_each(|device| device.finish());
 }
 
 /// Reports `wait` as the program's own wait for `device`.

@@ -154,15 +154,13 @@ pub fn init(tools: Vec<Box<dyn Tool>>) -> Result<()> {
     }
 }
 
-/// Collects the times of queued GPU work and finishes the tools, which write their results.
-/// Kernels still run afterwards, unseen.
+/// Waits for queued GPU work, prints any fault in it that no call has returned, and finishes the
+/// tools, which write their results. Kernels still run afterwards, unseen.
 ///
 /// A program need not call this: tools finish when it exits. The exception is Windows, where
 /// `std::process::exit` runs no exit handler.
 pub fn finish() {
-    if PROCESS.get().is_some_and(|host| host.is_live()) {
-        devices::collect_times();
-    }
+    devices::finish();
     close(Host::finish);
 }
 

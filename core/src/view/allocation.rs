@@ -70,6 +70,7 @@ impl Allocation {
         }
     }
 
+    #[inline]
     pub(crate) fn buffer(&self) -> Option<&gpu::Buffer> {
         match &self.storage {
             Storage::Host(_) => None,

@@ -69,7 +69,7 @@ unsafe fn copy_elements<T: Value, const R: usize>(
     to: Raw<R>,
     from: ViewRef<'_, T, R>,
 ) -> Result<()> {
-    let threads = Backend::host_from_env()?.threads();
+    let threads = Backend::for_host_data().threads();
     // SAFETY: The caller's promise.
     unsafe { write_each(to, threads, move |index| *from.into_element(&index)) };
     Ok(())

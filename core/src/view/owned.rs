@@ -185,7 +185,7 @@ impl<T: Value, const R: usize> View<T, R> {
     /// If there is not enough memory, or a queued kernel failed.
     pub fn mirror(&self) -> Result<Self> {
         let label = format!("{}_mirror", self.label());
-        let mut mirror = Self::new_on(Backend::host_from_env()?, label, self.extents())?;
+        let mut mirror = Self::new_on(Backend::for_host_data(), label, self.extents())?;
         super::deep_copy(&mut mirror, self)?;
         Ok(mirror)
     }

@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use std::{fmt, slice};
 
 use super::{Allocation, Borrow};
+use crate::backend::Home;
 use crate::error::{Kind, name_view};
 use crate::{index, inline};
 
@@ -189,6 +190,21 @@ pub struct Layout<'a> {
 impl Layout<'_> {
     pub(crate) fn label(&self) -> Option<&str> {
         self.owner.map(Allocation::label)
+    }
+
+    /// On a device, the place in its buffer of the element at index 0.
+    #[cfg(feature = "gpu")]
+    pub(crate) fn offset(&self) -> usize {
+        self.first.addr() / self.element_bytes.max(1)
+    }
+
+    #[inline]
+    pub(crate) fn home(&self) -> Home {
+        #[cfg(feature = "gpu")]
+        if let Some(buffer) = self.buffer() {
+            return Home::Gpu(buffer.gpu());
+        }
+        Home::Host
     }
 
     pub(crate) fn is_on_host(&self) -> bool {

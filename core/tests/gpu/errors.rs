@@ -1,70 +1,10 @@
-//! Faults on the device, refusals before a launch, and a device that is lost.
-
-use std::thread;
+//! Refusals before a launch, and a device that is lost.
 
 use granum::gpu::Gpu;
 use granum::gpu::wgpu::{DeviceType, Features};
 use granum::prelude::*;
 
 use crate::support::{add_one, assert_says, cramped, default, element, private, view};
-
-#[kernel]
-fn shifted(i: usize, to: &mut u32, from: ViewRef<u32, 1>, by: usize) {
-    *to = from[i + by];
-}
-
-#[test]
-#[ignore = "needs mesa-vulkan-drivers"]
-fn an_index_out_of_range_is_an_error_at_the_next_fence_or_read() {
-    let gpu = private(Features::all());
-    let backend = Backend::Gpu(gpu);
-    let (from, mut to) = (
-        view(backend, "from", &[1, 2, 3]),
-        view(backend, "to", &[0; 3]),
-    );
-    let range = 3.on(backend);
-    let shift = |label, to: &mut View<u32, 1>, by| {
-        parallel_for(label, range, shifted(to, &from, by)).unwrap()
-    };
-
-    shift("good", &mut to, 0);
-    shift("bad", &mut to, 1);
-    shift("worse", &mut to, 2);
-    assert_says(gpu.fence(), "bad", &["index was out of range"]);
-    shift("read", &mut to, 1);
-    assert_says(to.to_vec(), "read", &["index was out of range"]);
-    shift("reduced", &mut to, 1);
-    assert_says(
-        parallel_reduce("sum", range, Sum, element(&to)),
-        "reduced",
-        &["out of range"],
-    );
-
-    shift("good", &mut to, 0);
-    assert_eq!(to.to_vec().unwrap(), [1, 2, 3]);
-}
-
-#[test]
-#[ignore = "needs mesa-vulkan-drivers"]
-fn a_fault_reaches_its_own_thread_and_those_that_use_its_output() {
-    let backend = Backend::Gpu(private(Features::all()));
-    let (from, mut to) = (
-        view(backend, "from", &[1, 2, 3]),
-        view(backend, "to", &[0; 3]),
-    );
-    parallel_for("bad", 3.on(backend), shifted(&mut to, &from, 1)).unwrap();
-    thread::scope(|scope| {
-        let stranger = scope.spawn(|| view(backend, "own", &[7_u32]).to_vec());
-        assert_eq!(stranger.join().unwrap().unwrap(), [7]);
-        assert_says(
-            scope.spawn(|| to.to_vec()).join().unwrap(),
-            "bad",
-            &["out of range"],
-        );
-    });
-    assert_says(to.to_vec(), "bad", &["out of range"]);
-    assert!(to.to_vec().is_ok());
-}
 
 #[kernel]
 fn count_to(_: usize, count: &mut u32, laps: u32) {

@@ -1,6 +1,9 @@
 //! The GPU back end, on the default adapter and on poorer devices made from it.
 
+mod callbacks;
 mod errors;
+mod faults;
+mod homes;
 mod passes;
 mod patterns;
 mod process;

@@ -6,11 +6,10 @@ use std::time::Duration;
 use granum_tools_api::{KernelKind, Shape};
 use wgpu::wgc::resource::ParentDevice;
 
-use super::Pair;
 use crate::gpu::context::{Context, Gpu};
 use crate::gpu::exit::Permit;
 use crate::gpu::service;
-use crate::gpu::timing::Stopwatch;
+use crate::gpu::timing::{Queries, Stopwatch};
 use crate::seam::{self, KernelLabel, Launch};
 
 /// Adds [`labelled`](Self::labelled) to wgpu's command encoder.
@@ -54,22 +53,16 @@ impl<'e, L: KernelLabel> LabelledPass<'e, L> {
     /// As [`wgpu::CommandEncoder::begin_compute_pass`].
     #[track_caller]
     pub fn begin_compute_pass(
-        self,
+        mut self,
         descriptor: &wgpu::ComputePassDescriptor<'_>,
     ) -> wgpu::ComputePass<'e> {
         let untimable = descriptor.timestamp_writes.is_some();
-        let Some(Pair {
-            timestamps,
-            first,
-            fate,
-        }) = self.watch(KernelKind::ComputePass, descriptor.label, untimable)
-        else {
+        let Some(pair) = self.watch(KernelKind::ComputePass, descriptor.label, untimable) else {
             return self.encoder.begin_compute_pass(descriptor);
         };
-        self.encoder.on_submitted_work_done(|| fate.ran());
         self.encoder
             .begin_compute_pass(&wgpu::ComputePassDescriptor {
-                timestamp_writes: Some(timestamps.around_compute_pass(first)),
+                timestamp_writes: Some(pair.around_compute_pass()),
                 ..*descriptor
             })
     }
@@ -77,26 +70,20 @@ impl<'e, L: KernelLabel> LabelledPass<'e, L> {
     /// As [`wgpu::CommandEncoder::begin_render_pass`].
     #[track_caller]
     pub fn begin_render_pass(
-        self,
+        mut self,
         descriptor: &wgpu::RenderPassDescriptor<'_>,
     ) -> wgpu::RenderPass<'e> {
         // A multiview pass writes one timestamp for each view, which would overrun its pair.
         let untimable =
             descriptor.timestamp_writes.is_some() || descriptor.multiview_mask.is_some();
-        let Some(Pair {
-            timestamps,
-            first,
-            fate,
-        }) = self.watch(KernelKind::RenderPass, descriptor.label, untimable)
-        else {
+        let Some(pair) = self.watch(KernelKind::RenderPass, descriptor.label, untimable) else {
             return self.encoder.begin_render_pass(descriptor);
         };
-        self.encoder.on_submitted_work_done(|| fate.ran());
         self.encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             timestamp_writes: Some(wgpu::RenderPassTimestampWrites {
-                query_set: &timestamps.queries,
-                beginning_of_pass_write_index: Some(first),
-                end_of_pass_write_index: Some(first + 1),
+                query_set: &pair.set,
+                beginning_of_pass_write_index: Some(pair.numbers.start),
+                end_of_pass_write_index: Some(pair.numbers.start + 1),
             }),
             ..descriptor.clone()
         })
@@ -104,7 +91,12 @@ impl<'e, L: KernelLabel> LabelledPass<'e, L> {
 
     /// Reports the pass, and returns its queries if it is to be timed.
     #[track_caller]
-    fn watch(&self, kind: KernelKind, own_label: Option<&str>, untimable: bool) -> Option<Pair> {
+    fn watch(
+        &mut self,
+        kind: KernelKind,
+        own_label: Option<&str>,
+        untimable: bool,
+    ) -> Option<Queries> {
         seam::host()?;
         let _permit = Permit::try_new()?;
         let gpu = self.gpu()?;
@@ -141,7 +133,7 @@ impl<'e, L: KernelLabel> LabelledPass<'e, L> {
             return None;
         }
         service::wait_at_thread_end(gpu);
-        passes.add(device, &queue.timeline, stopwatch)
+        passes.add(device, &queue.timing, self.encoder, stopwatch)
     }
 
     /// The GPU that the encoder was made on.

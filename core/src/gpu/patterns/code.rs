@@ -9,12 +9,15 @@ use crate::error::Result;
 use crate::gpu::buffer::Buffer;
 use crate::gpu::context::Gpu;
 use crate::gpu::failure::Failure;
+use crate::gpu::faults::{Access, Footprint};
 use crate::gpu::memo::Memo;
 use crate::gpu::pipeline::{Author, Pipeline, Shader, Signature, Slot, Values};
 use crate::gpu::queue::MAX_VALUE_BYTES;
 use crate::gpu::skeleton::{self, Dialect, Skeleton};
 use crate::index::MAX_RANK;
-use crate::shader::{self, Form, Part, Refusal, Target, TeamShape, Wgsl};
+use crate::operand::Select;
+use crate::shader::{self, Form, Part, Refusal, Target, TeamShape, Use, Wgsl};
+use crate::view::Layout;
 
 /// Every translation that one device has made.
 pub(in crate::gpu) type Programs = Memo<Vec<Form>, Arc<Translations>>;
@@ -38,6 +41,7 @@ pub(super) struct Code<'a> {
     translations: Arc<Translations>,
     pub(super) words: Vec<u32>,
     pub(super) buffers: Vec<&'a Buffer>,
+    views: Vec<(Layout<'a>, Select<'a>)>,
 }
 
 impl<'a> Code<'a> {
@@ -74,6 +78,25 @@ impl<'a> Code<'a> {
             key: inputs.key,
             words: inputs.words,
             buffers,
+            views: inputs.views,
+        })
+    }
+
+    /// What `program` does with each view, at the indices with these `extents` below `end`.
+    pub(super) fn accesses(
+        &self,
+        program: &Program,
+        end: &[usize],
+        extents: &[usize],
+    ) -> impl Iterator<Item = Access> {
+        let views = self.views.iter().zip(&program.wgsl.uses);
+        views.map(move |(&(view, select), &how)| {
+            let (footprint, is_exact) = Footprint::of_items(view, select, end, extents);
+            let overwrites = how.overwrites && is_exact;
+            let buffer = view
+                .buffer()
+                .expect("the views were found to be on the GPU");
+            buffer.spoilage.access(footprint, Use { overwrites, ..how })
         })
     }
 
@@ -86,7 +109,7 @@ impl<'a> Code<'a> {
                 i64: has(Features::SHADER_INT64),
                 atomic_i64: has(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS),
                 atomic_f32: has(Features::SHADER_FLOAT32_ATOMIC),
-                subgroup: self.gpu.context().device.subgroup(),
+                subgroup: self.gpu.context().subgroup(),
                 first_binding: skeleton::FIRST_BINDING,
                 team,
             };
@@ -122,8 +145,8 @@ impl<'a> Code<'a> {
         let immediates = device.features.contains(Features::IMMEDIATES)
             && bytes <= device.limits.max_immediate_size;
         let dialect = Dialect {
-            subgroups: device.subgroup().is_some(),
-            lanes: device.lanes(),
+            subgroups: context.subgroup().is_some(),
+            lanes: context.lanes(),
             immediates,
             cuts_loops: device.is_software(),
             accumulator: wgsl.accumulator.as_deref(),
@@ -157,6 +180,7 @@ impl<'a> Code<'a> {
         .join("\n");
         let author = Author::Granum {
             every_loop_ends: !wgsl.unbounded_loop,
+            lanes_share_buffers: wgsl.lanes_share_buffers,
         };
         context.bindings.compile(
             device,

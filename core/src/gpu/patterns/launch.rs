@@ -9,14 +9,17 @@ use super::shapes::{Division, Shapes};
 use crate::Backend;
 use crate::call::Call;
 use crate::error::Result;
-use crate::gpu::buffer::Buffer;
+use crate::gpu::buffer::{Buffer, Origin};
 use crate::gpu::context::Gpu;
 use crate::gpu::exit::Permit;
 use crate::gpu::failure::Failure;
-use crate::gpu::queue::{Dispatch, Job};
-use crate::gpu::skeleton::{Header, Skeleton};
+use crate::gpu::faults::Access;
+use crate::gpu::pipeline::Dispatch;
+use crate::gpu::queue::Job;
+use crate::gpu::skeleton::{End, Header, Skeleton};
 use crate::gpu::tiling::Space;
 use crate::gpu::timing::Stopwatch;
+use crate::policy::Geometry;
 use crate::seam::{self, Watch};
 
 /// A kernel that the tools have seen begin.
@@ -24,9 +27,11 @@ use crate::seam::{self, Watch};
 pub(super) struct Launch<'a> {
     gpu: Gpu,
     label: Cow<'a, str>,
+    geometry: Geometry,
     items: u64,
     watch: Watch,
     dispatches: Vec<Dispatch>,
+    accesses: Vec<Access>,
     compiling: Duration,
     partials: Option<Arc<Buffer>>,
 }
@@ -38,9 +43,11 @@ impl<'a> Launch<'a> {
         let launch = Self {
             gpu,
             label: call.label(),
+            geometry: call.geometry,
             items: shapes.space.items(),
             watch,
             dispatches: Vec::new(),
+            accesses: Vec::new(),
             compiling: Duration::ZERO,
             partials: None,
         };
@@ -80,9 +87,14 @@ impl<'a> Launch<'a> {
         let context = self.gpu.context();
         let program = code.program(skeleton.team())?;
         let pipeline = code.pipeline(&self.label, &program, skeleton, &mut self.compiling)?;
-        for (buffer, &written) in code.buffers.iter().zip(&program.wgsl.written) {
-            buffer.writer.touch(written);
-        }
+        let (end, extents) = match skeleton {
+            Skeleton::Fold {
+                end: End::Output, ..
+            } => (&[1][..], &[1][..]),
+            _ => (self.geometry.end(), self.geometry.extents()),
+        };
+        let first_view = self.accesses.len() as u32;
+        self.accesses.extend(code.accesses(&program, end, extents));
         let partials = self.partials.as_deref().filter(|_| skeleton.has_partials());
         let group = context.bind(
             &pipeline,
@@ -93,6 +105,7 @@ impl<'a> Launch<'a> {
             groups: skeleton.groups(&space),
             grid,
             coarse,
+            first_view,
             space,
         }
         .words(&code.words);
@@ -114,7 +127,7 @@ impl<'a> Launch<'a> {
     /// As [`Self::queue`], and then waits for `bytes` of the partial totals at `offset`.
     pub(super) fn read(mut self, offset: u64, bytes: u64, reason: &str) -> Result<Vec<u8>> {
         let partials = self.partials.take().expect("room was reserved");
-        let download = partials.read(offset..offset + bytes, Some(self.job()))?;
+        let download = partials.read(offset..offset + bytes, Origin::Total(self.job()))?;
         drop(self.watch);
         seam::fence(reason, self.gpu.identity(), || {
             download.wait(<[u8]>::to_vec)
@@ -130,6 +143,7 @@ impl<'a> Launch<'a> {
         Job {
             label: &self.label,
             dispatches: std::mem::take(&mut self.dispatches),
+            accesses: std::mem::take(&mut self.accesses),
             items: self.items,
             stopwatch,
         }

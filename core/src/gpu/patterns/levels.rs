@@ -16,7 +16,7 @@ pub(super) type Total = Option<Vec<u8>>;
 
 /// What a workgroup needs to reduce, or to scan, values of `bytes` each.
 pub(super) fn demand(gpu: Gpu, bytes: u64, scans: bool) -> Demand {
-    let device = &gpu.context().device;
+    let context = gpu.context();
     // A scan's threads wait for each other three times, which costs less in small workgroups.
     let (threads, items) = if scans {
         (THREADS / 2, 8)
@@ -28,8 +28,8 @@ pub(super) fn demand(gpu: Gpu, bytes: u64, scans: bool) -> Demand {
         items,
         in_order: false,
         row_bytes: bytes,
-        lanes: device.lanes(),
-        thread_bytes: if device.subgroup().is_some() {
+        lanes: context.lanes(),
+        thread_bytes: if context.subgroup().is_some() {
             0
         } else {
             bytes

@@ -225,6 +225,7 @@ pub(super) fn scan(call: &Call<'_>, gpu: Gpu, reducer: &BoundReducer) -> Result<
 
 /// The largest and the recommended shapes for the call's kernel.
 pub(super) fn limits(call: &Call<'_>, gpu: Gpu) -> Result<Limits> {
+    let _permit = Permit::new()?;
     let body = Described::new(call.kernel);
     let code = Code::new(gpu, &[("body", Some(body.part()?))])?;
     let value_bytes = call.kernel.value_bytes().next_multiple_of(4) as u64;

@@ -1,11 +1,11 @@
 //! How a team becomes a workgroup, and which teams a device has room for.
 
 use granum_tools_api::Shape;
-use wgpu::Features;
 
 use super::code::Code;
 use crate::error::{Kind, Result};
 use crate::gpu::failure::Failure;
+use crate::gpu::subgroups;
 use crate::gpu::tiling::{halves, max_threads};
 use crate::shader::TeamShape;
 
@@ -53,9 +53,14 @@ impl<'a> Teams<'a> {
             limit.into(),
             "give each team less to do",
         )?;
-        let has_lanes =
-            alone.wgsl.vector_phase && device.features.contains(Features::SUBGROUP_BARRIER);
-        let max_lanes = device.subgroup().filter(|_| has_lanes).unwrap_or(1);
+        let has_lanes = alone.wgsl.vector_phase
+            && subgroups::can_order_lanes(device, alone.wgsl.lanes_share_buffers);
+        let max_lanes = code
+            .gpu
+            .context()
+            .subgroup()
+            .filter(|_| has_lanes)
+            .unwrap_or(1);
         let is_sparse = alone.wgsl.vector_phase && !alone.wgsl.whole_vector;
         let (automatic_threads, lanes) = if is_sparse {
             AUTOMATIC_SPARSE

@@ -1,20 +1,23 @@
-//! Work that shares one submission, and how it becomes wgpu commands.
+//! Work that shares one submission.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use granum_tools_api::Thread;
-use wgpu::{BufferUsages, Features};
+use wgpu::BufferUsages;
 
+use super::encoder::Encoder;
+use crate::error::Result;
 use crate::gpu::device::{Device, Readback, create_buffer};
-use crate::gpu::pipeline::{Author, Pipeline, Values};
-use crate::gpu::timing::{Stopwatch, Timestamps};
+use crate::gpu::faults::{Access, Faults, Outcome};
+use crate::gpu::pipeline::{Author, Dispatch};
+use crate::gpu::timing::{Queries, Stopwatch, Timing};
+use crate::shader::Status;
 
 /// The most kernels and copies in a batch.
-const MAX_COMMANDS: usize = Timestamps::COUNT as usize / 2;
-/// Each kernel has one word in which it reports faults.
-const STATUS_BYTES: u64 = MAX_COMMANDS as u64 * 4;
+const MAX_COMMANDS: usize = 256;
+/// Each kernel has a [`Status`] in which it reports faults.
+const STATUS_BYTES: u64 = (MAX_COMMANDS * size_of::<Status>()) as u64;
 /// The room for the values of one batch's dispatches.
 const UNIFORM_BYTES: usize = 256 << 10;
 /// The most bytes of values for one dispatch, which every device can bind as a uniform.
@@ -38,15 +41,6 @@ impl Shared {
     }
 }
 
-/// One dispatch of a kernel, which may need several.
-#[derive(Debug)]
-pub(in crate::gpu) struct Dispatch<V = Vec<u32>> {
-    pub(in crate::gpu) pipeline: Arc<Pipeline>,
-    pub(in crate::gpu) group: wgpu::BindGroup,
-    pub(in crate::gpu) values: V,
-    pub(in crate::gpu) grid: [u32; 3],
-}
-
 /// A copy from one buffer to another.
 #[derive(Debug)]
 pub(in crate::gpu) struct Transfer {
@@ -66,30 +60,39 @@ enum Command {
 
 /// What is kept of a kernel until it has run.
 #[derive(Debug)]
-pub(super) struct Record {
+struct Record {
     /// Where its label is in [`Batch::labels`].
-    pub(super) label: Range<usize>,
-    pub(super) caller: Thread,
-    pub(super) stopwatch: Option<Stopwatch>,
-    /// The numbers of its two timestamps.
-    pub(super) stamps: [u32; 2],
+    label: Range<usize>,
+    caller: Thread,
+    stopwatch: Option<Stopwatch>,
+    /// Its two timestamps, once it has been encoded with them.
+    pair: Option<Queries>,
+}
+
+/// A kernel, a copy or an upload, as faults are followed through it.
+#[derive(Debug)]
+struct Step {
+    /// Where its accesses are in [`Batch::accesses`].
+    accesses: Range<usize>,
+    /// The number of its record, if it is a kernel.
+    kernel: Option<usize>,
 }
 
 /// Commands in order, and the memory in which their outcome comes back. It is used again.
 #[derive(Debug)]
 pub(super) struct Batch {
     commands: Vec<Command>,
-    pub(super) records: Vec<Record>,
-    pub(super) labels: String,
+    records: Vec<Record>,
+    labels: String,
+    steps: Vec<Step>,
+    accesses: Vec<Access>,
     /// Whether some pipeline runs for the first time.
     pub(super) has_new_pipeline: bool,
     /// Each with the place of its values.
     dispatches: Vec<Dispatch<Range<usize>>>,
     /// Laid out as the uniform buffer is.
     values: Vec<u8>,
-    /// The status words, then the timestamps.
-    pub(super) outcome: Readback,
-    timestamps: Option<Timestamps>,
+    pub(super) statuses: Readback,
 }
 
 impl Batch {
@@ -98,11 +101,12 @@ impl Batch {
             commands: Vec::new(),
             records: Vec::new(),
             labels: String::new(),
+            steps: Vec::new(),
+            accesses: Vec::new(),
             has_new_pipeline: false,
             dispatches: Vec::new(),
             values: Vec::new(),
-            outcome: Readback::new(device, STATUS_BYTES + Timestamps::BYTES),
-            timestamps: None,
+            statuses: Readback::new(device, STATUS_BYTES),
         }
     }
 
@@ -110,8 +114,13 @@ impl Batch {
         self.commands.is_empty()
     }
 
-    pub(super) fn is_timed(&self) -> bool {
-        self.records.iter().any(|record| record.stopwatch.is_some())
+    /// How many of its kernels are timed.
+    pub(super) fn timed(&self) -> usize {
+        let stopwatches = self
+            .records
+            .iter()
+            .filter_map(|record| record.stopwatch.as_ref());
+        stopwatches.count()
     }
 
     /// Whether a kernel of these dispatches fits, with a copy of its result.
@@ -124,6 +133,7 @@ impl Batch {
         &mut self,
         label: &str,
         dispatches: Vec<Dispatch>,
+        accesses: Vec<Access>,
         stopwatch: Option<Stopwatch>,
     ) {
         let (number, first) = (self.records.len(), self.dispatches.len());
@@ -158,8 +168,21 @@ impl Batch {
             label: start..self.labels.len(),
             caller: Thread::current(),
             stopwatch,
-            stamps: [0; 2],
+            pair: None,
         });
+        self.push_step(accesses, Some(number));
+    }
+
+    /// Adds a step that has these `accesses`, and is the kernel of that number if it is one.
+    pub(super) fn push_step(
+        &mut self,
+        accesses: impl IntoIterator<Item = Access>,
+        kernel: Option<usize>,
+    ) {
+        let first = self.accesses.len();
+        self.accesses.extend(accesses);
+        let accesses = first..self.accesses.len();
+        self.steps.push(Step { accesses, kernel });
     }
 
     pub(super) fn push_transfer(&mut self, transfer: Transfer) {
@@ -167,11 +190,16 @@ impl Batch {
     }
 
     /// Turns the commands into a command buffer, and writes their values to the queue.
-    pub(super) fn encode(&mut self, device: &Device, shared: &Shared) -> wgpu::CommandBuffer {
-        if self.is_timed() {
-            self.timestamps
-                .get_or_insert_with(|| Timestamps::new(&device.raw));
-        }
+    pub(super) fn encode(
+        &mut self,
+        device: &Device,
+        shared: &Shared,
+        timing: &Timing,
+    ) -> wgpu::CommandBuffer {
+        let queries = match self.timed() {
+            0 => None,
+            kernels => timing.queries(device, 2 * kernels as u32),
+        };
         let mut encoder = Encoder::new(device, &self.values);
         for command in self.commands.drain(..) {
             match command {
@@ -183,25 +211,18 @@ impl Batch {
                 Command::Kernel { dispatches, number } => {
                     let (record, dispatches) =
                         (&mut self.records[number], &self.dispatches[dispatches]);
-                    match self
-                        .timestamps
-                        .as_ref()
-                        .filter(|_| record.stopwatch.is_some())
-                    {
-                        Some(timestamps) => record.stamps = encoder.timed(dispatches, timestamps),
+                    match queries.as_ref().filter(|_| record.stopwatch.is_some()) {
+                        Some(queries) => record.pair = Some(encoder.timed(dispatches, queries)),
                         None => encoder.untimed(dispatches),
                     }
                 }
             }
         }
 
-        let stamps = encoder.stamps;
+        let bytes = (self.records.len().max(1) * size_of::<Status>()) as u64;
         let raw = encoder.outside_pass();
-        raw.copy_buffer_to_buffer(&shared.status, 0, &self.outcome.buffer, 0, STATUS_BYTES);
-        raw.clear_buffer(&shared.status, 0, None);
-        if let Some(timestamps) = self.timestamps.as_ref().filter(|_| stamps > 0) {
-            timestamps.copy_to(raw, stamps, &self.outcome.buffer, STATUS_BYTES);
-        }
+        raw.copy_buffer_to_buffer(&shared.status, 0, &self.statuses.buffer, 0, bytes);
+        raw.clear_buffer(&shared.status, 0, Some(bytes));
         if encoder.has_uniforms {
             device.queue.write_buffer(&shared.uniforms, 0, &self.values);
         }
@@ -211,10 +232,27 @@ impl Batch {
         commands
     }
 
-    /// Splits the bytes of [`Self::outcome`] into status words and timestamps.
-    pub(super) fn split(outcome: &[u8]) -> (&[u32], &[u64]) {
-        let (status, ticks) = outcome.split_at(STATUS_BYTES as usize);
-        (bytemuck::cast_slice(status), bytemuck::cast_slice(ticks))
+    /// Follows faults through the steps, which have finished. An error is the loss of the device.
+    pub(super) fn replay(&mut self, device: &Device, faults: &Faults) -> Result<()> {
+        self.statuses.read(device, |bytes| {
+            let statuses: &[[u32; 4]] = bytemuck::cast_slice(bytes);
+            for Step { accesses, kernel } in self.steps.drain(..) {
+                let outcome = kernel.map(|number| Outcome {
+                    label: &self.labels[self.records[number].label.clone()],
+                    caller: self.records[number].caller,
+                    status: Status(statuses[number]),
+                });
+                faults.replay(&self.accesses[accesses], outcome);
+            }
+        })
+    }
+
+    /// Empties a batch that has been replayed, and gives each timed kernel with its timestamps.
+    pub(super) fn clear(&mut self) -> impl Iterator<Item = (Stopwatch, Option<Queries>)> {
+        self.accesses.clear();
+        self.labels.clear();
+        let records = self.records.drain(..);
+        records.filter_map(|record| Some((record.stopwatch?, record.pair)))
     }
 }
 
@@ -225,116 +263,4 @@ fn room(dispatches: &[Dispatch]) -> usize {
     let room =
         |dispatch: &Dispatch| (dispatch.values.len() * 4).next_multiple_of(UNIFORM_ALIGNMENT);
     dispatches.iter().map(room).sum()
-}
-
-/// A command encoder that keeps one compute pass open for as long as it can.
-struct Encoder<'a> {
-    pass: Option<wgpu::ComputePass<'static>>,
-    raw: wgpu::CommandEncoder,
-    values: &'a [u8],
-    has_uniforms: bool,
-    stamps_inside_passes: bool,
-    /// How many timestamps were written.
-    stamps: u32,
-    /// Nothing was encoded since the latest timestamp.
-    just_stamped: bool,
-}
-
-impl<'a> Encoder<'a> {
-    fn new(device: &Device, values: &'a [u8]) -> Self {
-        Self {
-            pass: None,
-            raw: device.raw.create_command_encoder(&Default::default()),
-            values,
-            has_uniforms: false,
-            stamps_inside_passes: device
-                .features
-                .contains(Features::TIMESTAMP_QUERY_INSIDE_PASSES),
-            stamps: 0,
-            just_stamped: false,
-        }
-    }
-
-    fn finish(self) -> wgpu::CommandBuffer {
-        drop(self.pass);
-        self.raw.finish()
-    }
-
-    fn outside_pass(&mut self) -> &mut wgpu::CommandEncoder {
-        self.pass = None;
-        self.just_stamped = false;
-        &mut self.raw
-    }
-
-    fn pass(&mut self) -> &mut wgpu::ComputePass<'static> {
-        self.pass.get_or_insert_with(|| {
-            self.raw
-                .begin_compute_pass(&Default::default())
-                .forget_lifetime()
-        })
-    }
-
-    fn untimed(&mut self, dispatches: &[Dispatch<Range<usize>>]) {
-        self.just_stamped = false;
-        for Dispatch {
-            pipeline,
-            group,
-            values,
-            grid,
-        } in dispatches
-        {
-            let (offset, values) = (values.start as u32, &self.values[values.clone()]);
-            self.pass().set_pipeline(&pipeline.raw);
-            match pipeline.layout.signature.values {
-                Values::None => self.pass().set_bind_group(0, group, &[]),
-                Values::Immediate { .. } => {
-                    self.pass().set_bind_group(0, group, &[]);
-                    self.pass().set_immediates(0, values);
-                }
-                Values::Uniform { .. } => {
-                    self.has_uniforms = true;
-                    self.pass().set_bind_group(0, group, &[offset]);
-                }
-            }
-            self.pass().dispatch_workgroups(grid[0], grid[1], grid[2]);
-        }
-    }
-
-    /// Encodes a kernel between two timestamps, and returns their numbers.
-    fn timed(
-        &mut self,
-        dispatches: &[Dispatch<Range<usize>>],
-        timestamps: &Timestamps,
-    ) -> [u32; 2] {
-        if self.stamps_inside_passes {
-            // Kernels in a row share a timestamp, which halves the cost of timing them.
-            if !self.just_stamped {
-                self.stamp(&timestamps.queries);
-            }
-            self.untimed(dispatches);
-            self.stamp(&timestamps.queries);
-        } else {
-            let timestamp_writes = Some(timestamps.around_compute_pass(self.stamps));
-            self.stamps += 2;
-            let pass = wgpu::ComputePassDescriptor {
-                label: None,
-                timestamp_writes,
-            };
-            self.pass = Some(
-                self.outside_pass()
-                    .begin_compute_pass(&pass)
-                    .forget_lifetime(),
-            );
-            self.untimed(dispatches);
-            self.outside_pass();
-        }
-        [self.stamps - 2, self.stamps - 1]
-    }
-
-    fn stamp(&mut self, queries: &wgpu::QuerySet) {
-        let number = self.stamps;
-        self.pass().write_timestamp(queries, number);
-        self.stamps += 1;
-        self.just_stamped = true;
-    }
 }

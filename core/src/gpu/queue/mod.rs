@@ -3,13 +3,13 @@
 //! A submission costs as much as ten dispatches, so commands gather in an open batch. It is
 //! submitted when it is full, when it holds enough work to pay for the submission, before an
 //! upload or a wait, and by the [`service`](super::service) thread once it has lain a short while.
-//! A finished batch is *retired*: its faults are kept for the next wait, its times go to the
-//! tools, and its memory is used again.
+//! A finished batch is *retired*: its faults are followed through the data, its timestamps are
+//! handed on to be fetched, and its memory is used again.
 //!
 //! Neither lock is held while waiting for the device, and tools are never called under `state`.
 
 mod batch;
-mod faults;
+mod encoder;
 
 use std::collections::VecDeque;
 use std::mem;
@@ -19,16 +19,16 @@ use std::time::{Duration, Instant};
 use granum_tools_api::Time;
 use parking_lot::{Mutex, MutexGuard};
 
-pub(super) use batch::{Dispatch, MAX_VALUE_BYTES, Shared, Transfer};
-pub(super) use faults::{Scope, Writer};
+pub(super) use batch::{MAX_VALUE_BYTES, Shared, Transfer};
 
+use super::callbacks::Inside;
 use super::device::Device;
 use super::exit;
-use super::timeline::{Source, Timeline};
-use super::timing::{self, Reading, Stopwatch};
+use super::faults::{Access, Faults};
+use super::pipeline::Dispatch;
+use super::timing::{NO_QUERIES, Source, Stopwatch, Timed, Timing};
 use crate::error::Result;
 use batch::Batch;
-use faults::Faults;
 
 /// The host waits rather than run further ahead of the device than this.
 const MAX_BATCHES_IN_FLIGHT: usize = 16;
@@ -42,6 +42,8 @@ const WORTH_A_SUBMISSION: u64 = 1 << 24;
 pub(super) struct Job<'a> {
     pub(super) label: &'a str,
     pub(super) dispatches: Vec<Dispatch>,
+    /// One for each of its views, in the order in which a fault numbers them.
+    pub(super) accesses: Vec<Access>,
     /// The size of its index space, as a guess at its cost.
     pub(super) items: u64,
     pub(super) stopwatch: Option<Stopwatch>,
@@ -55,11 +57,12 @@ pub(super) struct Queue {
     pub(super) shared: Shared,
     state: Mutex<State>,
     /// Held while retiring, so that batches retire in order.
-    pub(super) timeline: Mutex<Timeline>,
+    retiring: Mutex<()>,
     retired: AtomicU64,
     /// The bytes of dropped buffers that no batch has been charged with yet.
     dropped: AtomicU64,
-    faults: Faults,
+    pub(super) faults: Faults,
+    pub(super) timing: Timing,
 }
 
 #[derive(Debug, Default)]
@@ -100,10 +103,11 @@ impl Queue {
         Self {
             shared: Shared::new(&device.raw),
             state: Mutex::default(),
-            timeline: Mutex::new(Timeline::new(device.queue.get_timestamp_period())),
+            retiring: Mutex::default(),
             retired: AtomicU64::new(0),
             dropped: AtomicU64::new(0),
             faults: Faults::default(),
+            timing: Timing::new(device),
         }
     }
 
@@ -142,15 +146,10 @@ impl Queue {
         device.alive()
     }
 
-    /// The oldest fault that this thread should hear of.
-    pub(super) fn check(&self, scope: Scope) -> Result<()> {
-        self.faults.take(scope)
-    }
-
     /// Retires every batch that has finished. It does not wait.
     pub(super) fn retire(&self, device: &Device) {
-        let mut timeline = self.timeline.lock();
-        let finished = |oldest: &mut InFlight| oldest.batch.outcome.is_answered(device);
+        let _retiring = self.retiring.lock();
+        let finished = |oldest: &mut InFlight| oldest.batch.statuses.is_answered(device);
         let next = || self.state.lock().in_flight.pop_front_if(finished);
         while let Some(InFlight {
             mut batch,
@@ -162,32 +161,24 @@ impl Queue {
             if mem::take(&mut batch.has_new_pipeline) {
                 exit::precede_driver();
             }
-            let mut readings = Vec::new();
-            let read = batch.outcome.read(device, |bytes| {
-                let (statuses, ticks) = Batch::split(bytes);
-                for (record, &status) in batch.records.drain(..).zip(statuses) {
-                    if status != 0 {
-                        self.faults
-                            .raise(&batch.labels[record.label], status, record.caller);
+            let is_whole = batch.replay(device, &self.faults).is_ok();
+            let (mut finished, mut seen) = (Vec::new(), None);
+            for (stopwatch, pair) in batch.clear() {
+                match pair {
+                    _ if !is_whole => stopwatch.missing("the device was lost"),
+                    None => stopwatch.missing(NO_QUERIES),
+                    Some(pair) => {
+                        let timed = Timed {
+                            stopwatch: Some(stopwatch),
+                            source: Source::Kernels,
+                            window: sent..*seen.get_or_insert_with(Time::now),
+                        };
+                        finished.push((timed, pair));
                     }
-                    let [start, end] = record.stamps.map(|stamp| ticks[stamp as usize]);
-                    readings.extend(record.stopwatch.map(|stopwatch| Reading {
-                        stopwatch,
-                        ticks: start..end,
-                        sent,
-                    }));
                 }
-            });
-            timing::deliver(&mut timeline, Source::Kernels, readings);
-            for stopwatch in batch
-                .records
-                .drain(..)
-                .filter_map(|record| record.stopwatch)
-            {
-                stopwatch.missing("the device was lost");
             }
-            if read.is_ok() {
-                batch.labels.clear();
+            self.timing.add_finished(finished);
+            if is_whole {
                 self.state.lock().spare.push(batch);
             }
             self.retired.store(serial, Ordering::Release);
@@ -207,7 +198,7 @@ impl Tail<'_> {
         let enough = WORTH_A_SUBMISSION << (2 * self.state.in_flight.len().min(16));
         let open = self.room_for(&job.dispatches);
         open.batch
-            .push_kernel(job.label, job.dispatches, job.stopwatch);
+            .push_kernel(job.label, job.dispatches, job.accesses, job.stopwatch);
         open.items = open.items.saturating_add(job.items);
         let is_worth_it = open.items >= enough;
         if let Some(result) = result {
@@ -218,11 +209,19 @@ impl Tail<'_> {
         }
     }
 
-    pub(super) fn copy(&mut self, transfer: Transfer) {
-        self.room_for(&[]).batch.push_transfer(transfer);
+    pub(super) fn copy(&mut self, transfer: Transfer, accesses: [Access; 2]) {
+        let batch = &mut self.room_for(&[]).batch;
+        batch.push_transfer(transfer);
+        batch.push_step(accesses, None);
     }
 
-    pub(super) fn upload(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
+    pub(super) fn upload(
+        &mut self,
+        buffer: &wgpu::Buffer,
+        offset: u64,
+        bytes: &[u8],
+        access: Access,
+    ) {
         // The write happens at the start of the next submission, ahead of its commands.
         if self
             .state
@@ -234,7 +233,9 @@ impl Tail<'_> {
         }
         self.device
             .or_lose(|_| self.device.queue.write_buffer(buffer, offset, bytes));
-        self.room_for(&[]).held_bytes += bytes.len() as u64;
+        let open = self.room_for(&[]);
+        open.held_bytes += bytes.len() as u64;
+        open.batch.push_step([access], None);
     }
 
     /// The batch that the caller must wait for, if the queue has grown too large.
@@ -285,12 +286,12 @@ impl Tail<'_> {
         {
             let mut sent = Time::default();
             let submission = device.or_lose(|_| {
-                let commands = batch.encode(device, &queue.shared);
-                if batch.is_timed() {
+                let commands = batch.encode(device, &queue.shared, &queue.timing);
+                if batch.timed() > 0 {
                     sent = Time::now();
                 }
-                let submission = device.queue.submit([commands]);
-                batch.outcome.request();
+                let submission = Inside::Batch.during(|| device.queue.submit([commands]));
+                batch.statuses.request();
                 submission
             });
             state.submitted += 1;

@@ -8,7 +8,7 @@ mod tile;
 use std::fmt::Write;
 
 use super::tiling::{Space, Tiling, folded_grid};
-use crate::shader::{Faults, TeamShape};
+use crate::shader::{Fault, TeamShape};
 
 /// The binding of the parameters, where they are not immediates.
 pub(super) const PARAMS_BINDING: u32 = 0;
@@ -90,6 +90,8 @@ pub(super) struct Header {
     pub(super) grid: [u32; 3],
     /// Where the totals of this dispatch's tiles are among the partial totals.
     pub(super) coarse: u32,
+    /// How many views the kernel's earlier dispatches have, so that a fault can name one.
+    pub(super) first_view: u32,
     pub(super) space: Space,
 }
 
@@ -100,11 +102,12 @@ impl Header {
             groups,
             grid,
             coarse,
+            first_view,
             space,
         } = *self;
         let len = params_words(space.rank, kernel_words.len());
         let mut words = Vec::with_capacity(len);
-        words.extend([0, groups, grid[0], grid[1], coarse, 0]);
+        words.extend([0, groups, grid[0], grid[1], coarse, first_view, 0, 0]);
         words.extend((0..space.rank).flat_map(|axis| [space.begin[axis], space.extents[axis]]));
         words.extend(kernel_words);
         words.resize(len, 0);
@@ -114,7 +117,7 @@ impl Header {
 
 /// The length of `Params`, padded as a uniform must be.
 pub(super) fn params_words(rank: usize, kernel_words: usize) -> usize {
-    (6 + 2 * rank + kernel_words).next_multiple_of(4)
+    (8 + 2 * rank + kernel_words).next_multiple_of(4)
 }
 
 impl Skeleton {
@@ -200,7 +203,7 @@ impl Skeleton {
     fn declarations(self, dialect: Dialect<'_>, fields: &str) -> String {
         let mut text = String::from(
             "struct Params { status: u32, groups: u32, grid_x: u32, grid_y: u32, coarse: u32, \
-             unused: u32, ",
+             first_view: u32, zero: u32, unused: u32, ",
         );
         for axis in 0..self.rank() {
             let _ = write!(text, "begin_{axis}: u32, extent_{axis}: u32, ");
@@ -212,7 +215,7 @@ impl Skeleton {
                 "{fields}}}\n@group(0) @binding({PARAMS_BINDING}) var<uniform> params: Params;"
             ),
         };
-        let (cuts_loops, loop_cut) = (dialect.cuts_loops, Faults::LOOP_CUT);
+        let (cuts_loops, loop_cut) = (dialect.cuts_loops, Fault::LoopCut.bit());
         let _ = writeln!(
             text,
             "const CUTS_LOOPS = {cuts_loops};\nconst LOOP_CUT = {loop_cut}u;"

@@ -1,6 +1,16 @@
 // What every skeleton starts with.
 
-@group(0) @binding(1) var<storage, read_write> statuses: array<atomic<u32>>;
+// What a kernel reports: the bits of its faults, and one index that was out of range.
+struct Status {
+    faults: atomic<u32>,
+    site: u32,
+    index: u32,
+    extent: u32,
+}
+
+const OUT_OF_RANGE = 1u;
+
+@group(0) @binding(1) var<storage, read_write> statuses: array<Status>;
 
 // The workgroup's number. A long row of workgroups is folded into several, so the last few of
 // the grid may lie past `params.groups`.
@@ -14,15 +24,21 @@ fn report_faults() {
     if CUTS_LOOPS {
         // Mesa's software driver gives an invocation a budget of laps for all of its loops. Once
         // that is spent, each loop ends after one lap. This one wants two, unknown to the compiler.
-        let wanted = 2u + (params.status >> 31u);
+        let wanted = 2u + params.zero;
         var laps = 0u;
         loop {
             laps++;
             continuing { break if laps >= wanted; }
         }
-        found |= select(0u, LOOP_CUT, laps < wanted);
+        found.x |= select(0u, LOOP_CUT, laps < wanted);
     }
-    if found != 0u {
-        atomicOr(&statuses[params.status], found);
+    if found.x != 0u {
+        let status = &statuses[params.status];
+        // The first invocation with a bad index tells of it.
+        if (found.x & ~atomicOr(&status.faults, found.x) & OUT_OF_RANGE) != 0u {
+            status.site = found.y + params.first_view;
+            status.index = found.z;
+            status.extent = found.w;
+        }
     }
 }

@@ -20,7 +20,7 @@ pub(super) struct Timeline {
 
 /// Work whose timestamps are read in the order in which it ran.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Source {
+pub(in crate::gpu) enum Source {
     Kernels,
     Passes,
 }
@@ -34,9 +34,10 @@ impl Timeline {
         }
     }
 
-    /// Whether a pair of timestamps can be believed. Some drivers give zeros, or swap a pair.
+    /// Whether a pair of timestamps can be believed. Some drivers give zeros, or swap a pair, and
+    /// Metal gives all ones for a sample that failed.
     pub(super) fn is_sound(ticks: &Range<u64>) -> bool {
-        0 < ticks.start && ticks.start <= ticks.end
+        0 < ticks.start && ticks.start <= ticks.end && ticks.end < u64::MAX
     }
 
     /// Takes in that the work at `ticks` lay within `window` on the host's clock.
@@ -85,6 +86,12 @@ mod tests {
             [(0, 0), (0, 9), (9, 0), (9, 8), (9, 9), (8, 9)].map(sound),
             [false, false, false, false, true, true]
         );
+    }
+
+    #[test]
+    fn a_failed_sample_is_unsound() {
+        assert!(!Timeline::is_sound(&(9..u64::MAX)));
+        assert!(!Timeline::is_sound(&(u64::MAX..u64::MAX)));
     }
 
     #[test]

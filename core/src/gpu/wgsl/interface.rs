@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
+use wgpu::naga::valid::{Capabilities, GlobalUse, ValidationFlags, Validator};
 use wgpu::naga::{
     self, AddressSpace, Expression, GlobalVariable, Handle, Literal, Module, ShaderStage,
     StorageAccess,
@@ -10,6 +10,7 @@ use wgpu::naga::{
 
 use crate::gpu::pipeline::{Signature, Slot, Values};
 use crate::gpu::queue::MAX_VALUE_BYTES;
+use crate::shader::Use;
 
 /// The workgroup's size along one axis.
 #[derive(Clone, Debug)]
@@ -28,6 +29,8 @@ pub(super) struct Interface {
     pub(super) entry_point: String,
     pub(super) sizes: [Size; 3],
     pub(super) signature: Signature,
+    /// What it does with the buffer in each of the slots.
+    pub(super) uses: Vec<Use>,
     /// The size of its `uniform` or `immediate` variable, without and with the padding at its end.
     pub(super) value_bytes: RangeInclusive<usize>,
 }
@@ -63,7 +66,7 @@ impl Interface {
             values: Values::None,
             status: 0,
         };
-        let mut value_bytes = 0..=0;
+        let (mut value_bytes, mut uses) = (0..=0, Vec::new());
         let is_used =
             |handle: Handle<GlobalVariable>| !info.get_entry_point(position)[handle].is_empty();
         for (handle, global) in module
@@ -86,6 +89,12 @@ impl Interface {
                         binding,
                         writable,
                         least_bytes: bytes.into(),
+                    });
+                    let used = info.get_entry_point(position)[handle];
+                    uses.push(Use {
+                        reads: used.intersects(GlobalUse::READ | GlobalUse::ATOMIC),
+                        writes: used.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
+                        overwrites: false,
                     });
                     continue;
                 }
@@ -131,6 +140,7 @@ impl Interface {
             entry_point: entry.name.clone(),
             sizes: [size(0)?, size(1)?, size(2)?],
             signature,
+            uses,
             value_bytes,
         })
     }

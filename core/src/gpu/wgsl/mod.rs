@@ -13,9 +13,10 @@ use super::buffer::Buffer;
 use super::context::Gpu;
 use super::exit::Permit;
 use super::failure::Failure;
+use super::faults::{Access, Footprint};
 use super::memo::Memo;
-use super::pipeline::{Author, Pipeline, Shader, Slot};
-use super::queue::{Dispatch, Job};
+use super::pipeline::{Author, Dispatch, Pipeline, Shader, Slot};
+use super::queue::Job;
 use super::timing::Stopwatch;
 use crate::error::{Result, name_view};
 use crate::seam::{self, KernelLabel, Launch, Tunable, Watch};
@@ -216,15 +217,17 @@ impl<'a> BoundWgsl<'a> {
                 work,
             })
         };
-        self.launch(text, &extents, &begin)
+        self.launch(text, &extents, None, &begin)
             .map_err(|error| error.about(text))
     }
 
-    /// Queues the shader as the kernel that `begin` begins.
+    /// Queues the shader as the kernel that `begin` begins. Unless its `accesses` are given, it
+    /// may touch any element of its views, and is not known to overwrite one.
     pub(super) fn launch(
         mut self,
         label: &str,
         extents: &[usize],
+        accesses: Option<Vec<Access>>,
         begin: &dyn Fn(Gpu) -> Watch,
     ) -> Result<()> {
         let permit = Permit::new()?;
@@ -275,9 +278,11 @@ impl<'a> BoundWgsl<'a> {
             stopwatch => stopwatch,
         };
 
-        for (slot, buffer) in parsed.interface.signature.slots.iter().zip(buffers) {
-            buffer.writer.touch(slot.writable);
-        }
+        let accesses = accesses.unwrap_or_else(|| {
+            let uses = parsed.interface.uses.iter().zip(buffers);
+            uses.map(|(&how, buffer)| buffer.spoilage.access(Footprint::ALL, how))
+                .collect()
+        });
         let dispatches = vec![Dispatch {
             pipeline,
             group,
@@ -290,6 +295,7 @@ impl<'a> BoundWgsl<'a> {
                 Job {
                     label,
                     dispatches,
+                    accesses,
                     items,
                     stopwatch,
                 },
