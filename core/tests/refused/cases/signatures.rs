@@ -1,0 +1,30 @@
+#![allow(warnings)]
+
+use granum::ViewMut;
+use granum::prelude::*;
+
+struct Point(f32, f32);
+
+#[kernel] fn no_index() {}
+#[kernel] fn wrong_index(_: u32) {}
+#[kernel] fn slice(_: usize, _: &[f32]) {}
+#[kernel] fn borrowed(_: usize, _: &View<f32, 2>) {}
+#[kernel] fn racing(_: usize, _: ViewMut<f32, 2>) {}
+#[kernel] fn not_a_value(_: usize, _: String) {}
+#[kernel] fn folds_a_copy(_: usize, #[fold] _: f32) {}
+#[kernel] fn both(_: usize, #[fold] _: &mut f32, #[result] _: f32) {}
+#[kernel] fn folds_and_returns(_: usize, #[fold] _: &mut f32) -> f32 { 0.0 }
+#[kernel] async fn waits(_: usize) {}
+#[kernel] unsafe fn risky(_: usize) {}
+#[kernel] fn outlives<'a>(_: usize, _: &'a f32) {}
+#[kernel(helper)] fn opaque(_: impl Copy) {}
+#[kernel(helper)] fn lends(x: &f32) -> &f32 { x }
+#[kernel(inline)] fn option(_: usize) {}
+#[kernel(helper)] impl Point {}
+#[kernel] struct Item;
+#[kernel] impl Point {}
+
+#[derive(Clone, Copy, Value)] enum Kind { A }
+#[derive(Clone, Copy, Value)] struct Named(&'static str);
+
+fn main() {}
