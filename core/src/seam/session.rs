@@ -71,15 +71,21 @@ fn first_use() -> Option<&'static Host> {
 
 /// Runs `start` on one thread at a time. Gives `None` to a tool that calls back while it starts.
 fn exclusively<R>(start: impl FnOnce() -> R) -> Option<R> {
+    struct Starter;
+    impl Drop for Starter {
+        fn drop(&mut self) {
+            IS_STARTER.set(false);
+        }
+    }
+
     if CLOSED.load(Ordering::Acquire) || IS_STARTER.get() {
         return None;
     }
     watch_for_forks();
     let _starting = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
     IS_STARTER.set(true);
-    let result = start();
-    IS_STARTER.set(false);
-    Some(result)
+    let _starter = Starter;
+    Some(start())
 }
 
 /// Starts the environment's tools and `own`, and returns what went wrong.

@@ -29,6 +29,26 @@ thread_local! {
     static FENCES: Cell<u32> = const { Cell::new(0) };
 }
 
+/// Sets [`IS_INSIDE`] until it is dropped, which an unwind does too.
+struct Inside;
+
+impl Inside {
+    /// `None` if this thread is inside already.
+    fn enter() -> Option<Self> {
+        if IS_INSIDE.replace(true) {
+            None
+        } else {
+            Some(Self)
+        }
+    }
+}
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        IS_INSIDE.set(false);
+    }
+}
+
 /// Keeps this thread out of every library from now on.
 pub(crate) fn call_no_more() {
     IS_INSIDE.set(true);
@@ -74,13 +94,9 @@ impl Adapter {
     /// It does nothing if this thread is in one already, where the library has called its fence
     /// or `exit`.
     fn take_turn<R>(&self, call: impl FnOnce(&mut Option<State>) -> Option<R>) -> Option<R> {
-        if IS_INSIDE.replace(true) {
-            return None;
-        }
+        let _inside = Inside::enter()?;
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let result = call(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner));
-        IS_INSIDE.set(false);
-        result
+        call(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Takes a turn, unless the library has finished.

@@ -7,4 +7,5 @@ mod layout;
 mod loaded;
 mod support;
 mod tuning;
+mod unwinding;
 mod valgrind;
