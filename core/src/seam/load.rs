@@ -28,14 +28,14 @@ pub(super) fn from_env(problems: &mut Vec<String>) -> Vec<Box<dyn Tool>> {
 
 /// The words of `KOKKOS_TOOLS_ARGS`, which has no quoting.
 pub(super) fn arguments(problems: &mut Vec<String>) -> Vec<String> {
-    let text = variable::read("KOKKOS_TOOLS_ARGS", problems).unwrap_or_default();
+    let text = variable::trusted("KOKKOS_TOOLS_ARGS", problems).unwrap_or_default();
     text.split_whitespace().map(str::to_owned).collect()
 }
 
 /// The first library in Kokkos's list. A tool that chains opens the next one itself.
 fn kokkos_library(problems: &mut Vec<String>) -> Option<String> {
-    let current = variable::read("KOKKOS_TOOLS_LIBS", problems);
-    let former = variable::read("KOKKOS_PROFILE_LIBRARY", problems);
+    let current = variable::trusted("KOKKOS_TOOLS_LIBS", problems);
+    let former = variable::trusted("KOKKOS_PROFILE_LIBRARY", problems);
     if current.is_some() && former.is_some() && current != former {
         problems.push(
             "KOKKOS_PROFILE_LIBRARY is ignored, because KOKKOS_TOOLS_LIBS differs; unset one"

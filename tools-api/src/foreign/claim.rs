@@ -9,6 +9,8 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::{env, process};
 
+use crate::host::privilege::is_privileged;
+
 struct Claim {
     process: u32,
     path: PathBuf,
@@ -18,12 +20,16 @@ struct Claim {
 static CLAIMS: Mutex<Vec<Claim>> = Mutex::new(Vec::new());
 
 /// Claims the library at `address` until the process exits. Returns false if it is claimed
-/// already. Where no file can be locked, nothing stands in the way.
+/// already. Where no file can be locked, nothing stands in the way. Nor does it in a privileged
+/// process, which makes no file in a folder that others control.
 pub(super) fn claim(address: usize) -> bool {
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> i32;
     }
 
+    if is_privileged() {
+        return true;
+    }
     let process = process::id();
     let path = env::temp_dir().join(format!("granum-{process}-{address:x}.lock"));
     let Ok(file) = File::create_new(&path).or_else(|_| File::open(&path)) else {

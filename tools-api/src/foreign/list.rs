@@ -29,7 +29,7 @@ impl Requested {
     /// # Safety
     /// As for [`Library::open`].
     pub unsafe fn from_env(kokkos_library: Option<String>, problems: &mut Vec<String>) -> Self {
-        let list = variable::read("GRANUM_TOOLS", problems).unwrap_or_default();
+        let list = variable::trusted("GRANUM_TOOLS", problems).unwrap_or_default();
         let entries = variable::tool_list(&list);
         let mut requested = Self::default();
         let mut paths = Vec::new();

@@ -8,6 +8,7 @@ mod context;
 mod events;
 mod frame;
 mod kernel;
+pub mod privilege;
 mod region;
 mod selection;
 mod step;

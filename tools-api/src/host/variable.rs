@@ -2,9 +2,15 @@
 
 use std::env::{self, VarError};
 use std::path::{PathBuf, is_separator};
+use std::sync::{Mutex, PoisonError};
+
+use super::privilege::{PRIVILEGED, is_privileged};
+use crate::warn;
 
 /// The value of a variable without the spaces or quotes around it, unless that leaves nothing.
 /// If it is not Unicode, a message is added to `problems`.
+///
+/// For one that may name code or a file, use [`trusted`] or [`path`].
 pub fn read(name: &str, problems: &mut Vec<String>) -> Option<String> {
     match env::var(name) {
         Ok(value) => Some(unquote(&value).to_owned()).filter(|value| !value.is_empty()),
@@ -16,12 +22,42 @@ pub fn read(name: &str, problems: &mut Vec<String>) -> Option<String> {
     }
 }
 
-/// As [`read`], for a path, which need not be Unicode.
+/// As [`read`], for a variable that may name code to load or a file to write. A privileged process
+/// finds it unset.
+pub fn trusted(name: &str, problems: &mut Vec<String>) -> Option<String> {
+    if is_refused(name) {
+        return None;
+    }
+    read(name, problems)
+}
+
+/// As [`trusted`], for a path, which need not be Unicode.
 pub fn path(name: &str) -> Option<PathBuf> {
+    if is_refused(name) {
+        return None;
+    }
     match env::var(name) {
         Err(VarError::NotUnicode(path)) => Some(path.into()),
         _ => read(name, &mut Vec::new()).map(PathBuf::from),
     }
+}
+
+/// Whether this process must not use the variable. If it is set, the user is told once. That is no
+/// problem for the program to handle, or its caller could make it fail.
+fn is_refused(name: &str) -> bool {
+    static TOLD: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    if !is_privileged() {
+        return false;
+    }
+    let mut told = TOLD.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_set = env::var_os(name).is_some_and(|value| !value.is_empty());
+    if is_set && !told.iter().any(|other| other == name) {
+        told.push(name.to_owned());
+        warn(format_args!(
+            "{name} is ignored, because {PRIVILEGED}; use a copy without those privileges"
+        ));
+    }
+    true
 }
 
 /// Whether a variable is on. A value that is neither on nor off adds to `problems`.

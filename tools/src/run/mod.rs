@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use granum_tools_api::host::privilege::{PRIVILEGED, is_privileged};
 use granum_tools_api::host::variable;
 use granum_tools_api::{Rank, Settings, Time, ToolError};
 use parking_lot::Mutex;
@@ -49,6 +50,9 @@ pub struct Run {
 
 impl Run {
     /// The run that the environment describes, which all built-in tools of a process share.
+    ///
+    /// In a set-uid program, whose caller chooses the working folder, it has no files and its tools
+    /// do not start. Use [`Run::new`] there.
     pub fn shared() -> Arc<Self> {
         static SHARED: OnceLock<Arc<Run>> = OnceLock::new();
         Arc::clone(SHARED.get_or_init(|| Self::create(RunFolder::parent(), true)))
@@ -160,7 +164,13 @@ impl Run {
 
     /// Admits a tool that writes to this run. A second of one name would overwrite the first.
     pub(crate) fn admit(&self, tool: &'static str) -> Result<(), ToolError> {
-        if self.tools.lock().insert(tool) {
+        if self.is_forbidden() {
+            Err(format!(
+                "{PRIVILEGED}, so it writes no results where its caller chooses; use a copy \
+                 without those privileges, or name a folder in the program with `Run::new`"
+            )
+            .into())
+        } else if self.tools.lock().insert(tool) {
             Ok(())
         } else {
             Err("it is recording this run already; name it once".into())
@@ -183,7 +193,15 @@ impl Run {
         is_on
     }
 
+    /// Whether this is the shared run, which alone prints, of a process that must not write to it.
+    fn is_forbidden(&self) -> bool {
+        self.prints && is_privileged()
+    }
+
     fn settle(&self) -> Option<(RunFolder, String)> {
+        if self.is_forbidden() {
+            return None;
+        }
         let rank = self.process.rank.map(|rank| rank.index);
         RunFolder::reserve(&self.parent, &self.process.program)
             .and_then(|folder| folder.claim_suffix(rank).map(|suffix| (folder, suffix)))

@@ -5,6 +5,7 @@ mod exported;
 mod kokkos;
 mod layout;
 mod loaded;
+mod privileged;
 mod support;
 mod tuning;
 mod unwinding;
