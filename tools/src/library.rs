@@ -71,7 +71,8 @@ impl Tool for Usage {
   GRANUM_OUTPUT  the parent folder for results [granum-out]
   GRANUM_FENCES  off times only the launch of a queued kernel, with no wait [on]
   GRANUM_FILTER  the labels of the kernels to watch; * matches any text
-  GRANUM_SAMPLE  watch one call in this many",
+  GRANUM_SAMPLE  watch one call in this many
+  GRANUM_KOKKOS_MENDED  on says that this Kokkos applies a tuned tile rightly [off]",
             crate::NAMES.join(", ")
         ));
     }

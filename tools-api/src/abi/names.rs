@@ -44,6 +44,19 @@ pub(crate) fn device(id: u32) -> Device {
     Device { kind, index, name }
 }
 
+/// The first device of the back end with this name.
+pub(crate) fn back_end(name: &str) -> Option<Device> {
+    let &(name, kind) = BACK_ENDS.iter().find(|&&(known, _)| known == name)?;
+    let index = 0;
+    Some(Device { kind, index, name })
+}
+
+/// Whether a kernel on `device` may still be running when its launch returns.
+#[inline]
+pub(crate) fn is_asynchronous(device: Device) -> bool {
+    device.kind == DeviceKind::Gpu || device.name == "HPX"
+}
+
 /// The memory space with this handle.
 pub(crate) fn space(handle: &ShortText) -> Label {
     let name = handle.text();

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use super::open::{self, Open};
-use super::{Text, host};
+use super::tuning::tile_fault;
+use super::{Text, fences, host};
 use crate::abi::{self, KernelV1, ShortText, names, text};
 use crate::host::{Launch, OpenSection};
 use crate::{Device, DeviceKind, Extents, KernelKind, Label, Place, Shape, Work};
@@ -51,6 +52,7 @@ fn begin_kernel(kind: KernelKind, label: &str, device: u32) -> Option<u64> {
         launch.work = described.work();
         launch.device.name = Label::new(&described.device.text()).as_str();
     }
+    fences::before_kernel(launch.device);
     let mut kernel = Box::new(host.begin_kernel(&launch));
     kernel.start(Shape::NONE);
     Some(open::begin(Open::Kernel(kernel)))
@@ -75,7 +77,8 @@ fn begin_wait(reason: &[u8], device: Device) -> Option<u64> {
 
 /// Ends a kernel or a fence. The stock sampler mixes up their kinds, so the id alone counts.
 pub fn end(id: u64) {
-    if id != 0 && host().is_some() {
+    if let Some(host) = host().filter(|_| id != 0) {
+        fences::before_end(host, id);
         open::end(id, |open| {
             if let (Open::Kernel(kernel), Some(described)) = (open, DESCRIBED.take()) {
                 kernel.set_shape(described.shape());
@@ -86,6 +89,7 @@ pub fn end(id: u64) {
 
 pub unsafe fn push_region(label: Text) {
     if let Some(host) = host() {
+        fences::at_region();
         open::push_region();
         // SAFETY: the protocol's promise.
         host.push_region(&unsafe { text(label) });
@@ -94,7 +98,9 @@ pub unsafe fn push_region(label: Text) {
 
 pub fn pop_region() {
     if let Some(host) = host() {
+        // A kernel that threw inside the region ends first, so that it does not prevent the fence.
         open::pop_region();
+        fences::at_region();
         host.pop_region();
     }
 }
@@ -171,7 +177,8 @@ pub unsafe fn mark(label: Text) {
 pub unsafe fn metadata(key: Text, value: Text) {
     // SAFETY: the protocol's promise.
     let (key, value) = unsafe { (text(key), text(value)) };
-    super::tuning::note_metadata(&key, &value);
+    fences::note_metadata(&key, &value);
+    tile_fault::note_metadata(&key, &value);
     host().inspect(|host| host.metadata(&key, &value));
 }
 

@@ -21,9 +21,11 @@
 /// ```
 ///
 /// The library exports the callbacks for the hooks that are written there, both halves of each
-/// pair, and those that start and finish it. It exports no others, because Kokkos fences and picks
-/// tiles by what a tool exports. So a kernel's path has regions in it only for a tool with a region
-/// hook. Shares and device times do not cross the boundary, and nor does a panic.
+/// pair, and those that start it, describe the runtime and finish it. A region hook brings the
+/// kernel callbacks too, since a region inside a kernel must not fence. It exports no others,
+/// because Kokkos picks tiles by what a tool exports. So a kernel's path has regions in it only for
+/// a tool with a region hook. Shares and device times do not cross the boundary, and nor does a
+/// panic.
 ///
 /// For tools that are implemented elsewhere or chosen at run time, give a function that makes them
 /// and name the hooks:
@@ -76,11 +78,17 @@ macro_rules! export_tool {
                 kokkosp_request_tool_settings => request_settings(
                     count: u32, settings: *mut $crate::abi::ToolSettings
                 );
+                kokkosp_provide_tool_programming_interface => provide_actions(
+                    count: u32, actions: $crate::abi::Actions
+                );
+                kokkosp_declare_metadata => metadata(
+                    key: $crate::export::Text, value: $crate::export::Text
+                );
                 kokkosp_finalize_library => finalize();
             }
             $crate::__export_groups!(
-                [actions arguments help kernels regions fences copies allocations frees sections
-                 marks metadata tuning]
+                [arguments help kernels regions fences copies allocations frees sections marks
+                 tuning]
                 [$($hook)*]
             );
         };
@@ -93,13 +101,6 @@ macro_rules! export_tool {
 macro_rules! __export_groups {
     ([$($group:ident)*] $hooks:tt) => { $($crate::__export_groups!($group $hooks);)* };
 
-    (actions [init $($_:ident)*]) => {
-        $crate::__export_callbacks! {
-            kokkosp_provide_tool_programming_interface => provide_actions(
-                count: u32, actions: $crate::abi::Actions
-            );
-        }
-    };
     (arguments [arguments $($_:ident)*]) => {
         $crate::__export_callbacks! {
             kokkosp_parse_args => parse_arguments(count: i32, words: *const $crate::export::Text);
@@ -111,6 +112,8 @@ macro_rules! __export_groups {
     (kernels [begin_kernel $($_:ident)*]) => { $crate::__export_groups!(kernels [end_kernel]); };
     (kernels [choose $($_:ident)*]) => { $crate::__export_groups!(kernels [end_kernel]); };
     (kernels [choose_values $($_:ident)*]) => { $crate::__export_groups!(kernels [end_kernel]); };
+    (kernels [begin_region $($_:ident)*]) => { $crate::__export_groups!(kernels [end_kernel]); };
+    (kernels [end_region $($_:ident)*]) => { $crate::__export_groups!(kernels [end_kernel]); };
     (kernels [end_kernel $($_:ident)*]) => {
         $crate::__export_callbacks! {
             granum_v1_describe_kernel => describe_kernel(kernel: *const $crate::abi::KernelV1);
@@ -184,13 +187,6 @@ macro_rules! __export_groups {
     };
     (marks [mark $($_:ident)*]) => {
         $crate::__export_callbacks! { kokkosp_profile_event => mark(label: $crate::export::Text); }
-    };
-    (metadata [metadata $($_:ident)*]) => {
-        $crate::__export_callbacks! {
-            kokkosp_declare_metadata => metadata(
-                key: $crate::export::Text, value: $crate::export::Text
-            );
-        }
     };
     (tuning [choose_values $($_:ident)*]) => { $crate::__export_groups!(tuning [choose]); };
     (tuning [choose $($_:ident)*]) => {

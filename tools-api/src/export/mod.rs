@@ -10,6 +10,7 @@
 )]
 
 mod events;
+mod fences;
 mod macros;
 mod open;
 mod tuning;
@@ -20,11 +21,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 pub use events::*;
+pub use fences::{provide_actions, request_settings};
 pub use tuning::*;
 
-use crate::abi::{self, Actions, ToolSettings};
-use crate::host::{Host, Options, Selection, variable};
-use crate::{Init, Runtime, Tool, keys, warn};
+use crate::abi;
+use crate::host::{Host, Options, Selection};
+use crate::{Init, Runtime, Tool, warn};
 
 /// A C string.
 pub type Text = *const c_char;
@@ -37,8 +39,6 @@ static ATTACHED: OnceLock<Runtime> = OnceLock::new();
 /// The runtimes that have initialised this library and not finalised it. A process may have
 /// Kokkos and several copies of Granum, and the tools start and finish once for them all.
 static USERS: AtomicUsize = AtomicUsize::new(0);
-
-static FENCE: OnceLock<unsafe extern "C" fn(u32)> = OnceLock::new();
 
 /// The host, between the start and the finish.
 #[inline]
@@ -55,6 +55,7 @@ pub fn contain(call: impl FnOnce()) {
 pub fn attach(runtime: u32) {
     if let Some(&runtime) = abi::RUNTIMES.get(runtime as usize) {
         let _ = ATTACHED.set(runtime);
+        fences::note_attach();
     }
 }
 
@@ -67,7 +68,7 @@ pub fn init(tools: fn(Runtime) -> Vec<Box<dyn Tool>>) {
             None => (Runtime::Kokkos, Selection::from_env(&mut problems)),
         };
         let options = Options {
-            init: Init::new(runtime, fence),
+            init: Init::new(runtime, fences::requested_by_tool),
             selection,
             ..Options::default()
         };
@@ -92,41 +93,6 @@ fn abandon_in_forks() {
     pthread_atfork(None, None, Some(abandon));
 }
 
-pub unsafe fn request_settings(count: u32, settings: *mut ToolSettings) {
-    // SAFETY: the protocol's promise.
-    let Some(settings) = unsafe { settings.as_mut() }.filter(|_| count > 0) else {
-        return;
-    };
-    settings.requires_global_fencing = host().is_some_and(|host| {
-        let wanted = host.settings();
-        // No device times come through C, so a queued kernel is timed by waiting for it.
-        let is_timed = wanted.times || wanted.device_times || wanted.tunes;
-        let fences = wanted.fences || is_timed && fences_are_allowed();
-        host.metadata(keys::FENCES, if fences { "on" } else { "off" });
-        fences
-    });
-}
-
-fn fences_are_allowed() -> bool {
-    let mut problems = Vec::new();
-    let are_allowed = variable::switch("GRANUM_FENCES", true, &mut problems);
-    problems.iter().for_each(warn);
-    are_allowed
-}
-
-pub unsafe fn provide_actions(count: u32, actions: Actions) {
-    if let Some(fence) = actions.fence.filter(|_| count > 0) {
-        let _ = FENCE.set(fence);
-    }
-}
-
-fn fence() {
-    if let Some((fence, _)) = FENCE.get().zip(host()) {
-        // SAFETY: the runtime's function is valid until the finish, which has not come.
-        unsafe { fence(0) }
-    }
-}
-
 pub unsafe fn parse_arguments(count: i32, words: *const Text) {
     // Kokkos passes them twice.
     static PARSED: AtomicBool = AtomicBool::new(false);
@@ -149,6 +115,7 @@ pub fn help(_program: Text) {
 }
 
 pub fn finalize() {
+    fences::note_finalize();
     if USERS.fetch_sub(1, Ordering::Relaxed) == 1 {
         finish();
     }

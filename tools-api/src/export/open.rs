@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::Thread;
 use crate::host::{OpenCopy, OpenFence, OpenKernel, OpenSection};
+use crate::{Device, DeviceKind, Thread};
 
 /// Something that ends when it is dropped.
 #[expect(dead_code, reason = "fences and copies are held only to be dropped")]
@@ -27,6 +27,15 @@ struct Entry {
     /// The regions that are open directly inside it.
     regions: usize,
     open: Open,
+}
+
+impl Entry {
+    fn kernel_device(&self) -> Option<Device> {
+        match &self.open {
+            Open::Kernel(kernel) => Some(kernel.kernel().device),
+            _ => None,
+        }
+    }
 }
 
 struct Table {
@@ -75,6 +84,21 @@ pub(super) fn end(id: u64, last_look: impl FnOnce(&mut Open)) {
     if let Some(mut open) = take(|entry| entry.id == id) {
         last_look(&mut open);
     }
+}
+
+/// The device of the kernel with this id, if one is open.
+pub(super) fn kernel_device(id: u64) -> Option<Device> {
+    let table = table();
+    let entry = table.entries.iter().rfind(|entry| entry.id == id)?;
+    entry.kernel_device()
+}
+
+/// Whether any thread has a kernel open on the host, other than the one with the id `except`.
+pub(super) fn has_host_kernel(except: Option<u64>) -> bool {
+    (table().entries.iter())
+        .filter(|entry| Some(entry.id) != except)
+        .filter_map(Entry::kernel_device)
+        .any(|device| device.kind != DeviceKind::Gpu)
 }
 
 /// Ends the calling thread's newest copy.

@@ -26,7 +26,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use granum_tools_api::tuning::{Answer, Goal, Request, Value};
-use granum_tools_api::{Choice, Device, Init, Offer, Outcome, Settings, Shape, Tool, ToolError};
+use granum_tools_api::{
+    Choice, Device, Init, Offer, Outcome, Runtime, Settings, Shape, Tool, ToolError,
+};
 
 pub use simulation::Simulation;
 
@@ -120,13 +122,13 @@ impl Tool for Tune {
         "tune"
     }
 
-    fn init(&mut self, _: &Init) -> Result<(), ToolError> {
+    fn init(&mut self, init: &Init) -> Result<(), ToolError> {
         self.registry.run.admit("tune")?;
         let registry = Arc::get_mut(&mut self.registry).ok_or("it has started already")?;
         registry.store.load();
-        let registry = Arc::clone(&self.registry);
+        let (registry, runtime) = (Arc::clone(&self.registry), init.runtime);
         self.saver = Some(Background::start("granum-tune", move |turn| {
-            save(&registry, turn)
+            save(&registry, runtime, turn)
         })?);
         Ok(())
     }
@@ -214,12 +216,14 @@ impl Tool for Tune {
 }
 
 /// Saves whatever is new, and at the finish says what was chosen.
-fn save(registry: &Registry, turn: Turn) -> ControlFlow<(), Duration> {
+fn save(registry: &Registry, runtime: Runtime, turn: Turn) -> ControlFlow<(), Duration> {
     let start = Instant::now();
     if turn == Turn::Last {
         let (kernels, store) = (registry.save(), &registry.store);
         let file = store.has_saved().then(|| store.path());
-        registry.run.summarise(|| summary::summary(&kernels, file));
+        registry
+            .run
+            .summarise(|| summary::summary(&kernels, file, runtime));
     } else if registry.take_news() {
         registry.save();
     }

@@ -2,15 +2,24 @@
 
 use std::path::Path;
 
+use granum_tools_api::Runtime;
+
 use crate::format::tables::{first_rows, tuning_table};
 use crate::format::text;
 use crate::format::tuning::Tuned;
 
 /// What was chosen for each kernel and what that gained, the greatest gain first.
-pub(super) fn summary(kernels: &[Tuned], file: Option<&Path>) -> String {
+pub(super) fn summary(kernels: &[Tuned], file: Option<&Path>, runtime: Runtime) -> String {
     if kernels.is_empty() {
-        return "granum: nothing was tuned, since no kernel left its chunk, tile or team open\n"
-            .to_owned();
+        let why = match runtime {
+            Runtime::Kokkos => {
+                "the program's own variables need a Kokkos built with Kokkos_ENABLE_TUNING, and \
+                 open tiles and teams also need KOKKOS_TUNE_INTERNALS=1 and, once Kokkos is \
+                 mended as Granum's docs/tuning.md says, GRANUM_KOKKOS_MENDED=on"
+            }
+            _ => "no kernel left its chunk, tile or team open",
+        };
+        return format!("granum: nothing was tuned: {why}\n");
     }
     let gain = |tuned: &Tuned| tuned.gain.unwrap_or(0.0);
     let mut rows: Vec<_> = kernels

@@ -1,19 +1,24 @@
 //! `granum run`: starts a Rust or C++ Kokkos program with tools loaded.
 
 use std::env::{self, consts};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{fs, io};
 
 use granum_tools::RunFolder;
 use granum_tools_api::Rank;
+use granum_tools_api::export::tile_fault;
 use granum_tools_api::host::variable::{self, ToolEntry};
 
 use super::tell;
 
 /// Kokkos 3.7 and later read the first, and earlier versions only the second.
 const KOKKOS_VARIABLES: [&str; 2] = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"];
+
+/// The variable and the flag that make Kokkos ask a tuner for tiles and teams.
+const TUNING_VARIABLE: &str = "KOKKOS_TUNE_INTERNALS";
+const TUNING_FLAG: &str = "--kokkos-tune-internals";
 
 /// Run a Rust or C++ Kokkos program with tools loaded
 #[derive(Debug, clap::Args)]
@@ -34,8 +39,9 @@ impl Args {
         problems.into_iter().for_each(advise);
         let tools = tools.as_deref().unwrap_or("timer,trace");
         let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]).env("GRANUM_TOOLS", tools);
-        serve_kokkos(&mut command, tools);
+        let mut arguments = self.command[1..].to_vec();
+        serve_kokkos(&mut command, &mut arguments, tools);
+        command.args(arguments).env("GRANUM_TOOLS", tools);
 
         // Every process that the program starts then writes to one folder. If there can be none,
         // the tools say so when they first need it.
@@ -61,7 +67,7 @@ impl Args {
 }
 
 /// Names our library to Kokkos, or says why a C++ program will record nothing.
-fn serve_kokkos(command: &mut Command, tools: &str) {
+fn serve_kokkos(command: &mut Command, arguments: &mut Vec<OsString>, tools: &str) {
     if let Some(name) = KOKKOS_VARIABLES
         .iter()
         .find(|name| variable::path(name).is_some())
@@ -84,8 +90,44 @@ fn serve_kokkos(command: &mut Command, tools: &str) {
         ));
         return;
     };
-    // KOKKOS_TUNE_INTERNALS is left to the user: with it, Kokkos 4 gives wrong results.
     command.envs(KOKKOS_VARIABLES.map(|name| (name, &library)));
+    if tunes {
+        avoid_tile_fault(command, arguments);
+    }
+}
+
+/// Keeps Kokkos from tuning its own policies, unless the user says that it is mended. The library
+/// could only stop the program; this way it runs, and its own variables are tuned.
+fn avoid_tile_fault(command: &mut Command, arguments: &mut Vec<OsString>) {
+    let by_variable = env::var(TUNING_VARIABLE).is_ok_and(|value| is_on_for_kokkos(&value));
+    if !by_variable && !arguments.iter().any(|argument| is_tuning_flag(argument)) {
+        return;
+    }
+    let mut problems = Vec::new();
+    if tile_fault::is_said_to_be_mended(&mut problems) {
+        return;
+    }
+    command.env_remove(TUNING_VARIABLE);
+    arguments.retain(|argument| !is_tuning_flag(argument));
+    problems.into_iter().for_each(advise);
+    advise(format!(
+        "{TUNING_VARIABLE} and {TUNING_FLAG} are not passed on, so only the program's own \
+         variables are tuned: {}.",
+        tile_fault::EXPLANATION
+    ));
+}
+
+/// Whether `argument` turns Kokkos's tuning on.
+fn is_tuning_flag(argument: &OsStr) -> bool {
+    let rest = argument
+        .to_str()
+        .and_then(|it| it.strip_prefix(TUNING_FLAG));
+    rest.is_some_and(|rest| rest.is_empty() || rest.strip_prefix('=').is_some_and(is_on_for_kokkos))
+}
+
+/// Whether any version of Kokkos takes `value` as true.
+fn is_on_for_kokkos(value: &str) -> bool {
+    matches!(&*value.to_lowercase(), "1" | "true" | "yes" | "on")
 }
 
 /// Tells the user once for a whole job, not once a rank.

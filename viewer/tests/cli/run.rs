@@ -29,6 +29,35 @@ fn names_the_library_to_old_and_new_kokkos_and_the_tuner_only_for_tune() {
 }
 
 #[test]
+fn kokkos_tunes_its_own_policies_only_if_it_is_said_to_be_mended() {
+    let scratch = Scratch::new();
+    for stem in ["tools", "tuner"] {
+        scratch.write(&format!("lib/libgranum_{stem}{DLL_SUFFIX}"), "");
+    }
+    let flag = "--kokkos-tune-internals";
+    let (on, off) = (format!("{flag}=TRUE"), format!("{flag}=no"));
+    for (tools, mended, variable, argument, expected, is_told) in [
+        ("tune", "", "1", "x", "|a x b", true),
+        ("tune", "off", "Yes", flag, "|a b", true),
+        ("tune", "", "", &on, "|a b", true),
+        ("tune", "", "0", &off, &*format!("0|a {off} b"), false),
+        ("tune", "on", "1", flag, &format!("1|a {flag} b"), false),
+        ("timer", "", "1", flag, &format!("1|a {flag} b"), false),
+    ] {
+        let mut command = scratch.granum(&["run", "--tools", tools, "--", "sh", "-c"]);
+        command
+            .args([r#"echo "$KOKKOS_TUNE_INTERNALS|$*""#, "sh"])
+            .args(["a", argument, "b"])
+            .env("GRANUM_LIBRARY_DIR", scratch.path("lib"))
+            .env("GRANUM_KOKKOS_MENDED", mended)
+            .env("KOKKOS_TUNE_INTERNALS", variable);
+        let output = command.output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), expected);
+        assert_eq!(stderr(&output).contains("m_num_tiles = 1;"), is_told);
+    }
+}
+
+#[test]
 fn without_the_library_says_how_to_get_it_and_still_runs() {
     let scratch = Scratch::new();
     let mut command = scratch.granum(&["run", "sh", "-c", SHOW]);

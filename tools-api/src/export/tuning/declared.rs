@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::policies::Part;
 use crate::Label;
 use crate::abi::ShortText;
 use crate::abi::tuning::{ValueRange, ValueSet, VariableInfo, VariableValue};
@@ -14,6 +15,8 @@ pub(super) struct Declared {
     is_quantity: bool,
     /// `None` if it is unbounded.
     pub(super) domain: Option<Domain>,
+    /// What it stands for, if one of Kokkos's own tuners declared it.
+    pub(super) part: Option<Part>,
     /// As an output, made at its first request. Programs pass the previous answer in later ones.
     variable: Option<Result<Arc<Variable>, String>>,
 }
@@ -39,6 +42,7 @@ impl Declared {
             name: Label::new(name),
             value_type: info.value_type,
             is_quantity: info.category >= VariableInfo::INTERVAL,
+            part: domain.as_ref().and_then(|domain| Part::of(name, domain)),
             domain,
             variable: None,
         })

@@ -6,6 +6,7 @@
 
 mod declared;
 mod policies;
+pub mod tile_fault;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::slice;
@@ -18,7 +19,7 @@ use crate::host::{Host, OpenContext};
 use crate::tuning::{Goal, Request, Value, Variable};
 use crate::{Device, Label};
 use declared::Declared;
-pub(super) use policies::note_metadata;
+use policies::Policy;
 
 struct State {
     variables: BTreeMap<usize, Declared>,
@@ -72,9 +73,9 @@ pub unsafe fn request_values(
     output_count: usize,
     outputs: *mut VariableValue,
 ) {
-    let Some(host) = host().filter(|_| !outputs.is_null()) else {
+    if outputs.is_null() {
         return;
-    };
+    }
     // SAFETY: the protocol's promise.
     let outputs = unsafe { slice::from_raw_parts_mut(outputs, output_count) };
     let inputs = match inputs.is_null() {
@@ -83,6 +84,13 @@ pub unsafe fn request_values(
         false => unsafe { slice::from_raw_parts(inputs, input_count) },
     };
     let policy = policies::recognise(outputs, &state().variables);
+    // Kokkos applies a tile even if no tool is left to choose one.
+    if policy == Some(Policy::Tiles) {
+        tile_fault::stop_unless_sound();
+    }
+    let Some(host) = host() else {
+        return;
+    };
     let open = match policy {
         Some(policy) => policies::choose(host, policy, outputs),
         // SAFETY: the protocol's promise, that each value has the type of its declaration.

@@ -8,7 +8,6 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::declared::Declared;
 use crate::abi::tuning::VariableValue;
@@ -23,24 +22,35 @@ const HOST_TILE_BITS: u32 = 10;
 /// The greatest tile side, as a power of two, that a host default has on the outer axes.
 const OUTER_SIDE_BITS: u32 = 1;
 
-/// Whether this Kokkos may repeat kernels whose tiles are tuned, and the user has not been told.
-static MUST_WARN: AtomicBool = AtomicBool::new(false);
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Policy {
     Tiles,
     /// The vector length, then the team size.
     Team,
 }
 
-/// Kokkos 4 multiplies a policy's old count of tiles by the new one when it applies a tuned tile.
-/// No answer avoids that, nor does giving none.
-pub(in crate::export) fn note_metadata(key: &str, value: &str) {
-    if key == "Kokkos Version" {
-        MUST_WARN.store(
-            value.starts_with("3.") || value.starts_with("4."),
-            Ordering::Relaxed,
-        );
+/// What an output of a built-in tuner stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Part {
+    /// The side of a tile on this axis.
+    Side(usize),
+    VectorLength,
+    TeamSize,
+}
+
+impl Part {
+    /// The part that a declaration stands for, if any. `name` must be whole, not cut to a label.
+    pub(super) fn of(name: &str, domain: &Domain) -> Option<Self> {
+        if !matches!(domain, Domain::Reals { high, .. } if *high < 1.0) {
+            None
+        } else if name.ends_with("_vector_length") {
+            Some(Self::VectorLength)
+        } else if name.ends_with("_team_size") {
+            Some(Self::TeamSize)
+        } else {
+            let (_, axis) = name.rsplit_once("_tile_size_")?;
+            axis.parse().ok().map(Self::Side)
+        }
     }
 }
 
@@ -49,20 +59,15 @@ pub(super) fn recognise(
     outputs: &[VariableValue],
     variables: &BTreeMap<usize, Declared>,
 ) -> Option<Policy> {
-    let ends_with = |index: usize, ending: &str| {
-        variables.get(&outputs[index].id).is_some_and(|declared| {
-            matches!(declared.domain, Some(Domain::Reals { high, .. }) if high < 1.0)
-                && declared.name.as_str().ends_with(ending)
-        })
-    };
-    let sides = ["0", "1", "2", "3", "4", "5"];
-    let is_side = |axis: usize| {
-        let name = variables.get(&outputs[axis].id).map(|d| d.name.as_str());
-        ends_with(axis, sides[axis]) && name.is_some_and(|name| name.contains("_tile_size_"))
-    };
+    let parts = (outputs.iter()).map(|output| variables.get(&output.id)?.part);
     match outputs.len() {
-        2 if ends_with(0, "_vector_length") && ends_with(1, "_team_size") => Some(Policy::Team),
-        rank @ 2..=6 if (0..rank).all(is_side) => Some(Policy::Tiles),
+        2 if parts
+            .clone()
+            .eq([Part::VectorLength, Part::TeamSize].map(Some)) =>
+        {
+            Some(Policy::Team)
+        }
+        rank @ 2..=6 if parts.eq((0..rank).map(Part::Side).map(Some)) => Some(Policy::Tiles),
         _ => None,
     }
 }
@@ -73,16 +78,9 @@ pub(super) fn choose(
     policy: Policy,
     outputs: &mut [VariableValue],
 ) -> Option<OpenContext> {
-    if matches!(policy, Policy::Tiles) && MUST_WARN.swap(false, Ordering::Relaxed) {
-        host.warn(
-            "with KOKKOS_TUNE_INTERNALS and any tuner, Kokkos 4 runs an MDRangePolicy that has no \
-             tile sizes many times over, which is slow and can give WRONG RESULTS. Unset the \
-             variable, unless this Kokkos has the one-line fix in Granum's docs/tuning.md",
-        );
-    }
     let kernel = open::with_kernel(|open| {
         let kernel = *open.kernel();
-        let is_known = matches!(policy, Policy::Tiles) && kernel.device.kind != DeviceKind::Gpu;
+        let is_known = policy == Policy::Tiles && kernel.device.kind != DeviceKind::Gpu;
         if is_known {
             choose_host_tile(open, outputs);
         }

@@ -47,7 +47,8 @@ fn every_call_passes_through_our_library_to_a_c_tool() {
         "finalize",
     ];
     assert_eq!(sandbox.log("probe"), expected);
-    assert_eq!(ran.stdout, "fencing 1\nfenced\n");
+    // Twice for the Cuda kernel, once for the probe's own call and once for the pop.
+    assert_eq!(ran.stdout, "fenced\n".repeat(4));
     assert_eq!(ran.said("granum:").len(), 1, "only the help");
     assert!(sandbox.results("").is_empty());
 }
@@ -79,29 +80,6 @@ fn the_default_tools_are_the_timer_and_the_trace() {
         own.map(|fences| &*fences.reason).collect::<Vec<_>>(),
         ["copy"]
     );
-}
-
-#[test]
-fn fences_go_off_only_if_no_tool_insists() {
-    let sandbox = Sandbox::new();
-    sandbox.probe("insists", &[]);
-    sandbox.probe("declines", &["-DNO_FENCES"]);
-    for (tools, fences, expected) in [
-        ("timer", "", "fencing 1\n"),
-        ("timer", " OFF ", "fencing 0\n"),
-        ("timer,./insists.so", "off", "fencing 1\n"),
-        ("./declines.so", "", "fencing 0\n"),
-    ] {
-        let mut runtime = sandbox.runtime(rust_library("granum_tools"), "nothing");
-        runtime
-            .env("GRANUM_TOOLS", tools)
-            .env("GRANUM_FENCES", fences);
-        assert_eq!(
-            Ran::of(&mut runtime).ok().stdout,
-            expected,
-            "{tools} {fences}"
-        );
-    }
 }
 
 #[test]

@@ -102,8 +102,9 @@ fn exports(library: &str) -> Vec<String> {
 fn a_tool_exports_only_what_it_implements() {
     let expected = "granum_v1_attach granum_v1_describe_kernel \
                     begin_parallel_for begin_parallel_reduce begin_parallel_scan \
-                    end_parallel_for end_parallel_reduce end_parallel_scan \
-                    finalize_library init_library request_tool_settings";
+                    declare_metadata end_parallel_for end_parallel_reduce end_parallel_scan \
+                    finalize_library init_library provide_tool_programming_interface \
+                    request_tool_settings";
     assert_eq!(exports("slowest").join(" "), expected);
 }
 

@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod exported;
+mod fences;
 mod kokkos;
 mod layout;
 mod loaded;

@@ -1,6 +1,7 @@
 //! The tuning calls, in both directions.
 
 use std::collections::HashSet;
+use std::process::Command;
 use std::{fs, thread};
 
 use granum::prelude::*;
@@ -12,12 +13,20 @@ use granum_tools::format::tuning::{Trials, Tuned};
 
 use crate::support::{Ran, Sandbox, as_child, count, program, rust_library};
 
-/// Plays a scenario of `tuned.c` to our tuner.
-fn play(sandbox: &Sandbox, scenario: &str, version: &str) -> Ran {
-    sandbox.cc(&[&program("tuned.c"), "-o", "tuned", "-ldl"]);
+/// The command that plays a scenario of `tuned.c` to `library`, as this `version` of Kokkos.
+fn kokkos(sandbox: &Sandbox, library: &str, scenario: &str, version: &str) -> Command {
+    if !sandbox.path("tuned").exists() {
+        sandbox.cc(&[&program("tuned.c"), "-o", "tuned", "-ldl"]);
+    }
     let mut command = sandbox.command(sandbox.path("tuned"));
-    command.args([rust_library("granum_tuner"), scenario]);
-    Ran::of(command.env("VERSION", version)).ok()
+    command.args([rust_library(library), scenario]);
+    command.env("VERSION", version);
+    command
+}
+
+/// Plays a scenario to our tuner.
+fn play(sandbox: &Sandbox, scenario: &str, version: &str) -> Ran {
+    Ran::of(&mut kokkos(sandbox, "granum_tuner", scenario, version)).ok()
 }
 
 fn tuned(sandbox: &Sandbox) -> Vec<Tuned> {
@@ -29,7 +38,6 @@ fn tuned(sandbox: &Sandbox) -> Vec<Tuned> {
 fn host_tiles_are_tuned_as_the_tiles_that_kokkos_makes_of_the_fractions() {
     let sandbox = Sandbox::new();
     let ran = play(&sandbox, "host-tile", "5.2.0");
-    assert_eq!(ran.said("WRONG RESULTS"), [""; 0]);
     let tiles: Vec<&str> = ran.stdout.lines().collect();
     assert_eq!(tiles[0], "2x256");
     let [kernel] = tuned(&sandbox).try_into().unwrap();
@@ -49,9 +57,53 @@ fn host_tiles_are_tuned_as_the_tiles_that_kokkos_makes_of_the_fractions() {
     json["entries"][0]["status"] = "pinned".into();
     json["entries"][0]["choice"] = serde_json::json!({"tile_0": 128, "tile_1": 4});
     fs::write(file, json.to_string()).unwrap();
-    let ran = play(&sandbox, "host-tile", "4.6.1");
+    let mut mended = kokkos(&sandbox, "granum_tuner", "host-tile", "4.6.1");
+    let ran = Ran::of(mended.env("GRANUM_KOKKOS_MENDED", "on")).ok();
     assert_eq!(ran.stdout, "128x4\n".repeat(40));
-    assert_eq!(ran.said("WRONG RESULTS").len(), 1);
+    assert_eq!(ran.said("m_num_tiles"), [""; 0]);
+}
+
+#[test]
+fn a_kokkos_that_would_repeat_a_kernel_is_stopped_before_it_runs() {
+    let sandbox = Sandbox::new();
+    let assert_stops = |command: &mut Command| {
+        let ran = Ran::of(command);
+        assert_eq!((ran.code, &*ran.stdout), (Some(1), ""), "{command:?}");
+        let [message] = ran.said("m_num_tiles = 1;")[..] else {
+            panic!("{}", ran.stderr)
+        };
+        assert!(message.contains("GRANUM_KOKKOS_MENDED"));
+        assert!(message.contains("--kokkos-tune-internals"));
+    };
+    for version in ["3.7.2", "4.6.99", "5.0.0", "unknown", ""] {
+        for scenario in ["host-tile", "device-tile"] {
+            assert_stops(&mut kokkos(&sandbox, "granum_tuner", scenario, version));
+        }
+    }
+    for (name, value) in [
+        ("GRANUM_TUNING_FROZEN", "on"),
+        ("GRANUM_KOKKOS_MENDED", "off"),
+        ("GRANUM_FILTER", "another"),
+        ("LABEL", &"long".repeat(1500)),
+    ] {
+        assert_stops(kokkos(&sandbox, "granum_tuner", "host-tile", "4.6.1").env(name, value));
+    }
+    assert_stops(&mut kokkos(&sandbox, "chooser", "host-tile", "4.6.1"));
+}
+
+#[test]
+fn the_fault_in_tiles_does_not_stop_the_tuning_of_teams() {
+    let ran = play(&Sandbox::new(), "host-team", "4.6.1");
+    assert_eq!(ran.stdout.lines().count(), 40);
+}
+
+#[test]
+fn a_kokkos_program_that_offers_nothing_is_told_which_variable_it_takes() {
+    let ran = play(&Sandbox::new(), "nothing", "4.6.1");
+    let [message] = ran.said("nothing was tuned")[..] else {
+        panic!("{}", ran.stderr)
+    };
+    assert!(message.contains("KOKKOS_TUNE_INTERNALS") && !message.contains("no kernel left"));
 }
 
 #[test]

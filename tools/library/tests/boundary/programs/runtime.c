@@ -43,8 +43,6 @@ static void start(void) {
   CALL(init_library, 0, GRANUM_INTERFACE_VERSION, 0, NULL);
   CALL(request_tool_settings, 1, &settings);
   CALL(provide_tool_programming_interface, 1, actions);
-  printf("fencing %d\n", settings.requires_global_fencing);
-  fflush(stdout);
 }
 
 static void finish(void) { CALL(finalize_library); }

@@ -12,7 +12,11 @@ enum { OPENMP = 0x01000001, CUDA = 0x02000001 };
 static void *library;
 static granum_variable_value kernel_name, nothing;
 
-#define CALL(name, ...) ((__typeof__(kokkosp_##name) *)dlsym(library, "kokkosp_" #name))(__VA_ARGS__)
+#define CALL(name, ...)                                                   \
+  do {                                                                    \
+    __typeof__(kokkosp_##name) *found = dlsym(library, "kokkosp_" #name); \
+    if (found) found(__VA_ARGS__);                                        \
+  } while (0)
 
 static granum_variable_value declare(bool is_output, const char *name, granum_variable_info info) {
   static size_t ids;
@@ -35,6 +39,12 @@ static granum_variable_value fraction(const char *name) {
   granum_variable_value output = declare(true, name, info);
   output.value.real = 0;
   return output;
+}
+
+static granum_variable_value side(int axis) {
+  char name[8192];
+  snprintf(name, sizeof name, "%s_tile_size_%d", getenv("LABEL") ? getenv("LABEL") : "k", axis);
+  return fraction(name);
 }
 
 /* The inner context ends twice, and the outer never. */
@@ -112,8 +122,8 @@ int main(int argc, char **argv) {
   CALL(init_library, 0, GRANUM_INTERFACE_VERSION, 0, NULL);
   kernel_name = input("kokkos.kernel_name", GRANUM_STRING, GRANUM_CATEGORICAL);
   strcpy(kernel_name.value.text, "k");
-  CALL(declare_metadata, "Kokkos Version", getenv("VERSION") ? getenv("VERSION") : "5.2.0");
-  granum_variable_value tile[] = {fraction("k_tile_size_0"), fraction("k_tile_size_1"), fraction("k_tile_size_2")};
+  if (*getenv("VERSION")) CALL(declare_metadata, "Kokkos Version", getenv("VERSION"));
+  granum_variable_value tile[] = {side(0), side(1), side(2)};
   granum_variable_value team[] = {fraction("k_vector_length"), fraction("k_team_size")};
   for (int i = 0; i < 40; ++i) {
     if (!strcmp(argv[2], "host-tile")) kernel(OPENMP, 2, tile, host_tile);
