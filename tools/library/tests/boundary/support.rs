@@ -6,9 +6,21 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs, thread};
 
+use granum::tool::host::Launch;
+use granum::tool::{Device, KernelKind, Work};
 use granum_tools::format::Profile;
 use serde_json::Value;
 use tempfile::TempDir;
+
+/// A kernel for the tests that drive a host themselves.
+pub(crate) const LAUNCH: Launch<'_> = Launch {
+    label: "k",
+    fallback: "",
+    kind: KernelKind::For,
+    device: Device::CPU,
+    extents: &[64, 64],
+    work: Work::NONE,
+};
 
 /// A file of the repository.
 pub(crate) fn source(path: &str) -> String {

@@ -5,13 +5,12 @@ use std::process::Command;
 use std::{fs, thread};
 
 use granum::prelude::*;
-use granum::tool::host::Launch;
+use granum::tool::Shape;
 use granum::tool::tuning::Tunable;
-use granum::tool::{Device, KernelKind, Shape, Work};
 use granum::tuning::{Context, Variable};
 use granum_tools::format::tuning::{Trials, Tuned};
 
-use crate::support::{Ran, Sandbox, as_child, count, program, rust_library};
+use crate::support::{LAUNCH, Ran, Sandbox, as_child, count, program, rust_library};
 
 /// The command that plays a scenario of `tuned.c` to `library`, as this `version` of Kokkos.
 fn kokkos(sandbox: &Sandbox, library: &str, scenario: &str, version: &str) -> Command {
@@ -202,14 +201,7 @@ fn answers_that_cannot_run_together_become_the_nearest_that_can_and_nonsense_the
             legal: &legal,
             is_legal: &|tile| (1..=256).contains(&(tile.values()[0] * tile.values()[1])),
         };
-        let mut kernel = host.begin_kernel(&Launch {
-            label: "k",
-            fallback: "",
-            kind: KernelKind::For,
-            device: Device::CPU,
-            extents: &[64, 64],
-            work: Work::NONE,
-        });
+        let mut kernel = host.begin_kernel(&LAUNCH);
         println!("ran with {}", kernel.tune(Shape::tile(&[2, 2]), &tunable));
         // The context that is still open ends before the library does.
         host.finish();

@@ -3,11 +3,11 @@
 use std::panic;
 
 use granum::tool::foreign::Library;
-use granum::tool::host::{Host, Launch};
+use granum::tool::host::Host;
 use granum::tool::tuning::Tunable;
-use granum::tool::{Device, Init, KernelKind, Shape, Tool, ToolError, Work};
+use granum::tool::{Init, Shape, Tool, ToolError};
 
-use crate::support::{Ran, Sandbox, as_child, count, program};
+use crate::support::{LAUNCH, Ran, Sandbox, as_child, count, program};
 
 #[test]
 fn a_panic_in_one_librarys_turn_does_not_silence_the_others() {
@@ -23,15 +23,7 @@ fn a_panic_in_one_librarys_turn_does_not_silence_the_others() {
             legal: &|| panic!("no shapes"),
             is_legal: &|_| true,
         };
-        let launch = Launch {
-            label: "k",
-            fallback: "",
-            kind: KernelKind::For,
-            device: Device::CPU,
-            extents: &[64, 64],
-            work: Work::NONE,
-        };
-        host.begin_kernel(&launch)
+        host.begin_kernel(&LAUNCH)
             .tune(Shape::tile(&[2, 2]), &tunable);
         host.mark("afterwards");
         host.finish();
