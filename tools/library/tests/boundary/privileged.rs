@@ -13,7 +13,8 @@ use crate::support::{Ran, Sandbox, as_child, count, rust_library};
 /// and the program can still write wherever the test can.
 fn privileged(sandbox: &Sandbox, command: &Command) -> Command {
     let copy = sandbox.path("privileged");
-    fs::copy(command.get_program(), &copy).unwrap();
+    // If this process wrote it, another test's fork could hold it open, and it could not be run.
+    Ran::of(Command::new("cp").arg(command.get_program()).arg(&copy)).ok();
     let own = fs::metadata(sandbox.path("")).unwrap().gid();
     let groups = Ran::of(Command::new("id").arg("-G")).ok().stdout;
     let groups = groups.split_whitespace().map(|id| id.parse().unwrap());
