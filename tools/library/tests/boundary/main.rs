@@ -2,9 +2,12 @@
 #![cfg(target_os = "linux")]
 
 mod exported;
+mod fences;
 mod kokkos;
 mod layout;
 mod loaded;
+mod privileged;
 mod support;
 mod tuning;
+mod unwinding;
 mod valgrind;
