@@ -3,6 +3,7 @@
 use std::env;
 
 use granum_tools_api::Rank;
+use granum_tools_api::host::privilege;
 use wgpu::{AdapterInfo, DeviceType, Features, PowerPreference};
 
 use super::failure::Failure;
@@ -40,7 +41,11 @@ pub(super) fn open_default() -> Result<(wgpu::Device, wgpu::Queue), Failure> {
     let mut settings = wgpu::InstanceDescriptor::new_without_display_handle();
     // A debug build of the program should not mean debug builds of its shaders.
     settings.flags = wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;
-    let instance = wgpu::Instance::new(settings.with_env());
+    // wgpu's variables can load a validation layer or a shader compiler.
+    if !privilege::is_privileged() {
+        settings = settings.with_env();
+    }
+    let instance = wgpu::Instance::new(settings);
     let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
     let infos: Vec<_> = adapters.iter().map(wgpu::Adapter::get_info).collect();
     let adapter = &adapters[Wish::from_env().choose(&infos)?];

@@ -181,3 +181,47 @@ fn the_last_passes_are_timed_after_the_application_has_dropped_its_device() {
     };
     assert_eq!(kernels.iter().map(counts).collect::<Vec<_>>(), [(3, 0); 2]);
 }
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn passes_use_eight_query_sets_over_and_over() {
+    let application = Application::new(Features::TIMESTAMP_QUERY);
+    let pairs = 8 * wgpu::QUERY_SET_MAX_QUERIES as usize / 2;
+    let timed = |events: &[_]| {
+        device_times(events)
+            .iter()
+            .filter(|time| time.span.is_ok())
+            .count()
+    };
+    let record = |passes| {
+        let mut encoder = application
+            .device
+            .create_command_encoder(&Default::default());
+        (0..passes).for_each(|_| {
+            drop(
+                encoder
+                    .labelled("p")
+                    .begin_compute_pass(&Default::default()),
+            )
+        });
+        application.queue.submit([encoder.finish()]);
+    };
+    let at_once = granum::record(|| record(pairs + 100));
+    assert!(
+        (pairs * 9 / 10..=pairs).contains(&timed(&at_once)),
+        "{}",
+        timed(&at_once)
+    );
+    assert_eq!(device_times(&at_once).len(), pairs + 100);
+
+    let in_turns = granum::record(|| {
+        for _ in 0..20 {
+            record(1000);
+            application
+                .device
+                .poll(wgpu::PollType::wait_indefinitely())
+                .unwrap();
+        }
+    });
+    assert_eq!(timed(&in_turns), 20_000);
+}

@@ -30,6 +30,8 @@ mod ranges;
 mod reducer;
 mod routines;
 mod team;
+#[cfg(test)]
+mod tests;
 mod ty;
 mod views;
 
