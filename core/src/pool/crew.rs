@@ -257,7 +257,7 @@ impl Idle {
     /// Counts a poll. Now and then it reads the clock, and gives the nanoseconds so far.
     #[inline]
     fn poll(&mut self) -> Option<u64> {
-        self.polls += 1;
+        self.polls = self.polls.wrapping_add(1);
         self.polls.is_multiple_of(POLLS).then(|| {
             self.nanos = Span::since(*self.since.get_or_insert_with(Time::now)).nanos();
             self.nanos

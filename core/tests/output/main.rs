@@ -1,6 +1,7 @@
 //! What the built-in tools record, write and print.
 #![cfg(feature = "tools")]
 
+mod clock;
 mod device;
 mod endings;
 mod folders;

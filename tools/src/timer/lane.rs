@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use granum_tools_api::Span;
+use granum_tools_api::{Span, Time};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::rows::{Key, Row, Rows};
@@ -35,8 +35,11 @@ fn tag((path, device): Key) -> usize {
     path.index() << 4 | device.map_or(0, |kind| kind as usize + 1)
 }
 
-/// What a call keeps from its begin to its end, which may be on another thread: its slot, and the
-/// low bits of its lane's covered time, which last for three days of children a call.
+/// The covered time wraps in a [`Token`] after this many nanoseconds, which are 3.26 days.
+const LAP_NS: u64 = 1 << (u64::BITS - u16::BITS);
+
+/// What a call keeps from its begin to its end, which may be on another thread: its slot, and its
+/// lane's covered time within the current lap.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Token(pub(super) u64);
 
@@ -51,10 +54,16 @@ impl Token {
         Slot(self.0 as u16)
     }
 
-    /// How far the lane's covered time has grown since the begin.
+    /// How far the lane's covered time has grown during the call. A call that may have seen more
+    /// than a lap finds the one that it began in from the times at which `laps` ended.
     #[inline]
-    fn inner_ns(self, covered_ns: u64) -> u64 {
-        Self::new(self.slot(), covered_ns).0.wrapping_sub(self.0) >> u16::BITS
+    fn inner_ns(self, span: Span, covered_ns: u64, laps: &[Time]) -> u64 {
+        let into_lap_ns = self.0 >> u16::BITS;
+        if span.nanos() < LAP_NS {
+            return covered_ns.wrapping_sub(into_lap_ns) % LAP_NS;
+        }
+        let lap = laps.partition_point(|&end| end <= span.start) as u64;
+        covered_ns.saturating_sub(lap * LAP_NS + into_lap_ns)
     }
 }
 
@@ -93,8 +102,14 @@ impl Lane {
     ) -> MappedMutexGuard<'_, Row> {
         let mut rows = self.rows.lock();
         let covered_ns = self.covered_ns.load(Relaxed);
-        let self_ns = span.nanos().saturating_sub(token.inner_ns(covered_ns));
-        self.covered_ns.store(covered_ns + self_ns, Relaxed);
+        let inner_ns = token.inner_ns(span, covered_ns, &rows.laps);
+        let self_ns = span.nanos().saturating_sub(inner_ns);
+        let covered_ns = covered_ns.saturating_add(self_ns);
+        self.covered_ns.store(covered_ns, Relaxed);
+        let laps = (covered_ns / LAP_NS) as usize;
+        if laps > rows.laps.len() {
+            rows.laps.resize(laps, span.end);
+        }
         let shortcut = self.shortcut(key);
         let index = if shortcut.tag.load(Relaxed) == tag(key) {
             shortcut.row.load(Relaxed)

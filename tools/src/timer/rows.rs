@@ -18,6 +18,8 @@ pub(super) struct Rows {
     newest: Vec<Option<NonZeroU32>>,
     /// Waits, by their reason and by whether they were made for a tool.
     pub(super) fences: HashMap<(Label, bool), Times>,
+    /// When each lap of the lane's covered time ended.
+    pub(super) laps: Vec<Time>,
 }
 
 impl Rows {
@@ -99,8 +101,8 @@ impl Row {
     pub(super) fn end(&mut self, span: Span, self_ns: u64, recursive: bool) {
         let ns = span.nanos();
         self.times.record(ns);
-        self.total_ns += if recursive { 0 } else { ns };
-        self.self_ns += self_ns;
+        self.total_ns = self.total_ns.saturating_add(if recursive { 0 } else { ns });
+        self.self_ns = self.self_ns.saturating_add(self_ns);
         self.first_ns = self.first_ns.min(span.start.nanos());
         self.last_ns = self.last_ns.max(span.end.nanos());
     }

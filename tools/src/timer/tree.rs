@@ -34,8 +34,8 @@ impl Tree {
         let index = self.node_on(row.path, row.device);
         let (node, draft) = (&mut self.nodes[index], &mut self.drafts[index]);
         node.host.merge(&row.times);
-        node.total_ns += row.total_ns;
-        node.self_ns += row.self_ns;
+        node.total_ns = node.total_ns.saturating_add(row.total_ns);
+        node.self_ns = node.self_ns.saturating_add(row.self_ns);
         node.open += row.begun.saturating_sub(row.times.count);
         draft.first_ns = draft.first_ns.min(row.first_ns);
         draft.last_ns = draft.last_ns.max(row.last_ns);
@@ -47,7 +47,8 @@ impl Tree {
     pub(super) fn into_nodes(mut self) -> Vec<Node> {
         for node in &self.nodes {
             if let Some(parent) = node.parent {
-                self.drafts[parent].children_ns += node.total_ns;
+                let children_ns = &mut self.drafts[parent].children_ns;
+                *children_ns = children_ns.saturating_add(node.total_ns);
             }
         }
         for (index, draft) in self.drafts.iter().enumerate() {
@@ -120,10 +121,8 @@ fn add_extra(node: &mut Node, draft: &mut Draft, extra: &Extra, now: Time) {
     if extra.running > 0 {
         let ends_ns = extra.running.wrapping_mul(now.nanos());
         // Another core's clock may be a little ahead of this one's.
-        node.total_ns += ends_ns
-            .wrapping_sub(extra.running_starts_ns)
-            .cast_signed()
-            .max(0) as u64;
+        let running_ns = ends_ns.wrapping_sub(extra.running_starts_ns).cast_signed();
+        node.total_ns = node.total_ns.saturating_add(running_ns.max(0) as u64);
         draft.last_ns = draft.last_ns.max(now.nanos());
         draft.has_running_region = true;
     }

@@ -1,9 +1,17 @@
 //! The clock that all events share.
 
+#[cfg(feature = "fast-clock")]
+mod fast;
+
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
+#[cfg(feature = "fast-clock")]
+use fast::Clock;
+
 /// A moment, in nanoseconds since the process first read this clock.
+///
+/// It follows the system's monotonic clock, and never goes back on a thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(u64);
 
@@ -57,23 +65,6 @@ impl Span {
     #[inline]
     pub fn nanos(self) -> u64 {
         self.end.0.saturating_sub(self.start.0)
-    }
-}
-
-#[cfg(feature = "fast-clock")]
-struct Clock(quanta::Clock, u64);
-
-#[cfg(feature = "fast-clock")]
-impl Clock {
-    fn start() -> Self {
-        let clock = quanta::Clock::new();
-        let start = clock.raw();
-        Self(clock, start)
-    }
-
-    #[inline]
-    fn nanos(&self) -> u64 {
-        self.0.delta_as_nanos(self.1, self.0.raw())
     }
 }
 
