@@ -21,6 +21,9 @@ pub enum Role {
 ///
 /// No step occurs twice in a path. A step that is entered again, inside itself, gets the path that
 /// it had the first time, and its event is marked as recursive.
+///
+/// A few labels can nest in more orders than memory holds, so the tree grows only in proportion to
+/// their number. A call that it has no room for gets a [folded](Self::is_folded) path.
 #[derive(Clone, Copy)]
 pub struct Path(&'static Node);
 
@@ -30,6 +33,7 @@ struct Node {
     role: Role,
     depth: usize,
     index: usize,
+    is_folded: bool,
 }
 
 static ROOT: Node = Node {
@@ -38,54 +42,126 @@ static ROOT: Node = Node {
     role: Role::Region,
     depth: 0,
     index: 0,
+    is_folded: false,
 };
 
-type Children = HashMap<(Path, Label, Role), Path>;
+/// The paths that any program may have, and how many more each different step adds to that.
+const SHARED_PATHS: usize = 8192;
+const SHARED_PATHS_A_STEP: usize = 64;
 
-static CHILDREN: LazyLock<RwLock<Children>> = LazyLock::new(RwLock::default);
+/// The paths that a step may have although other steps have taken all the shared ones.
+const OWN_PATHS: usize = 16;
+
+/// All paths but the root.
+#[derive(Default)]
+struct Tree {
+    children: HashMap<(Path, Label, Role), Path>,
+    /// How many paths end in each step.
+    endings: HashMap<(Label, Role), usize>,
+}
+
+static TREE: LazyLock<RwLock<Tree>> = LazyLock::new(RwLock::default);
+
+impl Tree {
+    fn has_room_for(&self, label: Label, role: Role) -> bool {
+        self.children.len() < SHARED_PATHS + SHARED_PATHS_A_STEP * self.endings.len()
+            || (self.endings.get(&(label, role))).is_none_or(|&paths| paths < OWN_PATHS)
+    }
+
+    fn add(&mut self, parent: Path, label: Label, role: Role) -> Path {
+        let node = Node {
+            parent: Some(parent),
+            label: Some(label),
+            role,
+            depth: parent.depth() + 1,
+            index: self.children.len() + 1,
+            is_folded: parent.is_heading(),
+        };
+        *self
+            .children
+            .entry((parent, label, role))
+            .or_insert_with(|| {
+                *self.endings.entry((label, role)).or_default() += 1;
+                Path(Box::leak(Box::new(node)))
+            })
+    }
+}
 
 impl Path {
     /// Outside every region and kernel.
     pub const ROOT: Self = Self(&ROOT);
 
-    /// The most steps that are told apart. All deeper ones share one last step, [`Self::TOO_DEEP`].
+    /// The most steps in a path. Deeper calls are [folded](Self::is_folded).
     pub const MAX_DEPTH: usize = 128;
 
-    /// The label of the step that stands for everything below [`Self::MAX_DEPTH`].
+    /// The label of the heading for folded calls that are inside no kernel.
+    pub const FOLDED: &str = "(other nestings)";
+
+    /// The label of the heading for folded calls that are inside a kernel.
+    pub const FOLDED_IN_KERNELS: &str = "(other nestings, in kernels)";
+
+    /// A label that stored profiles may have for everything below [`Self::MAX_DEPTH`].
     pub const TOO_DEEP: &str = "(nested too deeply)";
 
     /// The path of `label` when it is entered inside this one.
     pub fn child(self, label: Label, role: Role) -> Self {
-        let is_same = |step: &Self| step.0.label == Some(label) && step.role() == role;
-        if let Some(outer) = self.ancestors().find(is_same) {
+        if self.is_folded() {
+            return self.fold(label, role);
+        }
+        if let Some(outer) = self.ancestors().find(|step| step.ends_in(label, role)) {
             return outer;
         }
-        match self.depth() {
-            ..Self::MAX_DEPTH => self.intern(label, role),
-            Self::MAX_DEPTH => self.intern(Label::new(Self::TOO_DEEP), Role::Region),
-            _ => self,
+        let tree = TREE.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&child) = tree.children.get(&(self, label, role)) {
+            return child;
+        }
+        let has_room = self.depth() < Self::MAX_DEPTH && tree.has_room_for(label, role);
+        drop(tree);
+        if has_room || self == Self::ROOT {
+            self.intern(label, role)
+        } else {
+            self.fold(label, role)
         }
     }
 
+    fn fold(self, label: Label, role: Role) -> Self {
+        static HEADINGS: [LazyLock<Path>; 2] = [
+            LazyLock::new(|| Path::ROOT.intern(Label::new(Path::FOLDED), Role::Region)),
+            LazyLock::new(|| Path::ROOT.intern(Label::new(Path::FOLDED_IN_KERNELS), Role::Region)),
+        ];
+        let is_in_kernel = self
+            .ancestors()
+            .any(|step| step.role() != Role::Region || step.label() == Self::FOLDED_IN_KERNELS);
+        HEADINGS[usize::from(is_in_kernel)].intern(label, role)
+    }
+
     fn intern(self, label: Label, role: Role) -> Self {
-        let key = (self, label, role);
-        let children = CHILDREN.read().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&child) = children.get(&key) {
+        let tree = TREE.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&child) = tree.children.get(&(self, label, role)) {
             return child;
         }
-        drop(children);
+        drop(tree);
+        let mut tree = TREE.write().unwrap_or_else(PoisonError::into_inner);
+        tree.add(self, label, role)
+    }
 
-        let mut children = CHILDREN.write().unwrap_or_else(PoisonError::into_inner);
-        let node = Node {
-            parent: Some(self),
-            label: Some(label),
-            role,
-            depth: self.depth() + 1,
-            index: children.len() + 1,
-        };
-        *children
-            .entry(key)
-            .or_insert_with(|| Self(Box::leak(Box::new(node))))
+    /// Whether the path leaves out what the call ran inside. It then has two steps: a heading,
+    /// which is [`FOLDED`](Self::FOLDED) or [`FOLDED_IN_KERNELS`](Self::FOLDED_IN_KERNELS), and the
+    /// call's own. The call's event still says truly whether it is recursive.
+    #[inline]
+    pub fn is_folded(self) -> bool {
+        self.0.is_folded
+    }
+
+    fn is_heading(self) -> bool {
+        let headings = [Self::FOLDED, Self::FOLDED_IN_KERNELS];
+        (self.depth(), self.role()) == (1, Role::Region)
+            && headings.contains(&self.label().as_str())
+    }
+
+    /// Whether the last step has this label and role.
+    pub(crate) fn ends_in(self, label: Label, role: Role) -> bool {
+        self.0.label == Some(label) && self.role() == role
     }
 
     /// The path without its last step, or `None` for the root.

@@ -99,7 +99,7 @@ fn what_is_not_a_profile_of_this_version_is_named() {
 }
 
 #[test]
-fn the_deepest_tree_that_is_written_is_the_deepest_that_is_read() {
+fn the_deepest_tree_that_is_written_is_read_and_a_deeper_one_is_refused() {
     let mut profile = Results::of(|host| {
         let regions: Vec<_> = (0..200)
             .map(|it| host.push_region(&it.to_string()))
@@ -107,13 +107,17 @@ fn the_deepest_tree_that_is_written_is_the_deepest_that_is_read() {
         regions.iter().for_each(|_| host.pop_region());
     })
     .profile();
-    let mut deeper = profile.nodes[128].clone();
-    assert_eq!(deeper.label, "(nested too deeply)");
-    deeper.parent = Some(128);
-    profile.nodes.push(deeper);
-    let read = Profile::from_json(&serde_json::to_string(&profile).unwrap());
+    assert_eq!(profile.regions().len(), 200);
+    profile.nodes.truncate(128);
+    let mut read_one_deeper = || {
+        let mut deeper = profile.nodes[0].clone();
+        deeper.parent = Some(profile.nodes.len() - 1);
+        profile.nodes.push(deeper);
+        Profile::from_json(&serde_json::to_string(&profile).unwrap())
+    };
+    read_one_deeper().unwrap();
     assert_eq!(
-        read.unwrap_err().to_string(),
+        read_one_deeper().unwrap_err().to_string(),
         "node 129 has over 128 ancestors"
     );
 }

@@ -9,6 +9,7 @@ mod formats;
 mod labels;
 mod log;
 mod memory;
+mod nesting;
 mod scale;
 #[cfg(all(feature = "gpu", feature = "tracing", target_os = "linux"))]
 mod soak;

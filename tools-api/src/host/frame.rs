@@ -4,13 +4,14 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::position::Position;
 use super::{Host, ToolSet};
 use crate::{Label, Path, Share, Span, Time};
 
 /// A thread's state. It has no destructor, so it still works in an exit handler.
 pub(super) struct Local {
     pub(super) host: Cell<Option<&'static Host>>,
-    pub(super) path: Cell<Path>,
+    pub(super) position: Cell<Position>,
     /// The number of regions open on this thread.
     pub(super) regions: Cell<usize>,
     /// How many of them were open when the innermost kernel began, and are not its to end.
@@ -28,32 +29,40 @@ thread_local! {
     pub(super) static LOCAL: Local = const {
         Local {
             host: Cell::new(None),
-            path: Cell::new(Path::ROOT),
+            position: Cell::new(Position::ROOT),
             regions: Cell::new(0),
             floor: Cell::new(0),
             last_ended: Cell::new(None),
-sharing: Cell::new(Path::ROOT),
+            sharing: Cell::new(Path::ROOT),
             entered: Cell::new(0),
-serial: Cell::new(0),
+            serial: Cell::new(0),
         }
     };
 }
 
 /// The regions and kernels that the calling thread is inside.
 #[inline]
-pub(super) fn current_path() -> Path {
-    LOCAL.with(|local| local.path.get())
+pub(super) fn current_position() -> Position {
+    LOCAL.with(|local| local.position.get())
 }
+
+/// The path of the [`current_position`].
+#[inline]
+pub(super) fn current_path() -> Path {
+    current_position().path
+}
+
+/// How many serials a thread draws at a time.
+pub(super) const SERIAL_BLOCK: u64 = 1 << 16;
 
 /// A number above 0 that is unique in the process. Threads draw them in blocks.
 #[inline]
 pub(super) fn next_serial() -> u64 {
-    const BLOCK: u64 = 1 << 16;
     static BLOCKS: AtomicU64 = AtomicU64::new(0);
     LOCAL.with(|local| {
         let mut last = local.serial.get();
-        if last.is_multiple_of(BLOCK) {
-            last = BLOCKS.fetch_add(BLOCK, Ordering::Relaxed);
+        if last.is_multiple_of(SERIAL_BLOCK) {
+            last = BLOCKS.fetch_add(SERIAL_BLOCK, Ordering::Relaxed);
         }
         local.serial.set(last + 1);
         last + 1
@@ -63,15 +72,15 @@ pub(super) fn next_serial() -> u64 {
 /// Where a thread was before it entered a kernel.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Outer {
-    path: Path,
+    position: Position,
     floor: usize,
 }
 
 impl Outer {
     #[inline]
-    pub(super) fn leave_for(path: Path) -> Self {
+    pub(super) fn leave_for(position: Position) -> Self {
         LOCAL.with(|local| Self {
-            path: local.path.replace(path),
+            position: local.position.replace(position),
             floor: local.floor.replace(local.regions.get()),
         })
     }
@@ -83,7 +92,7 @@ impl Outer {
             if local.regions.get() > local.floor.get() {
                 host.end_stray_regions();
             }
-            local.path.set(self.path);
+            local.position.set(self.position);
             local.floor.set(self.floor);
         });
     }
@@ -95,7 +104,7 @@ impl Outer {
 #[derive(Clone, Copy, Debug)]
 pub struct Carried {
     pub(super) host: &'static Host,
-    pub(super) inside: Path,
+    pub(super) inside: Position,
     pub(super) sharer: Option<Sharer>,
 }
 
@@ -213,7 +222,7 @@ impl Host {
     pub fn root(&'static self) -> Carried {
         Carried {
             host: self,
-            inside: Path::ROOT,
+            inside: Position::ROOT,
             sharer: None,
         }
     }
@@ -222,7 +231,7 @@ impl Host {
     pub fn here(&'static self) -> Carried {
         Carried {
             host: self,
-            inside: current_path(),
+            inside: current_position(),
             sharer: None,
         }
     }

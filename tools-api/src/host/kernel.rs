@@ -5,7 +5,8 @@ use std::mem::ManuallyDrop;
 use std::thread;
 
 use super::frame::{self, Carried, Outer, Sharer};
-use super::step::{Step, is_same};
+use super::position::{Entry, Position};
+use super::step::is_same;
 use super::{Host, Ids, ToolSet, UNLABELLED};
 use crate::tuning::Tunable;
 use crate::{
@@ -59,9 +60,10 @@ struct State {
     kernel: Kernel,
     /// The tools that see this kernel.
     tools: ToolSet,
-    /// The path that the kernel began in, and that of what runs inside it if the tools see it.
-    from: Path,
-    inside: Path,
+    /// Where the kernel began, and the position of what runs inside it if the tools see it.
+    from: Position,
+    inside: Position,
+    entry: Option<Entry>,
     is_selected: bool,
     outer: Option<Outer>,
     start: Option<Time>,
@@ -75,21 +77,26 @@ thread_local! {
 }
 
 impl State {
-    /// Gives the kernel its label and path. A kernel that runs again finds them in place.
+    /// Gives the kernel its label and path. A kernel that runs again finds them in place, unless
+    /// it is in or under a folded path, which does not say what is open.
     #[inline]
-    fn locate(&mut self, from: Path, text: &str, kind: KernelKind) {
+    fn locate(&mut self, from: Position, text: &str, kind: KernelKind) {
         let kernel = &mut self.kernel;
-        if self.from != from || kernel.kind != kind || !is_same(kernel.label.as_str(), text) {
-            let step = Step::take(from, text, Role::Kernel(kind));
-            (self.from, self.inside) = (from, step.inside);
-            (kernel.label, kernel.path) = (step.label, step.path);
-            (kernel.kind, kernel.recursive) = (kind, step.recursive);
+        if self.from.path != from.path
+            || self.inside.path.is_folded()
+            || kernel.kind != kind
+            || !is_same(kernel.label.as_str(), text)
+        {
+            let call = from.call(text, Role::Kernel(kind));
+            (self.from, self.inside, self.entry) = (from, call.inside, call.entry);
+            (kernel.label, kernel.path) = (call.label, call.path);
+            (kernel.kind, kernel.recursive) = (kind, call.recursive);
         }
     }
 
-    /// The path of what runs inside. A kernel that is filtered out is nothing's parent.
+    /// The position of what runs inside. A kernel that is filtered out is nothing's parent.
     #[inline]
-    fn place(&self) -> Path {
+    fn place(&self) -> Position {
         if self.is_selected {
             self.inside
         } else {
@@ -115,10 +122,11 @@ impl State {
         Box::new(Self {
             host,
             kernel,
-            from: Path::ROOT,
+            from: Position::ROOT,
             tools: 0,
             is_selected: false,
-            inside: Path::ROOT,
+            inside: Position::ROOT,
+            entry: None,
             outer: None,
             start: None,
             trial: None,
@@ -149,7 +157,7 @@ impl Host {
         } else {
             launch.label
         };
-        let here = frame::current_path();
+        let here = frame::current_position();
         let spare = SPARE.try_with(Cell::take).ok().flatten();
         let mut state = spare.unwrap_or_else(|| State::blank(self));
         state.locate(here, text, launch.kind);
@@ -328,6 +336,7 @@ impl Drop for OpenKernel {
             };
             trial.report(host, outcome);
         }
+        self.0.entry = None;
         // SAFETY: the field is not used again.
         let state = unsafe { ManuallyDrop::take(&mut self.0) };
         let _ = SPARE.try_with(|spare| spare.set(Some(state)));

@@ -8,6 +8,7 @@ mod context;
 mod events;
 mod frame;
 mod kernel;
+mod position;
 mod region;
 mod selection;
 mod step;

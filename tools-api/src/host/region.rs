@@ -3,9 +3,9 @@
 use std::sync::{Mutex, MutexGuard};
 
 use super::frame::{self, LOCAL};
-use super::step::Step;
+use super::position::{Entry, Position};
 use super::{Host, Ids, ToolSet, UNLABELLED, lock};
-use crate::{Path, Region, Role, Span, Thread, Time};
+use crate::{Region, Role, Span, Thread, Time};
 
 /// The most regions open on one thread. Past it a program has surely forgotten to end them, so
 /// more are only counted, and memory stays bounded.
@@ -22,7 +22,8 @@ pub struct RegionToken {
 struct Open {
     token: RegionToken,
     region: Region,
-    outer: Path,
+    outer: Position,
+    _entry: Option<Entry>,
     ids: Ids,
 }
 
@@ -69,23 +70,24 @@ impl Host {
             return token;
         }
         self.fence_for(ToolSet::MAX);
-        let outer = frame::current_path();
+        let outer = frame::current_position();
         let label = if label.is_empty() { UNLABELLED } else { label };
-        let step = Step::take(outer, label, Role::Region);
+        let call = outer.call(label, Role::Region);
         let region = Region {
-            label: step.label,
-            path: step.path,
-            recursive: step.recursive,
+            label: call.label,
+            path: call.path,
+            recursive: call.recursive,
             thread: Thread::current(),
             start: Time::now(),
             from_span,
         };
         let ids = self.begin(|tool| tool.begin_region(&region));
-        LOCAL.with(|local| local.path.set(step.inside));
+        LOCAL.with(|local| local.position.set(call.inside));
         self.regions.of(region.thread).push(Open {
             token,
             region,
             outer,
+            _entry: call.entry,
             ids,
         });
         token
@@ -161,7 +163,7 @@ impl Host {
         let open = stack.remove(newest);
         drop(stack);
         LOCAL.with(|local| {
-            local.path.set(open.outer);
+            local.position.set(open.outer);
             local.last_ended.set(Some(open.region.label));
         });
         self.tell_ended(&open);

@@ -13,10 +13,6 @@ pub(super) struct Step {
     role: Role,
     pub(super) label: Label,
     pub(super) path: Path,
-    /// The path of what runs inside. Recursion stays at the deepest path, so that every step that
-    /// is open can still be recognised.
-    pub(super) inside: Path,
-    pub(super) recursive: bool,
 }
 
 const SLOT_BITS: u32 = 10;
@@ -77,17 +73,12 @@ impl Step {
     #[cold]
     fn intern(from: Path, text: &str, role: Role) -> Self {
         let label = Label::new(text);
-        let path = from.child(label, role);
-        let recursive = path.depth() <= from.depth();
-        let inside = if recursive { from } else { path };
         Self {
             from,
             text: label.as_str(),
             role,
             label,
-            path,
-            inside,
-            recursive,
+            path: from.child(label, role),
         }
     }
 
@@ -115,38 +106,6 @@ pub(super) fn is_same(a: &str, b: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn walk<'a>(labels: impl IntoIterator<Item = &'a str>) -> Vec<Step> {
-        let step = |at: &mut Path, text| {
-            let step = Step::take(*at, text, Role::Region);
-            *at = step.inside;
-            Some(step)
-        };
-        labels.into_iter().scan(Path::ROOT, step).collect()
-    }
-
-    #[test]
-    fn mutual_recursion_folds() {
-        let steps = walk(["a", "b", "a", "b", "c"]);
-        let recursive: Vec<_> = steps.iter().map(|step| step.recursive).collect();
-        assert_eq!(recursive, [false, false, true, true, false]);
-        assert_eq!(
-            (steps[2].path, steps[3].path),
-            (steps[0].path, steps[1].path)
-        );
-        assert_eq!(steps[4].path.labels(), ["a", "b", "c"]);
-    }
-
-    #[test]
-    fn steps_past_the_limit_share_a_marked_path_and_keep_their_labels() {
-        let labels: Vec<_> = (0..Path::MAX_DEPTH + 50).map(|i| i.to_string()).collect();
-        let steps = walk(labels.iter().map(String::as_str));
-        assert_eq!(steps[Path::MAX_DEPTH - 1].path.label(), "127");
-        for (step, label) in steps.iter().zip(&labels).skip(Path::MAX_DEPTH) {
-            assert_eq!(step.path.label(), Path::TOO_DEEP);
-            assert_eq!(step.label, label.as_str());
-        }
-    }
 
     #[test]
     fn texts_that_differ_in_any_one_byte_are_told_apart() {

@@ -145,7 +145,7 @@ impl Profile {
         let mut rows = Vec::<Kernel>::new();
         let mut places = HashMap::new();
         for (index, node) in self.nodes.iter().enumerate() {
-            if !wanted(node.kind) {
+            if !wanted(node.kind) || node.is_heading() {
                 continue;
             }
             let mut row = Kernel::from(node);

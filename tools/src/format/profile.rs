@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use granum_tools_api::Path;
 use serde::{Deserialize, Serialize};
 
 use super::read::{ReadError, read};
 use super::{Memory, Process, Times, is_default};
 
-/// The most ancestors of a node: a path has one step past its limit, to say so.
-const MAX_ANCESTORS: usize = granum_tools_api::Path::MAX_DEPTH;
+/// The most ancestors of a node: a stored tree may have one step below the deepest path.
+const MAX_ANCESTORS: usize = Path::MAX_DEPTH;
 
 /// The totals of one process.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -174,6 +175,14 @@ impl Node {
             kind,
             ..Self::default()
         }
+    }
+
+    /// Whether this is no region of the program's, but a heading for calls whose own place in the
+    /// tree was not kept. See [`Path::is_folded`].
+    pub fn is_heading(&self) -> bool {
+        self.parent.is_none()
+            && self.host.is_empty()
+            && [Path::FOLDED, Path::FOLDED_IN_KERNELS].contains(&self.label.as_str())
     }
 }
 

@@ -1,0 +1,185 @@
+//! What a thread is inside, also where the tree has no room to say so.
+//!
+//! A call's time counts unless its label is open already, and a path usually lists what is open. A
+//! [folded](Path::is_folded) path does not. So each folded call is kept in a table for as long as
+//! it is open, with a link to the position that it began in.
+
+use std::collections::BTreeMap;
+use std::iter;
+use std::num::NonZeroU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard};
+
+use super::frame::{SERIAL_BLOCK, next_serial};
+use super::lock;
+use super::step::Step;
+use crate::{Label, Path, Role};
+
+/// A place among the open regions and kernels.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Position {
+    pub(super) path: Path,
+    /// The number of the innermost open call, if that is folded.
+    folded: Option<NonZeroU64>,
+}
+
+/// A call of a region or kernel.
+#[derive(Debug)]
+pub(super) struct Call {
+    pub(super) label: Label,
+    pub(super) path: Path,
+    pub(super) recursive: bool,
+    /// The position of what runs inside. Recursion stays at the deepest position, so that every
+    /// call that is open can still be recognised.
+    pub(super) inside: Position,
+    /// To be dropped when the call ends.
+    pub(super) entry: Option<Entry>,
+}
+
+impl Position {
+    pub(super) const ROOT: Self = Self::at(Path::ROOT);
+
+    const fn at(path: Path) -> Self {
+        Self { path, folded: None }
+    }
+
+    /// Begins a call here.
+    #[inline]
+    pub(super) fn call(self, text: &str, role: Role) -> Call {
+        let step = Step::take(self.path, text, role);
+        if step.path.is_folded() {
+            self.folded_call(step.label, step.path)
+        } else if step.path.depth() <= self.path.depth() {
+            self.recursive_call(step.label, step.path)
+        } else {
+            Call {
+                inside: Self::at(step.path),
+                recursive: false,
+                ..self.recursive_call(step.label, step.path)
+            }
+        }
+    }
+
+    #[inline]
+    fn recursive_call(self, label: Label, path: Path) -> Call {
+        Call {
+            label,
+            path,
+            recursive: true,
+            inside: self,
+            entry: None,
+        }
+    }
+
+    #[cold]
+    fn folded_call(self, label: Label, path: Path) -> Call {
+        let trunk = self.link().map_or(self.path, |link| link.trunk);
+        // The count spares a walk through all the open calls for a label that is in none of them.
+        let may_be_folded = label.folded_calls().load(Relaxed) > 0;
+        let positions = iter::successors(may_be_folded.then_some(self), |inner| {
+            inner.link().map(|link| link.outer)
+        });
+        let mut open = trunk.ancestors().chain(positions.map(|it| it.path));
+        if let Some(outer) = open.find(|outer| outer.ends_in(label, path.role())) {
+            return self.recursive_call(label, outer);
+        }
+        let entry = Entry::new(label, Link { outer: self, trunk });
+        Call {
+            label,
+            path,
+            recursive: false,
+            inside: Self {
+                path,
+                folded: Some(entry.number),
+            },
+            entry: Some(entry),
+        }
+    }
+
+    /// `None` if the position is in the tree proper, or has outlived its call.
+    fn link(self) -> Option<Link> {
+        let number = self.folded?;
+        links(number).get(&number).copied()
+    }
+}
+
+/// Where a folded call began.
+#[derive(Clone, Copy)]
+struct Link {
+    outer: Position,
+    /// The innermost path around the call that is not folded.
+    trunk: Path,
+}
+
+/// The part of the table that has this call. One thread's calls lie together, and apart from others'.
+fn links(number: NonZeroU64) -> MutexGuard<'static, BTreeMap<NonZeroU64, Link>> {
+    #[repr(align(128))]
+    struct Shard(Mutex<BTreeMap<NonZeroU64, Link>>);
+    static SHARDS: [Shard; 32] = [const { Shard(Mutex::new(BTreeMap::new())) }; 32];
+    lock(&SHARDS[(number.get() / SERIAL_BLOCK) as usize % SHARDS.len()].0)
+}
+
+/// Keeps a folded call in the table.
+#[derive(Debug)]
+pub(super) struct Entry {
+    number: NonZeroU64,
+    label: Label,
+}
+
+impl Entry {
+    fn new(label: Label, link: Link) -> Self {
+        let number = NonZeroU64::new(next_serial()).expect("serials start at 1");
+        links(number).insert(number, link);
+        label.folded_calls().fetch_add(1, Relaxed);
+        Self { number, label }
+    }
+}
+
+impl Drop for Entry {
+    #[cold]
+    fn drop(&mut self) {
+        self.label.folded_calls().fetch_sub(1, Relaxed);
+        links(self.number).remove(&self.number);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn walk<'a>(labels: impl IntoIterator<Item = &'a str>) -> Vec<Call> {
+        let call = |at: &mut Position, text| {
+            let call = at.call(text, Role::Region);
+            *at = call.inside;
+            Some(call)
+        };
+        labels.into_iter().scan(Position::ROOT, call).collect()
+    }
+
+    #[test]
+    fn mutual_recursion_reuses_its_paths() {
+        let calls = walk(["a", "b", "a", "b", "c"]);
+        let recursive: Vec<_> = calls.iter().map(|call| call.recursive).collect();
+        assert_eq!(recursive, [false, false, true, true, false]);
+        assert_eq!(
+            (calls[2].path, calls[3].path),
+            (calls[0].path, calls[1].path)
+        );
+        assert_eq!(calls[4].path.labels(), ["a", "b", "c"]);
+    }
+
+    #[test]
+    fn calls_past_the_deepest_path_are_folded_and_still_know_recursion() {
+        let labels: Vec<_> = (0..Path::MAX_DEPTH + 50).map(|i| i.to_string()).collect();
+        let calls = walk(labels.iter().chain(&labels).map(String::as_str));
+        let (outer, inner) = calls.split_at(labels.len());
+        assert_eq!(outer[Path::MAX_DEPTH - 1].path.depth(), Path::MAX_DEPTH);
+        for (call, label) in outer.iter().zip(&labels).skip(Path::MAX_DEPTH) {
+            assert_eq!(call.path.labels(), [Path::FOLDED, label]);
+        }
+        for (outer, inner) in outer.iter().zip(inner) {
+            assert!(!outer.recursive && inner.recursive);
+            assert_eq!(outer.path, inner.path);
+        }
+    }
+}
