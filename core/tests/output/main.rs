@@ -7,6 +7,7 @@ mod endings;
 mod folders;
 mod formats;
 mod labels;
+mod limit;
 mod log;
 mod memory;
 mod nesting;

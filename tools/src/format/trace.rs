@@ -74,4 +74,6 @@ pub mod metadata {
     pub const WARNING: &str = "granum_warning";
     /// The last event of a run that finished, with `wall_ns`.
     pub const FINISHED: &str = "granum_finished";
+    /// The last event of a trace that ran out of room while its run went on, with a `message`.
+    pub const STOPPED: &str = "granum_stopped";
 }

@@ -278,6 +278,19 @@ impl Encoder {
         );
     }
 
+    /// Writes the last event of a trace that ends before its run does.
+    pub(super) fn stopped(&mut self, message: &str) {
+        self.fact(metadata::STOPPED, self.pid, json!({"message": message}));
+    }
+
+    /// Drops the newest events, so that at most `len` bytes of text are left.
+    pub(super) fn cut_to(&mut self, len: usize) {
+        // Newlines inside strings are escaped, so these two bytes only ever start an event.
+        let mut starts = self.text.windows(2).take(len + 1);
+        let end = starts.rposition(|start| start == b",\n");
+        self.text.truncate(end.unwrap_or(0));
+    }
+
     /// Returns the path's id, having defined it and its ancestors.
     fn define(&mut self, path: Path) -> usize {
         let id = path.index();

@@ -26,6 +26,11 @@ impl TraceFile {
         })
     }
 
+    /// The file's size in bytes.
+    pub(super) fn len(&self) -> u64 {
+        self.end + CLOSING.len() as u64
+    }
+
     /// Moves whole events from `text` to the file. If that fails, the file keeps what it had.
     pub(super) fn append(&mut self, text: &mut Vec<u8>) -> io::Result<()> {
         let length = text.len() as u64;
@@ -35,7 +40,7 @@ impl TraceFile {
         text.extend_from_slice(CLOSING);
         if let Err(error) = self.write_at_end(text) {
             // The closing had its room before, so this works on a full disk too.
-            let _ = self.file.set_len(self.end + CLOSING.len() as u64);
+            let _ = self.file.set_len(self.len());
             let _ = self.write_at_end(CLOSING);
             return Err(error);
         }

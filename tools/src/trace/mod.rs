@@ -3,6 +3,7 @@
 mod encode;
 mod file;
 mod queue;
+mod room;
 mod tracks;
 mod writer;
 
@@ -18,6 +19,7 @@ use crate::lanes::Slot;
 use crate::ledger::{Ledger, Level};
 use crate::run::{Background, Run};
 use queue::{Buffer, Queue, Subject};
+use room::Room;
 use tracks::thread_id;
 use writer::Writer;
 
@@ -102,7 +104,10 @@ impl Tool for Trace {
     fn init(&mut self, _init: &Init) -> Result<(), ToolError> {
         self.run.admit("trace")?;
         self.settings = self.run.timing_settings();
-        let mut writer = Writer::new(Arc::clone(&self.run), Arc::clone(&self.queue));
+        let mut problems = Vec::new();
+        let room = Room::from_env(&mut problems);
+        problems.iter().for_each(|problem| self.run.warn(problem));
+        let mut writer = Writer::new(Arc::clone(&self.run), Arc::clone(&self.queue), room);
         self.writer = Some(Background::start("granum trace", move |turn| {
             writer.take_turn(turn)
         })?);

@@ -276,7 +276,8 @@ impl Queue {
         }
     }
 
+    /// The process's lane is first, so that a trace which stops early still has its metadata.
     fn lanes(&self) -> impl Iterator<Item = &Lane> {
-        self.threads.iter().chain([&self.process])
+        [&self.process].into_iter().chain(self.threads.iter())
     }
 }
