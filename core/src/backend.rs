@@ -9,7 +9,7 @@ use granum_tools_api::host::variable;
 use crate::error::{Kind, Result};
 #[cfg(feature = "gpu")]
 use crate::gpu::{self, Gpu};
-use crate::seam;
+use crate::{pool, seam};
 
 /// Where a kernel runs, and where a [`View`](crate::View) keeps its elements.
 ///
@@ -70,12 +70,12 @@ impl Backend {
         }
     }
 
-    /// How many threads share work that runs on the host.
+    /// How many threads share work that runs on the host. See [`pool::size_for`].
     #[inline]
-    pub(crate) fn threads(self) -> usize {
+    pub(crate) fn threads(self, needs_pool: impl FnOnce() -> bool) -> usize {
         match self {
             Self::Serial => 1,
-            _ => rayon::current_num_threads(),
+            _ => pool::size_for(needs_pool),
         }
     }
 }

@@ -53,7 +53,7 @@ impl Running {
         if let Some(then) = call.then {
             check(then, &[1])?;
         }
-        let threads = backend.threads();
+        let threads = backend.threads(|| shape::can_spread(call, items));
         let shapes = shape::Shapes::of(call, threads).map_err(|kind| call.error(kind))?;
         (self.shape, self.items, self.threads) = (shapes.default, items, threads);
         self.watch = call.begin(backend);

@@ -37,6 +37,20 @@ pub(crate) fn limits(geometry: &Geometry, kernel: &dyn Erased) -> Result<Limits,
     })
 }
 
+/// Whether some shape that `call` allows gives work to a second thread.
+pub(super) fn can_spread(call: &Call<'_>, items: usize) -> bool {
+    let geometry = &call.geometry;
+    let units = match geometry.form {
+        _ if items == 0 => return false,
+        Form::Range | Form::Teams { size: Some(1), .. } => items,
+        Form::Tiles { tile, .. } => (geometry.extents().iter().zip(tile))
+            .map(|(extent, side)| extent.div_ceil(side.max(1)))
+            .product(),
+        Form::Teams { .. } => return true,
+    };
+    units > call.options.chunk.unwrap_or(1)
+}
+
 #[inline]
 fn setting(name: &'static str, value: usize, largest: usize) -> Result<usize, Kind> {
     match (1..=largest).contains(&value) {

@@ -10,6 +10,7 @@
 use granum_tools_api::host::Inside;
 use rayon::iter::plumbing::{Consumer, Folder, Producer, UnindexedConsumer};
 
+use crate::pool;
 use crate::seam::Carried;
 
 pub(super) struct CarryingConsumer<'a, C> {
@@ -23,6 +24,7 @@ impl<T, C: Consumer<T>> Consumer<T> for CarryingConsumer<'_, C> {
     type Result = C::Result;
 
     fn split_at(self, index: usize) -> (Self, Self, C::Reducer) {
+        pool::note_use();
         let carried = self.carried;
         let (left, right, reducer) = self.base.split_at(index);
         (
@@ -49,6 +51,7 @@ impl<T, C: Consumer<T>> Consumer<T> for CarryingConsumer<'_, C> {
 
 impl<T, C: UnindexedConsumer<T>> UnindexedConsumer<T> for CarryingConsumer<'_, C> {
     fn split_off_left(&self) -> Self {
+        pool::note_use();
         Self {
             base: self.base.split_off_left(),
             carried: self.carried,
@@ -84,6 +87,7 @@ impl<P: Producer> Producer for CarryingProducer<'_, P> {
     }
 
     fn split_at(self, index: usize) -> (Self, Self) {
+        pool::note_use();
         let Self {
             base,
             carried,

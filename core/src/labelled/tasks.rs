@@ -3,6 +3,7 @@
 use granum_tools_api::{KernelKind, Shape};
 
 use super::{Tag, share};
+use crate::pool;
 use crate::seam::{Carried, KernelLabel};
 
 /// [`rayon::join`], shown to the tools as one kernel.
@@ -30,6 +31,7 @@ pub fn join<A: Send, B: Send>(
     let mut watch = Tag::new(label).begin(KernelKind::Join, None);
     watch.start(Shape::NONE);
     let carried = watch.carried();
+    pool::note_use();
     rayon::join(|| share(carried, a), || share(carried, b))
 }
 
@@ -51,6 +53,7 @@ pub fn scope<'scope, R: Send>(
     let mut watch = Tag::new(label).begin(KernelKind::Scope, None);
     watch.start(Shape::NONE);
     let carried = watch.carried();
+    pool::note_use();
     rayon::scope(|base| share(carried, || body(&Scope { base, carried })))
 }
 

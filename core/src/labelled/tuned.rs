@@ -86,6 +86,7 @@ impl<T, CB: ProducerCallback<T>> ProducerCallback<T> for Split<'_, CB> {
 /// Rayon's own way, which is two jobs a thread and more as they are stolen, is offered as the
 /// default under the length that it starts from.
 fn choose_chunk(watch: &mut Watch, len: usize, source: &str) -> Option<usize> {
+    // The bridge that drives the producer asks for this too, with or without a tool.
     let threads = rayon::current_num_threads();
     let power = |items: usize| items.clamp(1, u32::MAX as usize).ilog2();
     let chunk = |power: u32| Shape::chunk(1 << power);

@@ -5,6 +5,7 @@
 mod board;
 mod cost;
 mod crew;
+mod size;
 
 /// The primitives that the model checker replaces.
 mod sync {
@@ -23,6 +24,8 @@ use crate::seam::{self, Carried};
 use board::{Claims, Deal};
 use cost::Cost;
 use crew::Lead;
+
+pub(crate) use size::{expected_size, note_use, size_for};
 
 /// The nanoseconds beyond which a delay shows that a loop is not a short one.
 const SURPRISE: u64 = 10_000;

@@ -5,7 +5,7 @@ use granum_tools_api::host::{Host, OpenContext};
 use granum_tools_api::tuning::{Goal, Request, Value};
 
 use super::Variables;
-use crate::{Backend, seam};
+use crate::{Backend, pool, seam};
 
 /// The situation in which a block of code runs. Each situation gets its own choice of values.
 ///
@@ -128,7 +128,11 @@ impl<'a> Context<'a> {
         let backend = Backend::from_env().unwrap_or(Backend::Cpu);
         let mut request = Request::new(label, variables, goal);
         (request.sizes, request.inputs) = (&self.sizes, &self.inputs);
-        (request.device, request.threads) = (backend.device(), backend.threads());
+        request.device = backend.device();
+        request.threads = match backend {
+            Backend::Serial => 1,
+            _ => pool::expected_size(),
+        };
         host.open_context(&request, values)
     }
 }

@@ -8,6 +8,9 @@ use crate::pool::Loop;
 use crate::seam::{self, Memory};
 use crate::{Backend, Value, index};
 
+/// Filling or copying this many elements is no reason to start the global pool.
+const FEW_ELEMENTS: usize = 1 << 14;
+
 /// Copies every element of `from` to the same index of `to`, whatever their strides and memory
 /// spaces. Tools see it as a copy.
 ///
@@ -69,9 +72,9 @@ unsafe fn copy_elements<T: Value, const R: usize>(
     to: Raw<R>,
     from: ViewRef<'_, T, R>,
 ) -> Result<()> {
-    let threads = Backend::host_from_env()?.threads();
+    let backend = Backend::host_from_env()?;
     // SAFETY: The caller's promise.
-    unsafe { write_each(to, threads, move |index| *from.into_element(&index)) };
+    unsafe { write_each(to, backend, move |index| *from.into_element(&index)) };
     Ok(())
 }
 
@@ -117,12 +120,13 @@ impl<B: Borrow<Element: Value>, const R: usize> Part<B, R> {
 /// need not be initialised.
 pub(super) unsafe fn write_each<T: Value, const R: usize>(
     to: Raw<R>,
-    threads: usize,
+    backend: Backend,
     element: impl Fn([usize; R]) -> T + Sync,
 ) {
     // SAFETY: This only carries the addresses to other threads, and is never indexed.
     let to = unsafe { ViewMut::<T, R>::from_raw(to) };
     let to = &to;
+    let threads = backend.threads(|| to.len() > FEW_ELEMENTS);
     Loop::unwatched(to.len(), threads).run(|places| {
         let raw = to.raw;
         index::for_each_position(&raw.extents, places, |index| {

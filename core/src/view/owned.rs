@@ -95,7 +95,7 @@ impl<T: Value, const R: usize> View<T, R> {
     ) -> Result<Self> {
         let view = Self::uninit_on_host(label, shape)?;
         // SAFETY: The view is new, and is dropped unread if this panics.
-        unsafe { super::copy::write_each(view.raw, backend.threads(), element) };
+        unsafe { super::copy::write_each(view.raw, backend, element) };
         Ok(view)
     }
 

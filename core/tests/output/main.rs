@@ -11,6 +11,7 @@ mod limit;
 mod log;
 mod memory;
 mod nesting;
+mod pool;
 mod scale;
 #[cfg(all(feature = "gpu", feature = "tracing", target_os = "linux"))]
 mod soak;
