@@ -107,6 +107,7 @@ struct Survey {
     origin: i64,
     start: i64,
     finished: bool,
+    stopped: bool,
     sites: Sites,
     edges: Edges,
 }
@@ -119,10 +120,12 @@ impl Survey {
         let (mut tracks, mut sites, mut edges) =
             (Tracks::default(), Sites::default(), Edges::default());
         let (mut start, mut finished) = (header.as_ref().map(|_| 0), false);
+        let mut stopped = false;
         stream.events(|event, _| {
             let phase = event.phase();
             if phase == Phase::Metadata {
                 finished |= event.name() == metadata::FINISHED;
+                stopped |= event.name() == metadata::STOPPED;
             } else if let Some((time, _)) = event.span(unit) {
                 start = Some(start.unwrap_or(time).min(time));
                 if phase.is_edge() {
@@ -137,6 +140,7 @@ impl Survey {
             header,
             unit,
             finished,
+            stopped,
             sites,
             edges,
         })
@@ -212,7 +216,11 @@ impl<W: Write> Writer<W> {
                 count(left_out)
             )
         });
-        Ok(ending.warning().into_iter().chain(left_out).collect())
+        let stopped = (survey.stopped).then(|| "the trace stopped before the run ended".to_owned());
+        Ok([stopped, ending.warning(), left_out]
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     /// Writes an event with numbers for its ids and times, and its other fields as they were.

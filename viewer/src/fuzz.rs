@@ -147,7 +147,9 @@ fn fuzz(samples: &[&str], read: impl Fn(&[u8], &mut fastrand::Rng) -> bool) {
 
 fn replay(text: &[u8], buffer: usize, timeline: &mut Timeline) -> Option<Profile> {
     match chrome::open(BufReader::with_capacity(buffer, text)).ok()? {
-        Opened::Trace(stream) => load::replay(*stream, Unit::Us, Some(timeline)).ok(),
+        Opened::Trace(stream) => load::replay(*stream, Unit::Us, Some(timeline))
+            .ok()
+            .map(|it| it.totals),
         Opened::Profile(_) => None,
     }
 }
@@ -155,8 +157,8 @@ fn replay(text: &[u8], buffer: usize, timeline: &mut Timeline) -> Option<Profile
 /// Puts two processes with this profile through every output.
 fn show(profile: Profile, timeline: Timeline) {
     let mut merger = Merger::default();
-    merger.add(Some(profile.clone()), None);
-    merger.add(Some(profile), None);
+    merger.add(Some(profile.clone()), false, None);
+    merger.add(Some(profile), false, None);
     let report = merger.finish("run".as_ref(), Vec::new());
     assert!(
         report

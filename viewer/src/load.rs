@@ -13,6 +13,9 @@ use crate::source::{self, Files, Source};
 use crate::timeline::Timeline;
 use crate::totals::Totals;
 
+const SHORT_TIMELINE: &str =
+    "the timeline ends where the trace stopped, while the tables cover the whole run";
+
 /// Merges the processes of a run. A file that cannot be read is a warning, unless none can.
 pub(crate) fn load(
     source: &Source,
@@ -65,15 +68,23 @@ impl Loader<'_> {
                 )
             },
         );
+        let mut is_stopped = false;
         let profile = match (profile, traced) {
-            (Some(profile), Some(mut traced)) if !has_times(&profile) => {
-                traced.memory = profile.memory;
-                Some(traced)
+            (Some(mut profile), Some(traced)) if has_times(&profile) => {
+                if let Some(why) = traced.stopped {
+                    profile.warnings.extend([why, SHORT_TIMELINE.to_owned()]);
+                }
+                Some(profile)
             }
-            (profile, traced) => profile.or(traced),
+            (profile, Some(mut traced)) => {
+                traced.totals.memory = profile.and_then(|profile| profile.memory);
+                is_stopped = traced.stopped.is_some();
+                Some(traced.totals)
+            }
+            (profile, None) => profile,
         };
         let trials = self.read(files.trials.as_deref(), |_, path| read_trials(path));
-        self.merger.add(profile, trials);
+        self.merger.add(profile, is_stopped, trials);
     }
 
     fn read<T>(
@@ -88,12 +99,20 @@ impl Loader<'_> {
     }
 }
 
+/// What a trace adds up to.
+#[derive(Debug)]
+pub(crate) struct Replayed {
+    pub(crate) totals: Profile,
+    /// Why the trace stopped, if its run went on.
+    stopped: Option<String>,
+}
+
 /// The totals of a trace, whose slices also go to `timeline`.
 pub(crate) fn replay(
     stream: Stream<impl BufRead>,
     unit: Unit,
     timeline: Option<&mut Timeline>,
-) -> anyhow::Result<Profile> {
+) -> anyhow::Result<Replayed> {
     let (trace, slices) = Trace::read(stream, unit)?;
     let mut totals = Totals::new(&trace);
     let mut layout = timeline.map(|timeline| timeline.lay_out(&trace));
@@ -103,7 +122,10 @@ pub(crate) fn replay(
             layout.add(slice, depth);
         }
     })?;
-    Ok(totals.finish(faults))
+    Ok(Replayed {
+        totals: totals.finish(faults),
+        stopped: trace.notes.stopped.clone(),
+    })
 }
 
 /// Reads one process's record of its tuning.

@@ -3,10 +3,16 @@
 use std::collections::HashMap;
 
 use granum_tools::format::{Copies, Fences, Kind, Mark, Profile, Section, Times, Work};
+use granum_tools_api::Path;
 use indexmap::IndexMap;
 
 use crate::chrome::{Lane, Role, Site, Slice, Trace};
 use crate::tree::{self, Tree};
+
+/// The nodes that any foreign trace may have, and how many more each name adds to that. A few names
+/// can nest in more orders than memory holds.
+const NODES: usize = 1 << 16;
+const NODES_A_NAME: usize = 64;
 
 /// A slice that encloses the current one.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +21,8 @@ struct Frame {
     node: Option<usize>,
     /// The innermost frame, this or an outer one, that has a node.
     owner: Option<usize>,
+    /// The label of a foreign slice that is not recursive.
+    opens: Option<u32>,
     /// How far the slices inside it reach.
     covered_until: i64,
 }
@@ -31,6 +39,8 @@ pub(crate) struct Totals<'a> {
     marks: IndexMap<u32, u64>,
     /// By enclosing node and label: the node of a foreign slice.
     nested: HashMap<(Option<usize>, u32), usize, foldhash::fast::RandomState>,
+    /// By label: the node of the outermost open foreign slice, for each label seen so far.
+    outermost: HashMap<u32, Option<usize>, foldhash::fast::RandomState>,
     frames: Vec<Frame>,
     /// By node: how many of `frames` are calls of it.
     open: Vec<u32>,
@@ -45,6 +55,7 @@ impl<'a> Totals<'a> {
             site_ns: vec![0; trace.sites.iter().len()],
             marks: IndexMap::new(),
             nested: HashMap::default(),
+            outermost: HashMap::default(),
             frames: Vec::new(),
             open: vec![0; tree.nodes.len()],
             trace,
@@ -54,13 +65,21 @@ impl<'a> Totals<'a> {
 
     /// Counts a slice that lies inside the last `depth` that are still open.
     pub(crate) fn add(&mut self, slice: Slice, depth: usize) {
-        for node in self.frames.drain(depth..).filter_map(|frame| frame.node) {
-            self.open[node] -= 1;
+        for frame in self.frames.drain(depth..) {
+            if let Some(node) = frame.node {
+                self.open[node] -= 1;
+            }
+            if let Some(label) = frame.opens {
+                self.outermost.insert(label, None);
+            }
         }
+        let site = &self.trace.sites[slice.site];
         let owner = self.frames.last().and_then(|frame| frame.owner);
         let node = self.classify(slice, owner.and_then(|owner| self.frames[owner].node));
+        let opens = node.is_some_and(|node| site.role == Role::Foreign && self.open[node] == 0);
         self.frames.push(Frame {
             node,
+            opens: opens.then_some(site.label),
             owner: node.map(|_| depth).or(owner),
             covered_until: slice.start,
         });
@@ -69,7 +88,7 @@ impl<'a> Totals<'a> {
         let (node, ns) = (&mut self.tree.nodes[index], slice.duration());
         node.host.record(ns);
         node.self_ns = node.self_ns.saturating_add(ns);
-        if self.open[index] == 0 && !self.trace.sites[slice.site].args.recursive {
+        if self.open[index] == 0 && !site.args.recursive {
             node.total_ns = node.total_ns.saturating_add(ns);
         }
         self.open[index] += 1;
@@ -104,14 +123,30 @@ impl<'a> Totals<'a> {
         None
     }
 
+    /// A recursive slice is counted in the node of the outer one.
     fn foreign_node(&mut self, inside: Option<usize>, label: u32) -> usize {
-        *self.nested.entry((inside, label)).or_insert_with(|| {
-            let label = self.trace.sites.label(label);
-            let recursive = self.tree.enclosing(inside, label);
-            let node = recursive.unwrap_or_else(|| self.tree.child(inside, label, Kind::Slice, ""));
-            self.open.resize(self.tree.nodes.len(), 0);
-            node
-        })
+        if let Some(&Some(outer)) = self.outermost.get(&label) {
+            return outer;
+        }
+        let known = self.nested.get(&(inside, label)).copied();
+        let node = known.unwrap_or_else(|| self.place_foreign(inside, label));
+        self.outermost.insert(label, Some(node));
+        node
+    }
+
+    /// A new node under `inside`, or the label's node under a heading if the tree is full.
+    fn place_foreign(&mut self, inside: Option<usize>, label: u32) -> usize {
+        let has_room = self.tree.nodes.len() < NODES + NODES_A_NAME * self.outermost.len();
+        let parent = if has_room || inside.is_none() {
+            inside
+        } else {
+            Some(self.tree.child(None, Path::FOLDED, Kind::Region, ""))
+        };
+        let text = self.trace.sites.label(label);
+        let node = *(self.nested.entry((parent, label)))
+            .or_insert_with(|| self.tree.child(parent, text, Kind::Slice, ""));
+        self.open.resize(self.tree.nodes.len(), 0);
+        node
     }
 
     pub(crate) fn finish(mut self, faults: Vec<String>) -> Profile {
@@ -128,6 +163,7 @@ impl<'a> Totals<'a> {
             (notes.wall_ns.unwrap_or(0)).max(self.trace.end.abs_diff(self.trace.start));
         profile.metadata.clone_from(&notes.metadata);
         profile.warnings = [notes.warnings.clone(), faults].concat();
+        profile.warnings.extend(notes.stopped.clone());
         if self.tree.was_flattened {
             let limit = tree::DEEPEST;
             (profile.warnings).push(format!(
@@ -174,7 +210,7 @@ impl<'a> Totals<'a> {
     fn settle_tree(&mut self, profile: &Profile) {
         let mut inside_ns = vec![0_u64; self.tree.nodes.len()];
         for (index, node) in self.tree.nodes.iter_mut().enumerate().rev() {
-            if !profile.finished || node.host.is_empty() {
+            if (!profile.finished || node.host.is_empty()) && !node.is_heading() {
                 node.total_ns = node.total_ns.max(inside_ns[index]);
             }
             node.wall_ns = node.total_ns.min(profile.wall_ns);

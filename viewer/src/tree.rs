@@ -51,12 +51,6 @@ impl Tree {
         places
     }
 
-    /// `node` or its nearest ancestor with this label: where a recursive call is counted.
-    pub(crate) fn enclosing(&self, node: Option<usize>, label: &str) -> Option<usize> {
-        let mut chain = std::iter::successors(node, |&node| self.nodes[node].parent);
-        chain.find(|&node| self.nodes[node].label == label)
-    }
-
     /// Each node with its depth from 0, each after its parent, and siblings heaviest first.
     pub(crate) fn outline(&self, weight: impl Fn(usize) -> u64) -> Vec<(usize, usize)> {
         let mut lightest_first: Vec<usize> = (0..self.nodes.len()).rev().collect();

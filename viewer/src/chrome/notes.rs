@@ -28,6 +28,8 @@ pub(crate) struct Notes {
     pub(crate) warnings: Vec<String>,
     /// The wall time of a Granum run that finished.
     pub(crate) wall_ns: Option<u64>,
+    /// What a trace said if it stopped before its run ended.
+    pub(crate) stopped: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -68,6 +70,7 @@ impl Notes {
             metadata::METADATA => _ = self.metadata.insert(args.key, args.value),
             metadata::WARNING => self.warnings.push(args.message),
             metadata::FINISHED => self.wall_ns = self.wall_ns.max(Some(args.wall_ns)),
+            metadata::STOPPED => self.stopped = Some(args.message),
             _ => {}
         }
     }

@@ -1,9 +1,10 @@
 //! What a reader must know before trusting a report's figures.
 
 use granum_tools::format::{Clock, keys};
+use granum_tools_api::Path;
 use itertools::Itertools;
 
-use super::Report;
+use super::{ProcessTotals, Report};
 
 pub(super) fn caveats(report: &Report) -> Vec<String> {
     let mut caveats = Vec::new();
@@ -17,14 +18,13 @@ pub(super) fn caveats(report: &Report) -> Vec<String> {
             "missing rank {gaps}: the job had {expected}, and the figures leave these out"
         ));
     }
-    if !report.finished {
-        let unfinished = report.processes.iter().filter(|process| !process.finished);
-        let ranks = listed(unfinished.filter_map(|process| process.rank));
-        let which = if ranks.is_empty() {
-            ranks
-        } else {
-            format!(" on rank {ranks}")
-        };
+    if let Some(which) = on_ranks(report, |process| process.is_stopped) {
+        caveats.push(format!(
+            "the figures cover only the start of the run{which}, up to where its trace stopped; \
+             the timer tool totals a whole run"
+        ));
+    }
+    if let Some(which) = on_ranks(report, |process| !process.finished && !process.is_stopped) {
         caveats.push(format!(
             "the run was cut short or is still going{which}: its last second may be missing"
         ));
@@ -47,6 +47,13 @@ pub(super) fn caveats(report: &Report) -> Vec<String> {
             "only one call in {rate} was recorded, so counts and totals are partial"
         ));
     }
+    if report.has_folded_calls {
+        caveats.push(format!(
+            "the labels nest in too many ways to keep apart, so the tree lists some calls under \
+             `{}`; each label's totals are exact",
+            Path::FOLDED
+        ));
+    }
     let untimed = report
         .kernels
         .iter()
@@ -58,6 +65,18 @@ pub(super) fn caveats(report: &Report) -> Vec<String> {
         ));
     }
     caveats
+}
+
+/// If any process is `such`, words that name their ranks, which are none outside a job.
+fn on_ranks(report: &Report, such: fn(&ProcessTotals) -> bool) -> Option<String> {
+    let mut processes = report.processes.iter().filter(|it| such(it)).peekable();
+    processes.peek()?;
+    let ranks = listed(processes.filter_map(|process| process.rank));
+    Some(if ranks.is_empty() {
+        ranks
+    } else {
+        format!(" on rank {ranks}")
+    })
 }
 
 fn span(&[first, last]: &[u64; 2]) -> String {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use granum_tools::format::tuning::{Key, Trials, Tuned};
 use granum_tools::format::{Copies, Fences, Kernel, Kind, Mark, Node, Profile, Section};
+use granum_tools_api::Path as TreePath;
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
@@ -59,8 +60,13 @@ pub(crate) struct Merger {
 }
 
 impl Merger {
-    /// Adds what one process recorded.
-    pub(crate) fn add(&mut self, profile: Option<Profile>, trials: Option<Trials>) {
+    /// Adds what one process recorded. The profile `is_stopped` if it adds up a trace that stopped.
+    pub(crate) fn add(
+        &mut self,
+        profile: Option<Profile>,
+        is_stopped: bool,
+        trials: Option<Trials>,
+    ) {
         if let Some(trials) = trials {
             let all = self.tuned.get_or_insert_default();
             for tuned in trials.kernels {
@@ -70,7 +76,7 @@ impl Merger {
         let Some(mut profile) = profile else { return };
         let rank = profile.process.rank.map(|rank| rank.index);
         self.add_times(&profile, rank);
-        self.add_process(&mut profile, rank);
+        self.add_process(&mut profile, is_stopped, rank);
         self.add_beside_tree(profile, rank);
     }
 
@@ -79,6 +85,7 @@ impl Merger {
             let key = (kernel.label.clone(), kernel.kind, kernel.device.clone());
             self.flat.entry(key).or_default().add(kernel, rank);
         }
+        self.report.has_folded_calls |= profile.nodes.iter().any(Node::is_heading);
         let places = self.tree.graft(&profile.nodes);
         self.nodes
             .resize_with(self.tree.nodes.len(), Merged::default);
@@ -87,7 +94,7 @@ impl Merger {
         }
     }
 
-    fn add_process(&mut self, profile: &mut Profile, rank: Option<u32>) {
+    fn add_process(&mut self, profile: &mut Profile, is_stopped: bool, rank: Option<u32>) {
         let (report, process) = (&mut self.report, &profile.process);
         if report.processes.is_empty() {
             report.program.clone_from(&process.program);
@@ -106,6 +113,7 @@ impl Merger {
             host: process.host.clone(),
             pid: process.pid,
             finished: profile.finished,
+            is_stopped,
             wall_ns: profile.wall_ns,
             kernel_ns,
         });
@@ -256,7 +264,8 @@ fn outermost_kernel_ns(nodes: &[Node]) -> u64 {
     let mut in_kernel = vec![false; nodes.len()];
     let outermost = nodes.iter().enumerate().filter(|&(index, node)| {
         let is_inside = node.parent.is_some_and(|parent| in_kernel[parent]);
-        in_kernel[index] = is_inside || node.kind != Kind::Region;
+        let is_kernels_heading = node.is_heading() && node.label == TreePath::FOLDED_IN_KERNELS;
+        in_kernel[index] = is_inside || node.kind != Kind::Region || is_kernels_heading;
         !is_inside && node.kind != Kind::Region
     });
     sum(outermost.map(|(_, node)| match &node.on_device {

@@ -35,6 +35,9 @@ pub(crate) struct Report {
     /// Empty for another program's trace.
     pub(crate) program: String,
     pub(crate) finished: bool,
+    /// Whether the tree has a heading for calls whose own place in it was not kept.
+    #[serde(skip)]
+    has_folded_calls: bool,
     /// The longest wall time of a process.
     pub(crate) wall_ns: u64,
     /// The part of the wall time that was spent in kernels, over all processes.
@@ -66,6 +69,9 @@ pub(crate) struct ProcessTotals {
     pub(crate) host: String,
     pub(crate) pid: u32,
     pub(crate) finished: bool,
+    /// Whether the figures are those of a trace that stopped while the run went on.
+    #[serde(skip)]
+    is_stopped: bool,
     pub(crate) wall_ns: u64,
     /// The time in outermost kernels, by the device's clock where it timed them.
     pub(crate) kernel_ns: u64,

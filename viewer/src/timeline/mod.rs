@@ -225,7 +225,9 @@ mod tests {
             budget: Budget(1000),
             ..Timeline::default()
         };
-        let profile = crate::load::replay(*stream, Unit::Us, Some(&mut timeline)).unwrap();
+        let profile = crate::load::replay(*stream, Unit::Us, Some(&mut timeline))
+            .unwrap()
+            .totals;
         assert_eq!(
             (profile.nodes[0].host.count, profile.nodes[0].total_ns),
             (20_000, 20_000_000)

@@ -5,6 +5,7 @@ mod diff;
 mod export;
 mod findings;
 mod foreign;
+mod partial;
 mod ranks;
 mod report;
 #[cfg(unix)]
