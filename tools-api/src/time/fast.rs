@@ -15,6 +15,8 @@ const LEASE: u64 = 250_000;
 /// The nanoseconds over which the counter's rate is checked at the start.
 const TRIAL: u64 = 50_000;
 
+const UNANCHORED: u64 = u64::MAX;
+
 /// The two clocks.
 pub(super) trait Sources {
     /// Reads the counter.
@@ -74,13 +76,13 @@ impl Reading {
     }
 }
 
-/// One thread's anchor and latest time. It has no destructor, so it works in an exit handler.
+/// One thread's anchor. It has no destructor, so it works in an exit handler.
 struct Anchor {
     ticks: Cell<u64>,
     nanos: Cell<u64>,
-    /// The ticks from the anchor to the latest reading, or `u64::MAX` if there is no anchor.
+    /// The ticks from the anchor to the latest reading. If it is [`UNANCHORED`], the counter is not
+    /// used, and `nanos` is that reading.
     age: Cell<u64>,
-    latest: Cell<u64>,
 }
 
 impl Anchor {
@@ -88,8 +90,7 @@ impl Anchor {
         Self {
             ticks: Cell::new(0),
             nanos: Cell::new(0),
-            age: Cell::new(u64::MAX),
-            latest: Cell::new(0),
+            age: Cell::new(UNANCHORED),
         }
     }
 }
@@ -104,7 +105,8 @@ pub(super) struct Clock<S = Machine> {
 
 impl Clock {
     pub(super) fn start() -> Self {
-        Self::new(Machine(quanta::Clock::new(), Instant::now()))
+        let origin = Instant::now();
+        Self::new(Machine(quanta::Clock::new(), origin))
     }
 
     #[inline]
@@ -141,26 +143,28 @@ impl<S: Sources> Clock<S> {
     #[inline]
     fn read(&self, anchor: &Anchor) -> u64 {
         let age = self.sources.ticks().wrapping_sub(anchor.ticks.get());
-        let nanos = if (anchor.age.get()..self.lease).contains(&age) {
+        if (anchor.age.get()..self.lease).contains(&age) {
             anchor.age.set(age);
             anchor.nanos.get() + self.sources.nanos_in(age)
         } else {
             self.renew(anchor)
-        };
-        let nanos = nanos.max(anchor.latest.get());
-        anchor.latest.set(nanos);
-        nanos
+        }
     }
 
-    /// Reads the system's clock, and anchors the thread there if the reading is sharp.
+    /// Reads the system's clock, and anchors the thread there if the reading is sharp. If the
+    /// counter has run ahead, time stands still until the system's clock catches up.
     #[cold]
     fn renew(&self, anchor: &Anchor) -> u64 {
+        let latest = match anchor.age.get() {
+            UNANCHORED => anchor.nanos.get(),
+            age => anchor.nanos.get() + self.sources.nanos_in(age),
+        };
         let reading = Reading::take(&self.sources);
-        let is_sharp = reading.width <= self.widest;
-        anchor.age.set(if is_sharp { 0 } else { u64::MAX });
+        let is_sound = reading.width <= self.widest && reading.nanos >= latest;
+        anchor.age.set(if is_sound { 0 } else { UNANCHORED });
         (anchor.ticks).set(reading.ticks.wrapping_add(reading.width / 2));
-        anchor.nanos.set(reading.nanos);
-        reading.nanos
+        anchor.nanos.set(reading.nanos.max(latest));
+        anchor.nanos.get()
     }
 }
 

@@ -15,13 +15,13 @@ use fast::Clock;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(u64);
 
-static EPOCH: LazyLock<(Clock, SystemTime)> = LazyLock::new(|| (Clock::start(), SystemTime::now()));
+static EPOCH: LazyLock<(SystemTime, Clock)> = LazyLock::new(|| (SystemTime::now(), Clock::start()));
 
 impl Time {
     /// Reads the clock.
     #[inline]
     pub fn now() -> Self {
-        Self(EPOCH.0.nanos())
+        Self(EPOCH.1.nanos())
     }
 
     /// The moment this long after the epoch.
@@ -38,7 +38,7 @@ impl Time {
 
     /// The same moment by the wall clock, as that stood at the epoch.
     pub fn wall(self) -> SystemTime {
-        EPOCH.1 + Duration::from_nanos(self.0)
+        EPOCH.0 + Duration::from_nanos(self.0)
     }
 }
 
