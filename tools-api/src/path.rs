@@ -46,7 +46,7 @@ static ROOT: Node = Node {
 };
 
 /// The paths that any program may have, and how many more each different step adds to that.
-const SHARED_PATHS: usize = 8192;
+const SHARED_PATHS: usize = 4096;
 const SHARED_PATHS_A_STEP: usize = 64;
 
 /// The paths that a step may have although other steps have taken all the shared ones.

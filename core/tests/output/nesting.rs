@@ -81,7 +81,7 @@ fn the_tree_levels_off_and_totals_are_exact_in_any_order_of_nesting() {
     let calls: u64 = expected.iter().map(|&(calls, _)| calls).sum();
     let nodes = profile.nodes.len();
     assert!(
-        calls > 50_000 && nodes < 11_000,
+        calls > 50_000 && nodes < 6500,
         "{calls} calls, {nodes} nodes"
     );
     let paths = results

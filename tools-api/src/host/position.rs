@@ -53,9 +53,11 @@ impl Position {
             self.recursive_call(step.label, step.path)
         } else {
             Call {
-                inside: Self::at(step.path),
+                label: step.label,
+                path: step.path,
                 recursive: false,
-                ..self.recursive_call(step.label, step.path)
+                inside: Self::at(step.path),
+                entry: None,
             }
         }
     }
