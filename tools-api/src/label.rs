@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::AtomicUsize;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 /// The name of a kernel, a region, a view or a memory space.
@@ -25,7 +24,6 @@ struct Entry {
     text: &'static str,
     c_text: &'static CStr,
     index: usize,
-    folded_calls: AtomicUsize,
 }
 
 static LABELS: LazyLock<RwLock<HashMap<&'static str, Label>>> = LazyLock::new(RwLock::default);
@@ -59,7 +57,6 @@ impl Label {
             text,
             c_text,
             index,
-            folded_calls: AtomicUsize::new(0),
         })));
         labels.insert(text, label);
         label
@@ -81,11 +78,6 @@ impl Label {
     #[inline]
     pub fn index(self) -> usize {
         self.0.index
-    }
-
-    /// How many calls with this label and a [folded](crate::Path::is_folded) path are open.
-    pub(crate) fn folded_calls(self) -> &'static AtomicUsize {
-        &self.0.folded_calls
     }
 }
 

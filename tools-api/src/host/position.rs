@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::iter;
 use std::num::NonZeroU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use super::frame::{SERIAL_BLOCK, next_serial};
@@ -77,7 +77,7 @@ impl Position {
     fn folded_call(self, label: Label, path: Path) -> Call {
         let trunk = self.link().map_or(self.path, |link| link.trunk);
         // The count spares a walk through all the open calls for a label that is in none of them.
-        let may_be_folded = label.folded_calls().load(Relaxed) > 0;
+        let may_be_folded = folded_calls(label).load(Relaxed) > 0;
         let positions = iter::successors(may_be_folded.then_some(self), |inner| {
             inner.link().map(|link| link.outer)
         });
@@ -121,6 +121,12 @@ fn links(number: NonZeroU64) -> MutexGuard<'static, BTreeMap<NonZeroU64, Link>> 
     lock(&SHARDS[(number.get() / SERIAL_BLOCK) as usize % SHARDS.len()].0)
 }
 
+/// How many folded calls are open with this label, or with one that shares its count.
+fn folded_calls(label: Label) -> &'static AtomicU32 {
+    static COUNTS: [AtomicU32; 1 << 16] = [const { AtomicU32::new(0) }; 1 << 16];
+    &COUNTS[label.index() % COUNTS.len()]
+}
+
 /// Keeps a folded call in the table.
 #[derive(Debug)]
 pub(super) struct Entry {
@@ -132,7 +138,7 @@ impl Entry {
     fn new(label: Label, link: Link) -> Self {
         let number = NonZeroU64::new(next_serial()).expect("serials start at 1");
         links(number).insert(number, link);
-        label.folded_calls().fetch_add(1, Relaxed);
+        folded_calls(label).fetch_add(1, Relaxed);
         Self { number, label }
     }
 }
@@ -140,7 +146,7 @@ impl Entry {
 impl Drop for Entry {
     #[cold]
     fn drop(&mut self) {
-        self.label.folded_calls().fetch_sub(1, Relaxed);
+        folded_calls(self.label).fetch_sub(1, Relaxed);
         links(self.number).remove(&self.number);
     }
 }
