@@ -37,65 +37,46 @@ pub(super) struct Call {
 }
 
 impl Position {
-    pub(super) const ROOT: Self = Self::at(Path::ROOT);
-
-    const fn at(path: Path) -> Self {
-        Self { path, folded: None }
-    }
+    pub(super) const ROOT: Self = Self {
+        path: Path::ROOT,
+        folded: None,
+    };
 
     /// Begins a call here.
     #[inline]
     pub(super) fn call(self, text: &str, role: Role) -> Call {
-        let step = Step::take(self.path, text, role);
-        if step.path.is_folded() {
-            self.folded_call(step.label, step.path)
-        } else if step.path.depth() <= self.path.depth() {
-            self.recursive_call(step.label, step.path)
+        let Step { label, path, .. } = Step::take(self.path, text, role);
+        let outer = if path.is_folded() {
+            self.find_open(label, role)
         } else {
-            Call {
-                label: step.label,
-                path: step.path,
-                recursive: false,
-                inside: Self::at(step.path),
-                entry: None,
-            }
-        }
-    }
-
-    #[inline]
-    fn recursive_call(self, label: Label, path: Path) -> Call {
+            (path.depth() <= self.path.depth()).then_some(path)
+        };
+        let entry = (path.is_folded() && outer.is_none()).then(|| Entry::new(label, self));
+        let folded = entry.as_ref().map(|entry| entry.0);
         Call {
             label,
-            path,
-            recursive: true,
-            inside: self,
-            entry: None,
+            path: outer.unwrap_or(path),
+            recursive: outer.is_some(),
+            inside: outer.map_or(Self { path, folded }, |_| self),
+            entry,
         }
     }
 
+    /// The path of the open call with this label and role.
     #[cold]
-    fn folded_call(self, label: Label, path: Path) -> Call {
-        let trunk = self.link().map_or(self.path, |link| link.trunk);
-        // The count spares a walk through all the open calls for a label that is in none of them.
+    fn find_open(self, label: Label, role: Role) -> Option<Path> {
+        // The count spares a walk through all the folded calls for a label that is in none of them.
         let may_be_folded = folded_calls(label).load(Relaxed) > 0;
         let positions = iter::successors(may_be_folded.then_some(self), |inner| {
             inner.link().map(|link| link.outer)
         });
-        let mut open = trunk.ancestors().chain(positions.map(|it| it.path));
-        if let Some(outer) = open.find(|outer| outer.ends_in(label, path.role())) {
-            return self.recursive_call(label, outer);
-        }
-        let entry = Entry::new(label, Link { outer: self, trunk });
-        Call {
-            label,
-            path,
-            recursive: false,
-            inside: Self {
-                path,
-                folded: Some(entry.number),
-            },
-            entry: Some(entry),
-        }
+        let mut open = self.trunk().ancestors().chain(positions.map(|it| it.path));
+        open.find(|outer| outer.ends_in(label, role))
+    }
+
+    /// The innermost path here that is not folded.
+    fn trunk(self) -> Path {
+        self.link().map_or(self.path, |link| link.trunk)
     }
 
     /// `None` if the position is in the tree proper, or has outlived its call.
@@ -105,11 +86,12 @@ impl Position {
     }
 }
 
-/// Where a folded call began.
+/// A folded call, and where it began.
 #[derive(Clone, Copy)]
 struct Link {
+    label: Label,
     outer: Position,
-    /// The innermost path around the call that is not folded.
+    /// The [trunk](Position::trunk) of `outer`.
     trunk: Path,
 }
 
@@ -127,27 +109,34 @@ fn folded_calls(label: Label) -> &'static AtomicU32 {
     &COUNTS[label.index() % COUNTS.len()]
 }
 
-/// Keeps a folded call in the table.
+/// Keeps a folded call in the table, under its number.
 #[derive(Debug)]
-pub(super) struct Entry {
-    number: NonZeroU64,
-    label: Label,
-}
+pub(super) struct Entry(NonZeroU64);
 
 impl Entry {
-    fn new(label: Label, link: Link) -> Self {
+    #[cold]
+    fn new(label: Label, outer: Position) -> Self {
         let number = NonZeroU64::new(next_serial()).expect("serials start at 1");
-        links(number).insert(number, link);
+        let trunk = outer.trunk();
+        links(number).insert(
+            number,
+            Link {
+                label,
+                outer,
+                trunk,
+            },
+        );
         folded_calls(label).fetch_add(1, Relaxed);
-        Self { number, label }
+        Self(number)
     }
 }
 
 impl Drop for Entry {
     #[cold]
     fn drop(&mut self) {
-        folded_calls(self.label).fetch_sub(1, Relaxed);
-        links(self.number).remove(&self.number);
+        if let Some(link) = links(self.0).remove(&self.0) {
+            folded_calls(link.label).fetch_sub(1, Relaxed);
+        }
     }
 }
 
