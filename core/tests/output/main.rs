@@ -1,13 +1,17 @@
 //! What the built-in tools record, write and print.
 #![cfg(feature = "tools")]
 
+mod clock;
 mod device;
 mod endings;
 mod folders;
 mod formats;
 mod labels;
+mod limit;
 mod log;
 mod memory;
+mod nesting;
+mod pool;
 mod scale;
 #[cfg(all(feature = "gpu", feature = "tracing", target_os = "linux"))]
 mod soak;
