@@ -65,6 +65,16 @@ impl Backend {
         }
     }
 
+    /// What [`Self::from_env`] gives if that opens no GPU and is no error, and else the CPU.
+    pub(crate) fn default_in_use() -> Self {
+        match Named::from_env() {
+            Ok(Named::Serial) => Self::Serial,
+            #[cfg(feature = "gpu")]
+            Ok(Named::Gpu) => Gpu::default_if_open().map_or(Self::Cpu, Self::Gpu),
+            _ => Self::Cpu,
+        }
+    }
+
     /// The back end as tools see it.
     #[inline]
     pub(crate) fn device(self) -> Device {

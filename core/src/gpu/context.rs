@@ -77,6 +77,10 @@ impl Gpu {
         Ok(DEFAULT.get_or_init(open).clone()?.announce())
     }
 
+    pub(crate) fn default_if_open() -> Option<Self> {
+        DEFAULT.get()?.as_ref().ok().copied()
+    }
+
     /// The GPU of an application's own device and queue, with the features and limits that it has.
     ///
     /// [`features`](super::features) gives the features that Granum can use. The same device

@@ -124,8 +124,7 @@ impl<'a> Context<'a> {
             "" => Label::new(&std::panic::Location::caller().to_string()),
             label => Label::new(label),
         };
-        // The block may have no kernels. If it has, they report what is wrong with the back end.
-        let backend = Backend::from_env().unwrap_or(Backend::Cpu);
+        let backend = Backend::default_in_use();
         let mut request = Request::new(label, variables, goal);
         (request.sizes, request.inputs) = (&self.sizes, &self.inputs);
         request.device = backend.device();

@@ -1,7 +1,9 @@
 //! With no `on`, a kernel runs where its data is, whatever `GRANUM_BACKEND` says.
 
+use granum::gpu::Gpu;
 use granum::prelude::*;
 use granum::tool::record::Event;
+use granum::tuning::{Context, Variable};
 
 use crate::support::{add_one, child, cramped, default, element, role, view};
 
@@ -84,4 +86,21 @@ fn a_kernel_runs_where_its_data_is() {
         ),
         Err(_) => assert!(named == "gpuu" && parallel_reduce("", 1, Sum, index()).is_err()),
     }
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_tuner_does_not_open_the_default_gpu() {
+    if role().is_some() {
+        let buffer = Variable::integers("buffer", 1..=8, 2);
+        Context::new("read input").fastest(&buffer, |_| ());
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
+        let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+        let (device, queue) =
+            pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+        return Gpu::from_wgpu(&device, &queue).make_default().unwrap();
+    }
+    let variables = [("GRANUM_BACKEND", "gpu"), ("GRANUM_TOOLS", "tune")];
+    let (code, stderr) = child("context", &variables, tempfile::tempdir().unwrap().path());
+    assert_eq!(code, Some(0), "{stderr}");
 }
