@@ -33,12 +33,16 @@ fn report_faults() {
         found.x |= select(0u, LOOP_CUT, laps < wanted);
     }
     if found.x != 0u {
-        let status = &statuses[params.status];
-        // The first invocation with a bad index tells of it.
-        if (found.x & ~atomicOr(&status.faults, found.x) & OUT_OF_RANGE) != 0u {
-            status.site = found.y + params.first_view;
-            status.index = found.z;
-            status.extent = found.w;
-        }
+        report(found);
+    }
+}
+
+// Takes the words of a `Status`. The first invocation with a bad index tells of it.
+fn report(found: vec4<u32>) {
+    let status = &statuses[params.status];
+    if (found.x & ~atomicOr(&status.faults, found.x) & OUT_OF_RANGE) != 0u {
+        status.site = found.y + params.first_view;
+        status.index = found.z;
+        status.extent = found.w;
     }
 }

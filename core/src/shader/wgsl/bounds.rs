@@ -1,9 +1,13 @@
 //! Bounds checks, and the record of an index that failed one.
 //!
-//! No check branches, since that would keep the loads around it from overlapping. An axis whose
-//! extent is the same for the whole dispatch keeps only the greatest index that it was given, which
-//! costs what a comparison would, and is checked as the invocation ends. Any other check copies
-//! its index and extent into the record if it fails.
+//! A branch in a loop would keep the loads around it from overlapping, and a record that is held
+//! until the end takes registers from it. So there are three kinds of check:
+//!
+//! | Of | How |
+//! |---|---|
+//! | An index along an axis whose extent is the same for the whole dispatch | The axis keeps its greatest index, which is checked as the invocation ends. |
+//! | Any other index | If it fails, it is copied into a record with no branch. |
+//! | A slice, or the range of a phase against its data | A branch reports it at once. These come before loops. |
 
 use super::item::{Axis, View};
 use super::module::Module;
@@ -55,10 +59,16 @@ impl Printer<'_> {
         self.line(record_if(&outside, index, extent, site));
         outside
     }
+
+    /// Reports `index` as out of range where `outside` holds.
+    pub(super) fn report_if(&mut self, outside: &str, index: &str, extent: &str, site: Site) {
+        let status = format!("vec4(1u, {}u, {index}, {extent})", site.word());
+        self.line(format!("if {outside} {{ report({status}); }}"));
+    }
 }
 
 /// A statement that records an index as out of range where `outside` holds.
-pub(super) fn record_if(outside: &str, index: &str, extent: &str, site: Site) -> String {
+fn record_if(outside: &str, index: &str, extent: &str, site: Site) -> String {
     let site = site.word();
     format!("k_outside = select(k_outside, vec3({site}u, {index}, {extent}), {outside});")
 }

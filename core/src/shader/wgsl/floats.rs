@@ -121,11 +121,9 @@ impl Printer<'_> {
             Ok(Scalar::F64) if self.module.target.i64 => {
                 format!("bitcast<f64>(bitcast<u64>({x}) {operator} u64(params.zero))")
             }
-            // Only a `u64` can hold its bits. A comparison with a hidden NaN is never true.
+            // Only a `u64` can hold its bits, so it is scaled by two to the power of zero.
             Ok(Scalar::F64) => {
-                let nan = self.define("f64(bitcast<f32>(~params.zero))");
-                let test = if operator == '^' { '>' } else { '<' };
-                format!("select({x}, -{nan}, ({x}) {test} ({nan}))")
+                format!("ldexp({x}, i32(params.zero) * 2 {operator} i32(params.zero))")
             }
             _ => return value.clone(),
         };

@@ -26,6 +26,7 @@ impl Printer<'_> {
             {
                 self.on_wide(name, operands)
             }
+            "/" | "%" if !any_is_wide => self.on_words(name, operands),
             // Below 2^32 these are the same as for a `u32`.
             "/" | "%" | "abs_diff" | "div_ceil" | "div_euclid" | "is_multiple_of"
             | "rem_euclid" => {
@@ -36,11 +37,13 @@ impl Printer<'_> {
                     number => self.widen(Item::Data(number)).map(Item::Wide),
                 }
             }
-            _ => {
-                let operands = self.all_data(operands)?;
-                self.arithmetic(name, &operands).map(Item::Data)
-            }
+            _ => self.on_words(name, operands),
         }
+    }
+
+    fn on_words(&mut self, name: &'static str, operands: Vec<Item>) -> Result<Item> {
+        let operands = self.all_data(operands)?;
+        self.arithmetic(name, &operands).map(Item::Data)
     }
 
     /// Applies an operator or a method to an `isize`.
@@ -54,6 +57,7 @@ impl Printer<'_> {
             for value in operands.iter().chain([&result]) {
                 self.raise_if_extreme(value);
             }
+            self.ordinary.insert(result.code.clone());
         }
         Ok(result)
     }
@@ -108,7 +112,9 @@ impl Printer<'_> {
                 }
             }
         };
-        Ok(Item::Data(self.value(code, Ty::Scalar(to))))
+        let result = self.value(code, Ty::Scalar(to));
+        self.ordinary.insert(result.code.clone());
+        Ok(Item::Data(result))
     }
 
     /// A float that saturates in 32 bits might not on the host.
@@ -206,7 +212,9 @@ impl Printer<'_> {
 
     /// Raises a fault if `value` is an `isize` that stands for one of the host's extremes.
     fn raise_if_extreme(&mut self, value: &Data) {
-        if let Some(condition) = is_extreme(value).filter(|_| value.ty != Ty::USIZE) {
+        if let Some(condition) = is_extreme(value).filter(|_| value.ty != Ty::USIZE)
+            && !self.ordinary.contains(&value.code)
+        {
             self.raise_if(Fault::Narrowing, &condition);
         }
     }

@@ -104,7 +104,7 @@ impl Module {
     }
 
     fn declare_routine(&mut self, name: &'static str, scalar: Scalar) -> Result<(String, Scalar)> {
-        let (position, routine) = routines::find(name, scalar)?;
+        let (position, routine) = routines::find(name, scalar, self.target.i64)?;
         let result = match routine.gives {
             Gives::Same => scalar,
             Gives::Unsigned => scalar.unsigned(),

@@ -91,7 +91,7 @@ impl Use {
 }
 
 /// All of a shader but its skeleton, which must declare `params` with [`Self::fields`] and a
-/// `zero: u32` that is 0.
+/// `zero: u32` that is 0, and a function `report` that takes what `faults()` returns.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Wgsl {
     /// Directives, which must come first.

@@ -3,6 +3,7 @@
 //! Each operation gets a `let` of its own, in Rust's order of evaluation. That needs no thought
 //! about precedence, and keeps WGSL from folding constants by its own, stricter rules.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::effects::Effects;
@@ -29,6 +30,8 @@ pub(super) struct Printer<'a> {
     pub(super) fast_math: bool,
     pub(super) origins: Origins,
     pub(super) effects: Effects,
+    /// The names of `isize`s that were checked not to be extremes as they were made.
+    pub(super) ordinary: HashSet<String>,
     /// The names in scope, the innermost last.
     pub(super) locals: Vec<(&'static str, Item)>,
     pub(super) exit: Exit,
@@ -57,6 +60,7 @@ impl<'a> Printer<'a> {
             fast_math: false,
             origins: Origins::default(),
             effects: Effects::default(),
+            ordinary: HashSet::new(),
             locals: Vec::new(),
             exit: Exit::default(),
             depth: 0,

@@ -27,13 +27,19 @@ pub(super) struct Routine {
 }
 
 /// The routine for a method of a type, and a number that tells it from that type's others.
-pub(super) fn find(name: &'static str, scalar: Scalar) -> Result<(usize, Routine), Refusal> {
+pub(super) fn find(
+    name: &'static str,
+    scalar: Scalar,
+    has_i64: bool,
+) -> Result<(usize, Routine), Refusal> {
     let tables: &[&[Row]] = match scalar {
         Scalar::F32 => &[FLOAT, SINGLE],
         Scalar::F64 if SINGLE.iter().any(|row| row.0 == name) => {
             return Err(Refusal::DoubleMaths(name));
         }
         Scalar::F64 => &[DOUBLE, FLOAT],
+        Scalar::Isize if has_i64 => &[ISIZE_PRODUCT, ISIZE, SIGNED, INTEGER],
+        Scalar::Usize if has_i64 => &[USIZE_PRODUCT, USIZE, UNSIGNED, INTEGER],
         Scalar::Isize => &[ISIZE, SIGNED, INTEGER],
         Scalar::Usize => &[USIZE, UNSIGNED, INTEGER],
         Scalar::I32 => &[NARROW, SIGNED, INTEGER],
@@ -228,8 +234,7 @@ const ROTATE_LEFT: Row = (
 const ROTATE_RIGHT: Row = ("rotate_right", AN, Same, "$rotate_left(a, 0u - n)");
 
 /// See [`indices`](super::indices). A sum that reaches the greatest word does not fit, since that
-/// stands for `usize::MAX`. WGSL has no wide product, but one that wrapped is far from the product
-/// of the floats. As on the host, a shift counts modulo 64.
+/// stands for `usize::MAX`. A product that wrapped is far from the product of the floats. As on the host, a shift counts modulo 64.
 #[rustfmt::skip]
 const USIZE: &[Row] = &[
     ("+", AB, Same, "k_Narrowing = k_Narrowing | (b >= ~a); return a + b;"),
@@ -240,6 +245,10 @@ const USIZE: &[Row] = &[
     ("|", AB, Same,
         "k_Narrowing = k_Narrowing | (((a | b) == ~0u) & (max(a, b) != ~0u)); return a | b;"),
     ("^", AB, Same, "k_Narrowing = k_Narrowing | (max(max(a, b), a ^ b) == ~0u); return a ^ b;"),
+    ("/", AB, Same,
+        "k_Narrowing = k_Narrowing | (a == ~0u); k_Division = k_Division | (b == 0); return a / b;"),
+    ("%", AB, Same,
+        "k_Narrowing = k_Narrowing | (a == ~0u); k_Division = k_Division | (b == 0); return a % b;"),
     INDEX_LEFT,
     (">>", AN, Same,
         "k_Narrowing = k_Narrowing | (a == ~0u); return select(a >> (n % 32u), 0u, n % 64u >= 32u);"),
@@ -262,6 +271,19 @@ const ISIZE: &[Row] = &[
     ("wrapping_add", AB, Same, "$sum(a, b)"),
     ("wrapping_sub", AB, Same, "$difference(a, b)"),
     ("wrapping_mul", AB, Same, "$product(a, b)"),
+];
+
+/// Where there are 64-bit integers, their product is a cheaper test than that of floats.
+#[rustfmt::skip]
+const USIZE_PRODUCT: &[Row] = &[
+    ("*", AB, Same, "let product = u64(a) * u64(b);
+        k_Narrowing = k_Narrowing | (product >= 0xfffffffflu); return u32(product);"),
+];
+
+#[rustfmt::skip]
+const ISIZE_PRODUCT: &[Row] = &[
+    ("*", AB, Same, "let product = i64(a) * i64(b);
+        k_Narrowing = k_Narrowing | (product != i64(i32(product))); return i32(product);"),
 ];
 
 const INDEX_LEFT: Row = (

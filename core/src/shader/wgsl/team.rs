@@ -116,6 +116,7 @@ impl Printer<'_> {
         let (reducer, data, first, output) = match (name, arguments) {
             ("for_each", [data, body]) => {
                 let data = self.operand(data)?;
+                self.check_covers(&data, range);
                 self.share(range, false, |printer, i| {
                     let item = printer.zipped(data, &i)?;
                     printer.call(body, vec![i, item]).map(drop)
@@ -135,6 +136,7 @@ impl Printer<'_> {
             bound.shader.ok_or(Refusal::Reducer)?,
             bound.fields.map_err(Refusal::TooWide)?,
         );
+        self.check_covers(&data, range);
         let mut at = 0;
         let reducer = Reducer::new(shader, |ty| self.module.constant(ty, &fields, &mut at))?;
         let identity = self.step(&reducer, Step::Identity, Vec::new())?;

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::bounds::record_if;
 use super::item::{Axis, Item, Place, Range, View};
 use super::printer::{Printer, Result};
 use super::ty::Ty;
@@ -79,7 +78,25 @@ impl Printer<'_> {
         self.line_of(view, start, len)
     }
 
-    /// What a phase's iteration gets of its data.
+    /// Checks that a phase's data has an item for each index of its range.
+    pub(super) fn check_covers(&mut self, data: &Item, range: &Range) {
+        let (site, count) = match data {
+            Item::Reference(data) => return self.check_covers(data, range),
+            Item::Tuple(all) => return all.iter().for_each(|one| self.check_covers(one, range)),
+            Item::View(view) => (
+                view.site(0),
+                view.axes.first().map_or("1u", |axis| &axis.extent),
+            ),
+            Item::Chunks(view, _, count) => (view.site(0).of(Subject::Chunks), &**count),
+            Item::Rows(view, across) => (view.site(0).of(Subject::Rows), &*across.extent),
+            _ => return,
+        };
+        let first_outside = format!("max({}, {count})", range.start.code);
+        let outside = format!("{} > {first_outside}", range.end.code);
+        self.report_if(&outside, &first_outside, count, site);
+    }
+
+    /// What a phase's iteration gets of data that has been [checked](Self::check_covers).
     pub(super) fn zipped(&mut self, data: Item, index: &Item) -> Result<Item> {
         let at = self.data(index.clone())?.code;
         Ok(match data.referent() {
@@ -89,18 +106,26 @@ impl Printer<'_> {
                     .collect::<Result<_>>()?,
             ),
             Item::Chunks(view, len, count) => {
-                self.check_index(&at, &count, view.site(0).of(Subject::Chunks));
                 Item::View(self.chunk(&view, &len, &format!("min({at}, {count})")))
             }
             Item::Rows(view, across) => {
-                let site = view.site(0).of(Subject::Rows);
-                let outside = self.check_index(&at, &across.extent, site);
+                let outside = self.define(format!("{at} >= {}", across.extent));
                 let offset = self.define(format!("{} + {at} * {}", view.offset, across.stride));
                 let len = self.define(format!("select({}, 0u, {outside})", view.axes[0].extent));
                 self.line_of(&View { offset, ..view }, "0u".to_owned(), len)
                     .into()
             }
-            elements => self.index(elements, index.clone())?.borrowed(),
+            Item::View(view) => {
+                let extents = view.axes.iter().map(|axis| &axis.extent);
+                let open = extents.filter(|extent| !self.effects.is_below(&at, extent));
+                let outside = open.map(|extent| format!("({at} >= {extent})")).collect();
+                Item::Place(Place {
+                    outside,
+                    ..self.element(&view, &[at])
+                })
+                .borrowed()
+            }
+            array => self.index(array, index.clone())?.borrowed(),
         })
     }
 
@@ -177,7 +202,7 @@ impl Printer<'_> {
                 format!("max({start}, {end})"),
                 view.site(k).of(Subject::Slice),
             );
-            self.line(record_if(&outside, &bound, &extent, site));
+            self.report_if(&outside, &bound, &extent, site);
             view.offset = self.define(format!(
                 "{} + select(0u, {start} * {stride}, {axis} == {k}u)",
                 view.offset

@@ -5,6 +5,7 @@
 
 mod works;
 
+use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -82,6 +83,14 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
         seconds * 1e6 / launches as f64
     })?;
     figures.add("triad_vs_copy", 1.5 * copy[0].min(copy[1]) / triad[0]);
+
+    let turns = RefCell::new(&mut ours);
+    let chain = |work| turns.borrow_mut().sample(work, repeats.div_ceil(10));
+    let [ordered, fast] = interleaved(
+        rounds,
+        [&mut || chain("chain"), &mut || chain("fast_chain")],
+    )?;
+    figures.add("fast_math_gain", ordered / fast);
 
     let mut watched = Contender::granum(&args, "timer,trace", folder.path())?;
     let [alone, with_tools] = race(rounds, "launch", launches, &mut ours, Some(&mut watched))?;

@@ -43,6 +43,27 @@ fn bump(_i: usize, x: &mut f32) {
     *x += 1.0;
 }
 
+/// The turns of a chain, in which each float operation feeds the next.
+const TURNS: u32 = 256;
+
+#[kernel]
+fn chain(_i: usize, a: &mut f32, b: &f32, keep: f32) {
+    let mut x = 0.0;
+    for _ in 0..TURNS {
+        x = x * keep + *b;
+    }
+    *a = x;
+}
+
+#[kernel(fast_math)]
+fn fast_chain(_i: usize, a: &mut f32, b: &f32, keep: f32) {
+    let mut x = 0.0;
+    for _ in 0..TURNS {
+        x = x * keep + *b;
+    }
+    *a = x;
+}
+
 /// Answers requests on standard input until it ends.
 pub(super) fn serve(side: usize, cube: usize) -> Result<()> {
     let mut data = Data::new(side, cube)?;
@@ -133,6 +154,10 @@ impl Data {
                 let (next, u) = (a.view_mut().reshape(square), b.view().reshape(square));
                 parallel_for("bench::stencil", inside, stencil(next, u, DIFFUSION))
             })?,
+            "chain" => repeat(&mut || parallel_for("bench::chain", n, chain(&mut *a, &*b, 0.5)))?,
+            "fast_chain" => {
+                repeat(&mut || parallel_for("bench::fast_chain", n, fast_chain(&mut *a, &*b, 0.5)))?
+            }
             "launch" => repeat(&mut || parallel_for("bench::launch", few.len(), bump(&mut *few)))?,
             "cg" => self.solve(repeats)?,
             _ => bail!("there is no work called {work}"),
@@ -170,6 +195,7 @@ impl Data {
         };
         match (work, &self.system) {
             ("copy", _) => a_is(&|i| Some(b(i))),
+            ("chain" | "fast_chain", _) => a_is(&|i| Some(2.0 * b(i))),
             ("triad", _) => a_is(&|i| Some(b(i) + f64::from(SCALE) * c(i))),
             ("stencil", _) => a_is(&|i| {
                 let is_inside = [i / side, i % side]
