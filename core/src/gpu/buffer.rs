@@ -12,7 +12,7 @@ use super::device::{Readback, create_buffer};
 use super::exit::Permit;
 use super::failure::Failure;
 use super::faults::{Access, Footprint, Spoilage};
-use super::queue::{Job, Serial, Transfer};
+use super::queue::{Serial, Tail, Transfer};
 use crate::error::Result;
 use crate::shader::Use;
 
@@ -26,15 +26,6 @@ pub(crate) struct Buffer {
     raw: ManuallyDrop<wgpu::Buffer>,
     id: u64,
     pub(super) spoilage: Arc<Spoilage>,
-}
-
-/// What a read takes its bytes from.
-#[derive(Debug)]
-pub(super) enum Origin<'a> {
-    /// Elements of a view.
-    Elements(Access),
-    /// The total of this kernel, which is queued first.
-    Total(Job<'a>),
 }
 
 impl Buffer {
@@ -115,8 +106,12 @@ impl Buffer {
         })
     }
 
-    /// Starts to read `range`.
-    pub(super) fn read(&self, range: Range<u64>, origin: Origin<'_>) -> Result<Download> {
+    /// Starts to read `range`. `queue` queues the copy, in a step that has the given access too.
+    pub(super) fn read(
+        &self,
+        range: Range<u64>,
+        queue: impl FnOnce(&mut Tail<'_>, Transfer, Access),
+    ) -> Result<Download> {
         let permit = Permit::new()?;
         let context = self.gpu.context();
         let bytes = range.end - range.start;
@@ -138,13 +133,7 @@ impl Buffer {
         let spoilage = Arc::<Spoilage>::default();
         let received = spoilage.access(Footprint::ALL, Use::OVERWRITE);
         let serial = self.gpu.enqueue(&permit, |tail| {
-            match origin {
-                Origin::Elements(access) => tail.copy(transfer, [access, received]),
-                Origin::Total(mut job) => {
-                    job.accesses.push(received);
-                    tail.launch(job, Some(transfer));
-                }
-            }
+            queue(tail, transfer, received);
             tail.submit()
         })?;
         context.device.or_lose(|_| staging.request());

@@ -3,7 +3,7 @@
 use std::array;
 use std::ops::Range;
 
-use super::buffer::{Buffer, Origin};
+use super::buffer::Buffer;
 use super::faults::{Access, Footprint};
 use super::tiling::folded_grid;
 use super::wgsl::Wgsl;
@@ -124,8 +124,12 @@ impl<'a> Elements<'a> {
             .zip((0..).step_by(self.piece_len()));
         pieces.try_for_each(|(piece, first)| {
             let places = first..first + piece.len();
-            let origin = Origin::Elements(self.access_to(places.clone(), Use::READ));
-            let download = self.buffer.read(self.span(places), origin)?;
+            let read = self.access_to(places.clone(), Use::READ);
+            let download = self
+                .buffer
+                .read(self.span(places), |tail, transfer, received| {
+                    tail.copy(transfer, [read, received])
+                })?;
             shader::from_device(piece, |to| download.wait(|bytes| to.copy_from_slice(bytes)))
         })
     }

@@ -9,7 +9,7 @@ use super::shapes::{Division, Shapes};
 use crate::Backend;
 use crate::call::Call;
 use crate::error::Result;
-use crate::gpu::buffer::{Buffer, Origin};
+use crate::gpu::buffer::Buffer;
 use crate::gpu::context::Gpu;
 use crate::gpu::exit::Permit;
 use crate::gpu::failure::Failure;
@@ -127,7 +127,11 @@ impl<'a> Launch<'a> {
     /// As [`Self::queue`], and then waits for `bytes` of the partial totals at `offset`.
     pub(super) fn read(mut self, offset: u64, bytes: u64, reason: &str) -> Result<Vec<u8>> {
         let partials = self.partials.take().expect("room was reserved");
-        let download = partials.read(offset..offset + bytes, Origin::Total(self.job()))?;
+        let mut job = self.job();
+        let download = partials.read(offset..offset + bytes, |tail, transfer, received| {
+            job.accesses.push(received);
+            tail.launch(job, Some(transfer));
+        })?;
         drop(self.watch);
         seam::fence(reason, self.gpu.identity(), || {
             download.wait(<[u8]>::to_vec)

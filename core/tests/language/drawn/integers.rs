@@ -259,7 +259,7 @@ fn apply(kind: Kind, name: &str, operands: &[i128]) -> Option<i128> {
             "^" => a ^ b,
             "<<" => a.wrapping_shl(n),
             ">>" => a.wrapping_shr(n),
-            "abs" => x.abs() as T,
+            "abs" => x.unsigned_abs() as T,
             "clamp" => (b <= c).then(|| a.clamp(b, c))?,
             "div_ceil" => (b != 0).then(|| (x as u128).div_ceil(y as u128) as T)?,
             "div_euclid" => a.checked_div_euclid(b)?,
