@@ -121,9 +121,12 @@ impl Printer<'_> {
             Ok(Scalar::F64) if self.module.target.i64 => {
                 format!("bitcast<f64>(bitcast<u64>({x}) {operator} u64(params.zero))")
             }
-            // Only a `u64` can hold its bits, so it is scaled by two to the power of zero.
+            // Only a `u64` can hold its bits, so it takes two steps that change nothing. Mesa sees
+            // through the second alone, and NVIDIA's driver through the first.
             Ok(Scalar::F64) => {
-                format!("ldexp({x}, i32(params.zero) * 2 {operator} i32(params.zero))")
+                let nan = self.define("f64(bitcast<f32>(~params.zero))");
+                let test = if operator == '^' { '>' } else { '<' };
+                format!("ldexp(select({x}, -{nan}, ({x}) {test} ({nan})), i32(params.zero))")
             }
             _ => return value.clone(),
         };
