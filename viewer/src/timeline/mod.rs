@@ -50,7 +50,7 @@ struct Site(String, Role, String);
 #[derive(Debug)]
 struct Track {
     /// The trace, the process within it, and the place within that.
-    order: (usize, usize, Lane, i64),
+    order: (usize, usize, Lane, i64, Option<u64>),
     process: String,
     name: String,
     rows: Vec<Row>,
@@ -188,10 +188,12 @@ impl Layout<'_> {
             .threads
             .get(&[track.pid.clone(), track.tid.clone()]);
         let (name, place) = thread.cloned().unwrap_or_default();
+        // By id, a device comes after the threads, whichever of them the file has first.
+        let number = track.tid.parse().ok();
         let next = self.processes.len();
         let process = *self.processes.entry(&track.pid).or_insert(next);
         self.timeline.tracks.push(Track {
-            order: (self.timeline.traces, process, track.lane, place),
+            order: (self.timeline.traces, process, track.lane, place, number),
             process: self.trace.process_name(&track.pid),
             name: match track.lane {
                 Lane::Thread => name.unwrap_or_else(|| format!("thread {}", track.tid)),
