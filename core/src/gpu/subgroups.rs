@@ -101,10 +101,11 @@ fn seats(device: &Device, threads: u32) -> Option<Vec<Seat>> {
 }
 
 /// Whether a barrier among a member's lanes can order what they need: workgroup memory, and
-/// perhaps buffers. Metal's orders only the first.
+/// perhaps buffers. Metal's orders only the first. Mesa's software driver takes one that orders
+/// buffers for a barrier of the whole workgroup, and then confuses it with the team's.
 pub(super) fn can_order_lanes(device: &Device, shares_buffers: bool) -> bool {
-    device.features.contains(Features::SUBGROUP_BARRIER)
-        && (!shares_buffers || device.info.backend == Backend::Vulkan)
+    let orders_buffers = device.info.backend == Backend::Vulkan && !device.is_software();
+    device.features.contains(Features::SUBGROUP_BARRIER) && (orders_buffers || !shares_buffers)
 }
 
 /// One of Granum's shaders, with barriers among lanes that order what [`can_order_lanes`] says.
