@@ -1,81 +1,93 @@
 //! The error of every dispatch, allocation and copy.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 
 /// A result whose error is an [`Error`] unless stated.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a kernel, an allocation or a copy failed. Its text gives the label, the cause and the cure.
+/// Why a dispatch, an allocation or a copy failed. Its text gives the label, the cause and the
+/// cure. Where wgpu reported the cause, that is its [`source`](std::error::Error::source).
 ///
 /// ```
-/// use granum::{View, deep_copy};
+/// use granum::{ErrorKind, View, deep_copy};
 ///
 /// let mut field = View::<f32, 1>::new("field", [3])?;
 /// let error = deep_copy(&mut field, &[1.0, 2.0]).unwrap_err();
-/// assert_eq!(error.label(), Some("field"));
+/// assert_eq!((error.kind(), error.label()), (ErrorKind::Mismatch, Some("field")));
 /// assert!(error.to_string().contains("shape [2] into shape [3]"));
 /// # Ok::<(), granum::Error>(())
 /// ```
-pub struct Error(Box<Labelled>);
+#[derive(Clone)]
+pub struct Error(Box<Details>);
 
-struct Labelled {
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
     label: Option<String>,
-    kind: Kind,
+    message: String,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
-/// What went wrong. A `view` field names one for people, as [`name_view`] does.
-#[derive(Debug)]
-pub(crate) enum Kind {
-    UnknownBackend(&'static str),
-    #[cfg(not(feature = "gpu"))]
-    NoGpuFeature,
-    /// A message for each tool that could not start.
-    Tools(Vec<String>),
-    #[cfg(feature = "gpu")]
-    Gpu(crate::gpu::Failure),
-    /// Zipped data does not contain the policy's range.
-    TooSmall {
-        view: String,
-        shape: Vec<usize>,
-        end: Vec<usize>,
-    },
-    /// Offsets or scattered indices reach past the end of their data.
-    PastEnd {
-        view: String,
-        len: usize,
-        needed: usize,
-    },
-    NotOnHost {
-        view: String,
-    },
-    CopyShapes {
-        from: String,
-        from_shape: Vec<usize>,
-        to_shape: Vec<usize>,
-    },
-    OutOfMemory {
-        shape: Vec<usize>,
-        element_bytes: usize,
-    },
-    TooManyIndices {
-        extents: Vec<usize>,
-    },
-    /// A policy's setting, or the scratch that it needs, is outside `1..=largest`.
-    Setting {
-        name: &'static str,
-        value: usize,
-        largest: usize,
-    },
-    OffsetsFall {
-        position: usize,
-    },
-    IndexRepeats {
-        position: usize,
-        index: usize,
-    },
+// An error is never changed through a shared reference.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
+
+/// What sort of thing an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No GPU was found or could be opened, or the program was built without the feature for one.
+    NoGpu,
+    /// The host or the device has no room for a view or a copy.
+    OutOfMemory,
+    /// The device was lost or destroyed, and its views with it.
+    DeviceLost,
+    /// A kernel did on a device what would have been a panic on the CPU.
+    Fault,
+    /// A view, a policy or a kernel needs more of something than the back end allows.
+    Limit,
+    /// The back end cannot run this kernel, reducer or type at any size.
+    Unsupported,
+    /// Data does not fit its range, its list of positions, or the other side of a copy.
+    Mismatch,
+    /// A view is not in the memory of the back end that needs it.
+    WrongMemory,
+    /// A shader does not compile, or does not match its arguments.
+    Shader,
+    /// `GRANUM_BACKEND` names no back end.
+    Configuration,
+    /// A tool could not start.
+    Tool,
+    /// The call is not allowed at this moment, such as inside a wgpu callback or during the exit.
+    WrongTime,
 }
+
+/// An [`Error`] of some [`ErrorKind`], with a message that gives the cause and the cure.
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format_args!($($message)+))
+    };
+}
+pub(crate) use error;
 
 impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            label: None,
+            message: message.to_string(),
+            source: None,
+        }))
+    }
+
+    /// What sort of error it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
     /// The label of the kernel or view that the error is about, if it has one.
     pub fn label(&self) -> Option<&str> {
         self.0.label.as_deref()
@@ -87,20 +99,30 @@ impl Error {
         self.0.label = self.0.label.or(label.into().map(str::to_owned));
         self
     }
-}
 
-impl Kind {
-    /// The error of the kernel or view called `label`.
-    #[cold]
-    pub(crate) fn about<'a>(self, label: impl Into<Option<&'a str>>) -> Error {
-        Error::from(self).about(label)
+    pub(crate) fn caused_by(
+        mut self,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        self.0.source = Some(Arc::new(source));
+        self
     }
-}
 
-impl From<Kind> for Error {
+    /// The error for a policy's setting that is outside `1..=largest`.
     #[cold]
-    fn from(kind: Kind) -> Self {
-        Self(Box::new(Labelled { label: None, kind }))
+    pub(crate) fn setting(name: &str, value: usize, largest: usize) -> Self {
+        error!(Limit, "the {name} is {value}; choose from 1 to {largest}")
+    }
+
+    /// The error for the view called `label`, which the CPU was to use.
+    #[cold]
+    pub(crate) fn not_on_host(label: Option<&str>) -> Self {
+        error!(
+            WrongMemory,
+            "{} is in a GPU's memory, which the CPU cannot reach; use its `mirror()`, or run a \
+             `#[kernel]` function on that GPU",
+            name_view(label)
+        )
     }
 }
 
@@ -109,82 +131,12 @@ pub(crate) fn name_view(label: Option<&str>) -> String {
     label.map_or("borrowed data".into(), |label| format!("view {label:?}"))
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::UnknownBackend(value) => write!(
-                f,
-                "GRANUM_BACKEND is {value:?}; set it to cpu, serial or gpu"
-            ),
-            #[cfg(feature = "gpu")]
-            Self::Gpu(failure) => failure.fmt(f),
-            #[cfg(not(feature = "gpu"))]
-            Self::NoGpuFeature => f.write_str(
-                "GRANUM_BACKEND is gpu, but this program was built without granum's `gpu` \
-                 feature; turn that on, or set the variable to cpu",
-            ),
-            Self::Tools(problems) => f.write_str(&problems.join("\n")),
-            Self::TooSmall { view, shape, end } => write!(
-                f,
-                "{view} zips as shape {shape:?}, but the range needs shape {end:?}; shrink the \
-                 range or pass larger data"
-            ),
-            Self::PastEnd { view, len, needed } => write!(
-                f,
-                "{view} has {len} elements, but its offsets or indices need {needed}; check them \
-                 against this data"
-            ),
-            Self::NotOnHost { view } => write!(
-                f,
-                "{view} is in a GPU's memory, which the CPU cannot reach; use its `mirror()`, or \
-                 run a `#[kernel]` function on that GPU"
-            ),
-            Self::CopyShapes {
-                from,
-                from_shape,
-                to_shape,
-            } => write!(
-                f,
-                "cannot copy {from} of shape {from_shape:?} into shape {to_shape:?}; slice or \
-                 reshape one side to match"
-            ),
-            Self::OutOfMemory {
-                shape,
-                element_bytes,
-            } => write!(
-                f,
-                "there is not enough memory for shape {shape:?} of {element_bytes}-byte elements; \
-                 use a smaller view"
-            ),
-            Self::TooManyIndices { extents } => write!(
-                f,
-                "the extents {extents:?} hold more indices than a usize can count; split the range"
-            ),
-            Self::Setting {
-                name,
-                value,
-                largest,
-            } => write!(f, "the {name} is {value}; choose from 1 to {largest}"),
-            Self::OffsetsFall { position } => write!(
-                f,
-                "offset {position} is less than the one before it, so segments would overlap; \
-                 offsets must never fall"
-            ),
-            Self::IndexRepeats { position, index } => write!(
-                f,
-                "index {index} comes again at position {position}, so two iterations would write \
-                 one element; make the indices distinct, or use atomics"
-            ),
-        }
-    }
-}
-
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(label) = self.label() {
             write!(f, "{label:?}: ")?;
         }
-        self.0.kind.fmt(f)
+        f.write_str(&self.0.message)
     }
 }
 
@@ -195,4 +147,8 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.source.as_deref()?)
+    }
+}

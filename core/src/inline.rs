@@ -8,14 +8,14 @@
 //!
 //! So the loops reach the wrapper through a pointer that LLVM can resolve only after it has begun
 //! to inline by cost. By then the closure has been inlined into its one caller, the wrapper, and
-//! the wrapper's attribute does the rest. If a compiler ever sees through this early, or not at
-//! all, results are the same and `stencil_closure_vs_hand` in `bench cpu` falls.
+//! the wrapper's attribute inlines both into each loop. If a compiler resolves the pointer early,
+//! or never, results are the same but `stencil_closure_vs_hand` in `bench cpu` falls.
 
 /// A closure that takes the members of the tuple `A`.
 pub(crate) trait Callable<A> {
     type Output;
 
-    /// The wrapper.
+    /// Calls the closure. This is the wrapper that the module's docs describe.
     fn apply(&self, arguments: A) -> Self::Output;
 }
 

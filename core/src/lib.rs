@@ -24,36 +24,46 @@
 //! | Tune your own choices | [`tuning`] |
 //! | Write or load a tool | [`tool`], [`init`], [`record`] |
 
+// What only a device's back end uses is dead without one.
+#![cfg_attr(not(feature = "gpu"), allow(dead_code))]
+
 // The macros name this crate `granum`, also when it uses them itself.
 extern crate self as granum;
 
-mod backend;
-mod call;
-mod cpu;
-mod error;
-#[cfg(feature = "gpu")]
-pub mod gpu;
-mod index;
-mod inline;
-mod kernel;
-mod labelled;
-mod operand;
-mod pattern;
-mod policy;
-mod pool;
-mod reducer;
-mod seam;
-#[doc(hidden)]
-pub mod shader;
-#[cfg(feature = "tracing")]
-pub mod tracing;
-pub mod tuning;
-mod value;
-mod view;
+// The layers, from the bottom. Each imports only from those before it, as `tests/layers.rs` checks.
+#[macro_use]
+mod sealed;
 
-pub use backend::{Backend, fence};
-pub use cpu::Phase;
-pub use error::{Error, Result};
+mod error;
+
+mod inline;
+mod scoped;
+
+mod data;
+
+mod space;
+
+mod compiler;
+
+mod kernel;
+
+mod backend;
+
+mod dispatch;
+
+mod wrappers;
+
+pub use backend::Backend;
+pub use data::{
+    Atomic, Distinct, Extremes, IntoView, Located, Offsets, Part, Prefix, Row, RowMut, Scratch,
+    Value, View, ViewMut, ViewRef,
+};
+pub use dispatch::hooks::{finish, init, record, with_tools};
+pub use dispatch::{
+    Declared, IntoPolicy, KernelLabel, Phase, compact, deep_copy, fence, limits, parallel_for,
+    parallel_reduce, parallel_scan,
+};
+pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "macros")]
 pub use granum_macros::Value;
 /// ```
@@ -73,21 +83,18 @@ pub use granum_macros::Value;
 #[cfg(feature = "macros")]
 pub use granum_macros::kernel;
 pub use granum_tools_api as tool;
-pub use kernel::{Kernel, Scan, Zip, each_index, store};
-pub use labelled::{Labelled, LabelledExt, Scope, Tuned, join, scope};
-pub use operand::{Distinct, Offsets, Scratch};
-pub use pattern::{compact, limits, parallel_for, parallel_reduce, parallel_scan};
-pub use policy::{IntoPolicy, Limits, MdRange, Team, Teams};
-pub use reducer::{
-    All, Any, BitAnd, BitOr, Integer, Max, MaxLoc, Min, MinLoc, MinMax, Number, Product, Reducer,
-    Sum,
+pub use kernel::{
+    All, Any, BitAnd, BitOr, Integer, Kernel, Max, MaxLoc, Min, MinLoc, MinMax, Number, Product,
+    Reducer, Scan, Sum, Zip, each_index, store,
 };
-pub use seam::{
-    Declared, KernelLabel, Region, Section, finish, init, mark, metadata, record, region,
-    with_tools,
-};
-pub use value::{Extremes, Located, Prefix, Value};
-pub use view::{Atomic, IntoView, Part, Row, RowMut, View, ViewMut, ViewRef, deep_copy};
+pub use space::{Limits, MdRange, Team, Teams};
+pub use wrappers::annotate::{Region, Section, mark, metadata, region};
+#[cfg(feature = "gpu")]
+pub use wrappers::gpu;
+pub use wrappers::labelled::{Labelled, LabelledExt, Scope, Tuned, join, scope};
+#[cfg(feature = "tracing")]
+pub use wrappers::tracing;
+pub use wrappers::tuning;
 
 /// What most programs use: `use granum::prelude::*`.
 pub mod prelude {
@@ -105,22 +112,23 @@ pub mod prelude {
 
 /// The types and traits in the signatures of patterns and views, which only generic code names.
 pub mod generic {
-    pub use crate::index::{Index, Multidimensional, Rank, Zippable};
+    pub use crate::data::index::{Index, Multidimensional, Rank, Zippable};
+    pub use crate::data::{
+        AtomicInteger, AtomicValue, Borrow, Chunks, IntoOperand, Iter, Operand, Position, Rows,
+        Scatter, ScratchSize, Segments, Whole,
+    };
+    pub use crate::dispatch::{IndexOf, Policy};
     pub use crate::kernel::{
         Anywhere, Continuous, Delivery, Destination, Folds, OnHost, Outcome, Reach, Receives,
         Restart, Return, Returns, Then,
     };
-    pub use crate::operand::{
-        Chunks, IntoOperand, Operand, Position, Rows, Scatter, ScratchSize, Segments, Whole,
-    };
-    pub use crate::policy::{IndexOf, Interval, Iteration, Policy, Space};
-    pub use crate::view::{AtomicInteger, AtomicValue, Borrow, Iter};
+    pub use crate::space::{Interval, Iteration, Space};
 }
 
-/// What the macros and the benchmarks need. It may change in any release.
+/// What the macros' output names. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::kernel::Source;
-    pub use crate::operand::Uniform;
-    pub use crate::seam::between_hooks;
+    pub use crate::compiler::*;
+    pub use crate::data::{Packer, Scalar, Type, Uniform, Unpacker};
+    pub use crate::kernel::{Helper, NotAHelper, Portable, Slot, Source, another, number};
 }

@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 
 /// A thread's place in every [`Lanes`] table.
@@ -30,7 +31,7 @@ thread_local! {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        // In a forked child, the lock may belong to a thread that was left behind.
+        // In a forked child, the lock may belong to a thread that exists only in the parent.
         if let Some(mut free) = FREE.try_lock_for(Duration::from_secs(1)) {
             free.0.extend(SLOT.get());
         }
@@ -56,11 +57,6 @@ impl Slot {
     }
 }
 
-/// Keeps neighbouring lanes off each other's cache lines.
-#[derive(Debug, Default)]
-#[repr(align(128))]
-struct Padded<T>(T);
-
 /// The lanes that lie in the table itself. Most kernels come from the first thread, and reaching
 /// its lane through the pages takes nanoseconds longer.
 const NEAR: usize = 4;
@@ -68,12 +64,12 @@ const NEAR: usize = 4;
 const PAGE_LEN: usize = 64;
 const PAGES: usize = (u16::MAX as usize + 1) / PAGE_LEN;
 
-type Page<T> = OnceLock<Box<[Padded<T>]>>;
+type Page<T> = OnceLock<Box<[CachePadded<T>]>>;
 
 /// One `T` for each [`Slot`], made in pages as threads arrive.
 #[derive(Debug)]
 pub(crate) struct Lanes<T> {
-    near: [Padded<T>; NEAR],
+    near: [CachePadded<T>; NEAR],
     pages: Box<[Page<T>]>,
 }
 
@@ -91,19 +87,19 @@ impl<T: Default> Lanes<T> {
     pub(crate) fn get(&self, slot: Slot) -> &T {
         let slot = usize::from(slot.0);
         match self.near.get(slot) {
-            Some(lane) => &lane.0,
+            Some(lane) => lane,
             None => self.far(slot - NEAR),
         }
     }
 
     #[inline(never)]
     fn far(&self, index: usize) -> &T {
-        &self.pages[index / PAGE_LEN].get_or_init(|| defaults(PAGE_LEN))[index % PAGE_LEN].0
+        &self.pages[index / PAGE_LEN].get_or_init(|| defaults(PAGE_LEN))[index % PAGE_LEN]
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
         let far = self.pages.iter().filter_map(OnceLock::get).flatten();
-        self.near.iter().chain(far).map(|lane| &lane.0)
+        self.near.iter().chain(far).map(|lane| &**lane)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What is held in each memory space, and what was held at its peak. Each event takes constant time.
+//! What is held in each memory space, and what was at its peak. Each event takes constant time.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -12,7 +12,7 @@ const HISTORY_LIMIT: usize = 512;
 
 /// The allocations of a process.
 #[derive(Debug, Default)]
-pub(crate) struct Ledger(BTreeMap<&'static str, Space>);
+pub(crate) struct Ledger(BTreeMap<&'static str, Account>);
 
 /// The bytes held in a space, from a moment on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,15 +22,15 @@ pub(crate) struct Level {
 }
 
 #[derive(Debug, Default)]
-struct Space {
+struct Account {
     allocations: u64,
     allocated_bytes: u64,
     now: Level,
     /// By address, which empty views may share.
     live: HashMap<u64, Vec<Held>>,
     peak: Level,
-    /// The number of the allocation that reached the peak. Those held then are the live ones up
-    /// to this number, and the departed.
+    /// The number of the allocation that reached the peak. Those held then are the live ones up to
+    /// this number, and those in `departed`, which have been freed since.
     peak_number: u64,
     departed: Vec<Held>,
     history: History,
@@ -91,7 +91,7 @@ impl Ledger {
         Some(space.now)
     }
 
-    pub(crate) fn spaces(&self) -> Vec<format::Space> {
+    pub(crate) fn spaces(&self) -> Vec<format::MemorySpace> {
         self.0
             .iter()
             .map(|(name, space)| space.describe(name))
@@ -99,9 +99,9 @@ impl Ledger {
     }
 }
 
-impl Space {
+impl Account {
     fn reach(&mut self, time: Time, bytes: u64) {
-        // Threads read the clock before they take turns here, so their times may be out of order.
+        // Threads read the clock before they lock the ledger, so their times may be out of order.
         self.now = Level {
             time: time.max(self.now.time),
             bytes,
@@ -109,10 +109,10 @@ impl Space {
         self.history.add(self.now);
     }
 
-    fn describe(&self, name: &str) -> format::Space {
+    fn describe(&self, name: &str) -> format::MemorySpace {
         let live = || self.live.values().flatten();
         let survivors = live().filter(|held| held.number <= self.peak_number);
-        format::Space {
+        format::MemorySpace {
             name: name.to_owned(),
             allocations: self.allocations,
             allocated_bytes: self.allocated_bytes,

@@ -2,11 +2,12 @@
 
 use std::ffi::CStr;
 
+use granum_host::foreign::{Library, Requested};
 pub use granum_tools_api::export_tool;
-use granum_tools_api::foreign::{Library, Requested};
 use granum_tools_api::{Runtime, Settings, Tool, warn};
 
-/// Exports the tools of `GRANUM_TOOLS` and those in `always`, with every profiling hook and `hooks`.
+/// Exports the tools of `GRANUM_TOOLS` and those in `always`, with every profiling hook and
+/// `hooks`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! export_built_ins {
@@ -30,7 +31,8 @@ macro_rules! export_built_ins {
 /// The tools that such a library runs in `runtime`. Each problem is reported.
 pub fn tools(runtime: Runtime, always: &CStr) -> Vec<Box<dyn Tool>> {
     let mut problems = Vec::new();
-    // SAFETY: the user who names a library vouches for it, as with any that a program links.
+    // SAFETY: Only libraries that the user names in `GRANUM_TOOLS` are loaded, and are trusted like
+    // any that the program links. A privileged process ignores the variable.
     let mut requested =
         unsafe { Requested::for_built_ins(&always.to_string_lossy(), &mut problems) };
     if runtime == Runtime::Granum {

@@ -21,7 +21,7 @@ pub struct Log {
 }
 
 thread_local! {
-    /// Where this thread last was, for the events that do not say.
+    /// The path of this thread's latest event, for events that carry none.
     static PLACE: Cell<Path> = const { Cell::new(Path::ROOT) };
     /// The kernel that this thread's panic came from.
     static PANICKED: Cell<Option<Label>> = const { Cell::new(None) };

@@ -25,7 +25,7 @@ export interface Report {
   copies: { from: string; to: string; bytes: number; times: Times }[];
   sections: { label: string; times: Times }[];
   marks: { label: string; count: number }[];
-  memory: Space[] | null;
+  memory: MemorySpace[] | null;
   tuning: Tuning[] | null;
 }
 
@@ -84,7 +84,7 @@ export interface Times {
   sum_ns: number;
 }
 
-export interface Space {
+export interface MemorySpace {
   name: string;
   rank: number | null;
   peak_bytes: number;

@@ -6,7 +6,7 @@ import { bytes, count, counted, duration, greatest, plain, times } from "./forma
 import { colourOf, labelled, selectable } from "./labels.js";
 import { numeric, Table } from "./table.js";
 
-/** @import { Allocations, Process, Report, Space, Tuning } from "./data" */
+/** @import { Allocations, Process, Report, MemorySpace, Tuning } from "./data" */
 /** @import { Column } from "./table.js" */
 
 /** @type {Column<Allocations>[]} */
@@ -17,7 +17,7 @@ const ALLOCATION_COLUMNS = [
   numeric("Size", (row) => row.bytes, bytes),
 ];
 
-/** @type {(space: Space, wall: number) => HTMLElement} */
+/** @type {(space: MemorySpace, wall: number) => HTMLElement} */
 function memorySpace(space, wall) {
   const rank = space.rank === null ? "" : ` on rank ${space.rank}`;
   const remark = `peak ${bytes(space.peak_bytes)}${rank}, ${bytes(space.live_bytes)} held at the end`;

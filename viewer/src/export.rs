@@ -6,9 +6,9 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use granum_host::Selection;
 use granum_tools::format::text::count;
 use granum_tools::format::trace::{Header, metadata};
-use granum_tools_api::host::Selection;
 use indexmap::IndexMap;
 use serde_json::value::{RawValue, to_raw_value};
 

@@ -1,6 +1,6 @@
 //! Feeds mutated traces, profiles, tuning files, names and lists to everything that reads them.
 //!
-//! `GRANUM_TEST_FUZZ_SECONDS` sets how long each test runs, and `GRANUM_TEST_FUZZ_SEED` where it starts.
+//! `GRANUM_TEST_FUZZ_SECONDS` sets each test's length, and `GRANUM_TEST_FUZZ_SEED` its first seed.
 
 use std::io::{self, BufReader};
 use std::num::NonZeroU64;
@@ -8,12 +8,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 use std::{env, fs, slice};
 
+use granum_host::variable::{self, ToolEntry};
+use granum_host::{DispatchInfo, Host, Options, Selection};
 use granum_tools::Run;
 use granum_tools::Tune;
 use granum_tools::format::Profile;
 use granum_tools::format::tuning::TuningFile;
-use granum_tools_api::host::variable::{self, ToolEntry};
-use granum_tools_api::host::{Host, Launch, Options, Selection};
 use granum_tools_api::record::{Event, Recorder};
 use granum_tools_api::tuning::Tunable;
 use granum_tools_api::{Device, KernelKind, Shape, Time, Work};
@@ -248,9 +248,8 @@ fn tune(text: &[u8]) -> [u32; 3] {
         is_legal: &|shape| legal.contains(shape),
     };
     let dispatch = |label, extent| {
-        let mut open = host.begin_kernel(&Launch {
+        let mut open = host.begin_dispatch(&DispatchInfo {
             label,
-            fallback: "",
             kind: KernelKind::For,
             device: Device::gpu(0, "d"),
             extents: &[extent],

@@ -133,7 +133,7 @@ impl Source {
         })
     }
 
-    /// When the run began, by its own word if it can: copying a folder changes its files' times.
+    /// When the run began, as its files state if they do: copying a folder changes their times.
     fn start(&self) -> Option<Duration> {
         let file = self.files().next()?;
         let stated = || match chrome::open(open(file).ok()?).ok()? {
@@ -163,7 +163,7 @@ fn split_name(path: &Path) -> Option<(&'static str, &str)> {
     stems.find_map(|stem| Some((stem, name.strip_prefix(stem)?)))
 }
 
-/// The content of a file, plain or gzipped, as far as it goes now: a run may still be writing it.
+/// The content of a file, plain or gzipped, up to its present end: a run may still write it.
 pub(crate) fn open(path: &Path) -> io::Result<Box<dyn BufRead>> {
     open_watched(path, |_| ProgressBar::hidden())
 }

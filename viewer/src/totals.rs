@@ -197,7 +197,7 @@ impl<'a> Totals<'a> {
         for (work, amount) in declared.into_iter().filter(|&(_, amount)| amount > 0.0) {
             let work = work.get_or_insert_default();
             work.merge(&Work { amount, ns });
-            // A launch does not say which run was its own, so a rate needs all of them timed.
+            // Launches are not matched to device times, so a rate needs every one timed.
             if let Some(device) = &node.on_device {
                 let all_timed = device.times.count == node.host.count;
                 work.ns = if all_timed { device.times.sum_ns } else { 0 };

@@ -1,7 +1,7 @@
-//! A function's body, checked against the subset and turned into a `granum::shader::Function`.
+//! A function's body, checked against the subset and turned into a `granum::__private::Function`.
 //!
 //! One walk makes two things. The tree mirrors the syntax. The witness is the body itself, as a
-//! closure that is never called, with each spot whose type matters tied to a variable declared
+//! closure that is never called, with each expression whose type is needed tied to a variable
 //! before it. Type-checking the closure gives those variables the types that they have on the CPU.
 
 use proc_macro2::{Span, TokenStream};
@@ -12,20 +12,30 @@ use syn::{
     Block, Error, Expr, ExprPath, FnArg, Ident, Item, Pat, PatIdent, Result, Signature, Stmt,
 };
 
+use crate::options::Options;
 use crate::subset;
+use crate::tokens::text;
 
-/// An expression that builds the `Function` for this signature and body. Any errors take its
-/// place, and so leave the rest of the expansion for callers to find.
-pub(crate) fn function(signature: &Signature, block: &Block, fast_math: bool) -> TokenStream {
-    translate(signature, block, fast_math).unwrap_or_else(|errors| {
+/// An expression that builds the `Function` for this signature and body. Any errors replace only
+/// this expression, so the function still exists and its callers get no further errors.
+pub(crate) fn function(signature: &Signature, block: &Block, options: &Options) -> TokenStream {
+    translate(signature, block, options).unwrap_or_else(|errors| {
         let errors = errors.into_compile_error();
         quote!({ #errors ::core::unreachable!() })
     })
 }
 
-fn translate(signature: &Signature, block: &Block, fast_math: bool) -> Result<TokenStream> {
+fn translate(signature: &Signature, block: &Block, options: &Options) -> Result<TokenStream> {
     subset::check_attributes(block)?;
-    let mut body = Body::default();
+    let Options {
+        fast_math,
+        any_values,
+        ..
+    } = *options;
+    let mut body = Body {
+        any_values,
+        ..Body::default()
+    };
     let (mut patterns, mut parameters) = (Vec::new(), Vec::new());
     for input in &signature.inputs {
         let (pattern, parameter) = match input {
@@ -63,9 +73,9 @@ fn translate(signature: &Signature, block: &Block, fast_math: bool) -> Result<To
         #(#items)*
         #(#variables)*
         let _ = |#(#parameters),*| #output #witness;
-        ::granum::shader::Function {
-            parameters: { use ::granum::shader::Pattern; const { &[#(#patterns),*] } },
-            body: { use ::granum::shader::{Expr, Pattern}; const { &#tree } },
+        ::granum::__private::Function {
+            parameters: { use ::granum::__private::Pattern; const { &[#(#patterns),*] } },
+            body: { use ::granum::__private::{Expr, Pattern}; const { &#tree } },
             facts: ::std::vec![#(#facts),*],
             fast_math: #fast_math,
         }
@@ -86,11 +96,12 @@ fn receiver() -> Ident {
 
 #[derive(Default)]
 pub(crate) struct Body {
+    pub(crate) any_values: bool,
     /// The names in scope. Any other path is a constant.
     locals: Vec<Ident>,
     /// The `let`s before the witness.
     variables: Vec<TokenStream>,
-    /// What to make of them after it.
+    /// The expressions after the witness that turn those variables into `Fact`s.
     facts: Vec<TokenStream>,
 }
 
@@ -103,21 +114,21 @@ impl Body {
         let learn = Ident::new(learn, span);
         self.variables.push(quote!(let #name = #value;));
         self.facts
-            .push(quote_spanned!(span=> ::granum::shader::Fact::#learn(&#name)));
+            .push(quote_spanned!(span=> ::granum::__private::Fact::#learn(&#name)));
         (name, index)
     }
 
-    /// Has the compiler work out a constant.
+    /// Moves a constant before the witness, so that rustc gives its type and value.
     pub(crate) fn constant(&mut self, expr: &mut Expr) -> TokenStream {
         let (name, index) = self.fact("constant", &expr, expr.span());
         *expr = Expr::Verbatim(name.into_token_stream());
         quote!(Expr::Fact(#index))
     }
 
-    /// Has the compiler work out an expression's type, and returns the index of that fact.
+    /// Has rustc infer an expression's type, and returns the index of that fact.
     pub(crate) fn type_of(&mut self, expr: &mut Expr) -> usize {
         let span = expr.span();
-        let (name, index) = self.fact("type_of", quote!(::granum::shader::Slot::EMPTY), span);
+        let (name, index) = self.fact("type_of", quote!(::granum::__private::Slot::EMPTY), span);
         *expr = Expr::Verbatim(quote_spanned!(span=> #name.of(#expr)));
         index
     }
@@ -138,8 +149,8 @@ impl Body {
             .collect()
     }
 
-    /// A use of a variable. If several have its name, the compiler says which is meant: in a
-    /// kernel that `macro_rules!` made, it need not be the innermost.
+    /// A use of a variable. If several have its name, rustc says which is meant: in a kernel that
+    /// `macro_rules!` made, it need not be the innermost.
     pub(crate) fn local(&self, path: &mut ExprPath) -> TokenStream {
         if path.path.is_ident("self") {
             path.path = receiver().into();
@@ -191,7 +202,7 @@ impl Body {
                 }
                 let value = self.expr(&mut init.expr)?;
                 if let Expr::If(_) = *init.expr {
-                    // A view cannot be chosen at run time, and only a value has a type to learn.
+                    // `type_of` needs a `Value`, so this refuses a view that is chosen at run time.
                     self.type_of(&mut init.expr);
                 }
                 let pattern = self.pattern(&local.pat)?;
@@ -239,13 +250,8 @@ impl Body {
     }
 }
 
-/// The tree for `()`.
 pub(crate) fn unit() -> TokenStream {
     quote!(Expr::Tuple(&[]))
-}
-
-pub(crate) fn text(tokens: &impl ToTokens) -> String {
-    tokens.to_token_stream().to_string()
 }
 
 /// Names the parts of a tuple as its fields are named.

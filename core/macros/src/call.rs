@@ -69,8 +69,8 @@ impl Body {
         }
     }
 
-    /// `#[kernel(helper)]` declares a type with the name of its function. The import gets that
-    /// too; failing that, the name falls to a type that has the compiler say what is missing.
+    /// `#[kernel(helper)]` declares a type with its function's name, so one import gets both. With
+    /// no such type the alias resolves to `NotAHelper`, and rustc says what is missing.
     fn helper(&mut self, path: ExprPath, call: &mut ExprCall) -> Result<TokenStream> {
         let span = path.span();
         let mut import = path.path.clone();
@@ -80,7 +80,7 @@ impl Body {
             .map(|last| std::mem::replace(&mut last.arguments, PathArguments::None));
         let alias = Ident::new("__granum_helper", Span::call_site());
         let marker = quote! {{
-            use ::granum::shader::NotAHelper as #alias;
+            use ::granum::__private::NotAHelper as #alias;
             { use #import as #alias; #alias #generics::MARKER }
         }};
         let (marker, index) = self.fact("helper", marker, span);
@@ -89,7 +89,7 @@ impl Body {
         Ok(quote!(Expr::Call(#index, &[#(#arguments),*])))
     }
 
-    /// Also returns the variable that holds its reducer, if it has one.
+    /// The tree of a method call, and the variable that holds its reducer, if it has one.
     fn method(&mut self, call: &mut ExprMethodCall) -> Result<(TokenStream, Option<Ident>)> {
         let name = call.method.to_string();
         let method = Method::find(&name, call.args.len());
@@ -99,7 +99,7 @@ impl Body {
         if method == Method::Number {
             let receiver = &call.receiver;
             *call.receiver = Expr::Verbatim(
-                quote_spanned!(receiver.span()=> (*::granum::shader::number(&(#receiver)))),
+                quote_spanned!(receiver.span()=> (*::granum::__private::number(&(#receiver)))),
             );
         }
         let mut reducer = None;
@@ -107,10 +107,10 @@ impl Body {
             operands.push(match (method, &mut *argument) {
                 (Method::Reduction, _) if position == 0 => {
                     self.check_free_of_locals(argument)?;
-                    let pair = quote!((#argument, ::granum::shader::Slot::EMPTY));
+                    let pair = quote!((#argument, ::granum::__private::Slot::EMPTY));
                     let (variable, index) = self.fact("reducer", pair, argument.span());
                     *argument = Expr::Verbatim(
-                        quote_spanned!(argument.span()=> ::granum::shader::another(&#variable.0)),
+                        quote_spanned!(argument.span()=> ::granum::__private::another(&#variable.0)),
                     );
                     reducer = Some(variable);
                     quote!(Expr::Fact(#index))

@@ -6,8 +6,9 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr, ExprBinary, ExprPath, Macro, RangeLimits, Result, Token, UnOp};
 
-use crate::body::{Body, text, unit};
+use crate::body::{Body, unit};
 use crate::subset;
+use crate::tokens::text;
 
 impl Body {
     pub(crate) fn expr(&mut self, expr: &mut Expr) -> Result<TokenStream> {
@@ -178,11 +179,13 @@ impl Body {
         expr.map_or_else(|| Ok(unit()), |expr| self.expr(expr))
     }
 
-    /// An operand, which the compiler must find to be a number: no overloaded operator is printed.
+    /// An operand, which rustc must find to be a number: overloaded operators are not translated.
     pub(crate) fn number(&mut self, expr: &mut Expr) -> Result<TokenStream> {
         let span = expr.span();
         let tree = self.expr(expr)?;
-        *expr = Expr::Verbatim(quote_spanned!(span=> ::granum::shader::number(#expr)));
+        if !self.any_values {
+            *expr = Expr::Verbatim(quote_spanned!(span=> ::granum::__private::number(#expr)));
+        }
         Ok(tree)
     }
 

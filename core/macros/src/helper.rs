@@ -4,9 +4,10 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Error, FnArg, ItemFn, Result};
 
+use crate::options::Options;
 use crate::{body, signature};
 
-pub(crate) fn expand(mut item: ItemFn, fast_math: bool) -> Result<TokenStream> {
+pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream> {
     signature::check(&item.sig)?;
     let types = item.sig.inputs.iter().map(|input| match input {
         FnArg::Typed(typed) => Ok(typed.ty.clone()),
@@ -16,7 +17,7 @@ pub(crate) fn expand(mut item: ItemFn, fast_math: bool) -> Result<TokenStream> {
         )),
     });
     let types = types.collect::<Result<Vec<_>>>()?;
-    let function = body::function(&item.sig, &item.block, fast_math);
+    let function = body::function(&item.sig, &item.block, options);
     item.attrs
         .retain(|attribute| !attribute.path().is_ident("inline"));
     signature::inline_closures(&mut item.block);
@@ -47,8 +48,8 @@ pub(crate) fn expand(mut item: ItemFn, fast_math: bool) -> Result<TokenStream> {
         }
 
         #quiet
-        impl #generics ::granum::shader::Helper for #name #arguments #clause {
-            fn function() -> ::granum::shader::Function #function
+        impl #generics ::granum::__private::Helper for #name #arguments #clause {
+            fn function() -> ::granum::__private::Function #function
         }
     })
 }

@@ -1,5 +1,8 @@
-//! `#[kernel]` on a function: a binder of the same name, with the body and its source inside.
+//! `#[kernel]` on a function: a *binder* of the same name, which binds the body to its operands.
 
+use std::hash::Hasher;
+
+use fnv::FnvHasher;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -8,12 +11,17 @@ use syn::{
     parse_quote,
 };
 
+use crate::options::Options;
 use crate::parameter::{self, Parameter};
+use crate::tokens::text;
 use crate::{body, signature};
 
-pub(crate) fn expand(mut item: ItemFn, fast_math: bool) -> Result<TokenStream> {
+pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream> {
     signature::check(&item.sig)?;
-    let hash = fnv(&body::text(&quote!(#item))) ^ u64::from(fast_math);
+    // Tuning files keep this, so it is a hash that is the same in every build.
+    let mut hasher = FnvHasher::default();
+    hasher.write(text(&quote!(#item)).as_bytes());
+    let hash = hasher.finish() ^ u64::from(options.fast_math);
     let binder = Binder::take(&mut item)?;
     let ItemFn {
         mut attrs,
@@ -22,7 +30,7 @@ pub(crate) fn expand(mut item: ItemFn, fast_math: bool) -> Result<TokenStream> {
         mut block,
         ..
     } = item;
-    let function = body::function(&inner, &block, fast_math);
+    let function = body::function(&inner, &block, options);
     attrs.retain(|attribute| !attribute.path().is_ident("inline"));
     signature::inline_closures(&mut block);
 
@@ -91,12 +99,12 @@ pub(crate) fn expand(mut item: ItemFn, fast_math: bool) -> Result<TokenStream> {
                 type Reach = ::granum::generic::Anywhere;
                 const NAME: &'static ::core::primitive::str = #label;
                 const HASH: ::core::primitive::u64 = #hash;
-                const SHADER: ::core::option::Option<fn() -> ::granum::shader::Shader> =
+                const SHADER: ::core::option::Option<fn() -> ::granum::__private::Shader> =
                     ::core::option::Option::Some(|| {
                         let _ = #returned;
-                        ::granum::shader::Shader {
+                        ::granum::__private::Shader {
                             function: #function,
-                            roles: ::std::vec![#(::granum::shader::Role::#roles),*],
+                            roles: ::std::vec![#(::granum::__private::Role::#roles),*],
                         }
                     });
             }
@@ -133,7 +141,7 @@ struct Binder {
     items: Vec<Ident>,
     /// What the body is called with, after the index.
     passed: Vec<Ident>,
-    /// The attribute and the value's type of a parameter that the pattern supplies.
+    /// The attribute and value type of the `#[fold]` or `#[result]` parameter, if there is one.
     last: Option<(&'static str, Type)>,
 }
 
@@ -227,7 +235,7 @@ impl Binder {
                     (takes, quote!(::granum::IntoView::into_view(#name).whole())),
                 )
             }
-            Parameter::Scratch(_) if body::text(&self.roles[0]) != "Team" => {
+            Parameter::Scratch(_) if text(&self.roles[0]) != "Team" => {
                 return Err("only a team has scratch memory; \
                      write `team: Team` as the first parameter, or use a local array");
             }
@@ -264,7 +272,7 @@ impl Binder {
                 "a kernel has only one `#[fold]` or `#[result]`; make it a tuple or a struct",
             );
         }
-        if attribute == "result" && body::text(&self.index) != "usize" {
+        if attribute == "result" && text(&self.index) != "usize" {
             return Err(
                 "a kernel with `#[result]` runs over a range; write `usize` as its first parameter",
             );
@@ -281,14 +289,7 @@ fn local(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
 
-/// The `granum::shader::Type` of a type, or an error at that type if it is no value.
+/// The `granum::__private::Type` of a type, or an error at that type if it is no value.
 fn type_of(ty: &Type) -> TokenStream {
     quote_spanned!(ty.span()=> <#ty as ::granum::Value>::TYPE)
-}
-
-/// A hash that is the same in every build, as saved tuning needs.
-fn fnv(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
-    })
 }

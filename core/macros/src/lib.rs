@@ -11,6 +11,7 @@ mod parameter;
 mod reducer;
 mod signature;
 mod subset;
+mod tokens;
 mod value;
 
 use proc_macro::TokenStream;
@@ -22,7 +23,7 @@ use options::Options;
 ///
 /// | Written as | On | Makes |
 /// |---|---|---|
-/// | `#[kernel]` | a function whose first parameter is an index or a team | a function of the other parameters, which returns a kernel for a pattern to run |
+/// | `#[kernel]` | `fn(index or team, rest..)` | a function of `rest..` that returns a kernel |
 /// | `#[kernel(helper)]` | a free function | the same function, which kernels may now call |
 /// | `#[kernel]` | `impl Reducer<V> for X` | the same reducer, which now runs on a GPU too |
 ///
@@ -32,11 +33,11 @@ use options::Options;
 /// Bodies are in a subset of Rust, which `docs/kernel-language.md` describes.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    let Options { helper, fast_math } = parse_macro_input!(options);
-    match (helper, groups::remove(parse_macro_input!(item))) {
-        (None, Item::Fn(function)) => kernel::expand(function, fast_math),
-        (Some(_), Item::Fn(function)) => helper::expand(function, fast_math),
-        (None, Item::Impl(block)) => reducer::expand(block, fast_math),
+    let options: Options = parse_macro_input!(options);
+    match (&options.helper, groups::remove(parse_macro_input!(item))) {
+        (None, Item::Fn(function)) => kernel::expand(function, &options),
+        (Some(_), Item::Fn(function)) => helper::expand(function, &options),
+        (None, Item::Impl(block)) => reducer::expand(block, &options),
         (None, other) => Err(Error::new_spanned(
             other,
             "`#[kernel]` goes on a function, or on an `impl Reducer`",

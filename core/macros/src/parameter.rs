@@ -2,8 +2,8 @@
 
 use syn::{Attribute, Error, GenericArgument, PatType, Path, PathArguments, Result, Type};
 
-use crate::body::text;
 use crate::signature::bare;
+use crate::tokens::text;
 
 /// What a parameter after the index is. Each holds the type of a value or an element.
 pub(crate) enum Parameter {
@@ -107,7 +107,7 @@ impl Parameter {
     }
 }
 
-/// Whether the first parameter is a team, as against an index.
+/// Whether the first parameter is a team rather than an index.
 pub(crate) fn is_team(ty: &Type) -> Result<bool> {
     match bare(ty) {
         ty if named(ty, &["Team"]).is_some() => Ok(true),

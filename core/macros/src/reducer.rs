@@ -4,10 +4,11 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Error, ImplItem, ItemImpl, Result, parse::Parser, parse_quote};
 
+use crate::options::Options;
 use crate::parameter::type_argument;
 use crate::{body, signature};
 
-pub(crate) fn expand(mut item: ItemImpl, fast_math: bool) -> Result<TokenStream> {
+pub(crate) fn expand(mut item: ItemImpl, options: &Options) -> Result<TokenStream> {
     let value = item.trait_.as_ref().map(|(path, _)| path);
     let value = value.filter(|path| {
         path.segments
@@ -27,7 +28,7 @@ pub(crate) fn expand(mut item: ItemImpl, fast_math: bool) -> Result<TokenStream>
         signature::check(&method.sig)?;
         methods.push((
             method.sig.ident.to_string(),
-            body::function(&method.sig, &method.block, fast_math),
+            body::function(&method.sig, &method.block, options),
         ));
         reads_self |= mentions_self(method.block.to_token_stream());
         method
@@ -44,7 +45,7 @@ pub(crate) fn expand(mut item: ItemImpl, fast_math: bool) -> Result<TokenStream>
             .map(|(_, function)| function)
     };
     let (Some(identity), Some(join)) = (method("identity"), method("join")) else {
-        // The compiler says which is missing.
+        // rustc reports the missing method.
         return Ok(item.into_token_stream());
     };
     let optional = |value: Option<&TokenStream>| match value {
@@ -55,8 +56,8 @@ pub(crate) fn expand(mut item: ItemImpl, fast_math: bool) -> Result<TokenStream>
     let (finish, quiet) = (optional(method("finish")), body::quiet());
     item.items.push(parse_quote! {
         #quiet
-        const PORTABLE: ::core::option::Option<::granum::shader::Portable<#value>> =
-            ::granum::shader::Portable::new(|| ::granum::shader::Reduction::Methods {
+        const PORTABLE: ::core::option::Option<::granum::__private::Portable<#value>> =
+            ::granum::__private::Portable::new(|| ::granum::__private::Reduction::Methods {
                 value: <#value as ::granum::Value>::TYPE,
                 fields: #fields,
                 identity: #identity,
@@ -66,7 +67,7 @@ pub(crate) fn expand(mut item: ItemImpl, fast_math: bool) -> Result<TokenStream>
     });
     if reads_self {
         item.items.push(parse_quote! {
-            fn pack_fields(&self, to: &mut ::granum::shader::Packer<'_>) {
+            fn pack_fields(&self, to: &mut ::granum::__private::Packer<'_>) {
                 to.put(self);
             }
         });

@@ -73,8 +73,8 @@ pub(crate) fn phantom(generics: &Generics) -> TokenStream {
     quote!(::core::marker::PhantomData<fn() -> (#(#types,)*)>)
 }
 
-/// The attributes of a body on the CPU. A loop that fails to inline its kernel is ten times
-/// slower, and Clippy's advice on loops leads out of the subset.
+/// The attributes of a body on the CPU. A loop that fails to inline its kernel is ten times slower,
+/// and the loops that Clippy suggests are outside the subset.
 pub(crate) fn cpu_attributes() -> TokenStream {
     quote! {
         #[inline(always)]
@@ -91,7 +91,7 @@ pub(crate) fn cpu_attributes() -> TokenStream {
     }
 }
 
-/// Has the closures of a team's phases inlined too.
+/// Marks the closures of a team's phases `#[inline(always)]`.
 pub(crate) fn inline_closures(block: &mut Block) {
     struct Inline;
 

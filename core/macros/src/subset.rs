@@ -1,4 +1,4 @@
-//! Where the subset ends, and what to write instead.
+//! The subset of Rust that kernels may use, and the errors for code outside it.
 
 use syn::visit_mut::VisitMut;
 use syn::{
@@ -6,7 +6,7 @@ use syn::{
     Result,
 };
 
-use crate::body::text;
+use crate::tokens::text;
 
 pub(crate) const ASSOCIATED: &str = "a kernel cannot call this; write a free function with \
     `#[kernel(helper)]`; for a number's method, write `x.sqrt()`";
@@ -26,7 +26,7 @@ pub(crate) const PATTERN_TEST: &str =
 pub(crate) const REDUCER: &str =
     "a phase's reducer cannot use the kernel's variables; write it in place, from constants";
 
-/// What a method of the subset asks of the macro.
+/// The kinds of method in the subset, by how the macro treats their receiver and arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Method {
     /// Its receiver must be a number.
@@ -165,7 +165,7 @@ pub(crate) fn advice(expr: &Expr) -> &'static str {
     }
 }
 
-/// A macro sees code that `cfg` has yet to remove, so the GPU would run what the CPU does not.
+/// Refuses `cfg`. A macro sees the code that it removes, so a GPU would run what the CPU does not.
 pub(crate) fn check_attributes(block: &Block) -> Result<()> {
     struct Search(Result<()>);
 

@@ -4,13 +4,12 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::{Erased, Folds, Kernel, Origin, Receives, Returns, Source};
-use crate::Reducer;
-use crate::backend::Home;
+use crate::data::{Argument, Hint, Home, Operand, ScratchBytes, Shared};
 use crate::inline::call_inlined;
-use crate::operand::{Argument, Hint, Operand, ScratchBytes, Shared};
-use crate::policy::Iteration;
+use crate::kernel::Reducer;
+use crate::space::Iteration;
 
-/// A function `F` from the source `S`, of an index `I` and a value `V`, bound to data `D`.
+/// A function `F` from the source `S`, with index type `I` and value `V`, bound to operands `D`.
 pub struct Bound<Form, S, I, V, D, F> {
     data: Shared<D>,
     function: F,
@@ -30,7 +29,6 @@ pub enum Folding {}
 pub enum Receiving {}
 
 impl<Form, S, I: Iteration, V, D: Operand<I::Index>, F> Bound<Form, S, I, V, D, F> {
-    #[inline(always)]
     pub(super) fn new(data: D, function: F) -> Self {
         Self {
             data: Shared::new(data),
@@ -48,7 +46,7 @@ impl<Form, S, I: Iteration, V, D: Operand<I::Index>, F> Bound<Form, S, I, V, D, 
             team_size: iteration.team_size(),
             ..hint
         };
-        // SAFETY: The caller's promise.
+        // SAFETY: The caller passes each covered index once, and the hint's strides are unchanged.
         unsafe { data.item(iteration.index(), hint) }
     }
 }
@@ -60,6 +58,7 @@ where
     D: Operand<I::Index>,
     F: Sync,
 {
+    #[inline]
     fn origin(&self) -> &'static Origin {
         const { &Origin::of::<S, F>() }
     }
@@ -68,7 +67,6 @@ where
         self.data.get().covers(end)
     }
 
-    #[inline(always)]
     fn is_dense(&self, column_major: bool) -> bool {
         self.data.get().is_dense(column_major)
     }
@@ -88,7 +86,7 @@ where
     }
 
     #[inline]
-    fn home(&self) -> Home {
+    fn home(&self) -> Home<'_> {
         let mut home = Home::Anywhere;
         self.data.get().describe(&mut |argument| {
             if let Argument::View { layout, .. } = argument {
@@ -106,12 +104,13 @@ where
     D: Operand<I::Index>,
     F: Sync,
 {
+    seal!();
+
     type Index = I;
     type Value = V;
     type Reach = S::Reach;
     type Data = D;
 
-    #[inline(always)]
     unsafe fn data(&self) -> &D {
         self.data.get()
     }
@@ -126,7 +125,7 @@ where
 {
     #[inline(always)]
     unsafe fn call(&self, index: I, hint: Hint) -> V {
-        // SAFETY: The caller's promise.
+        // SAFETY: The caller passes each covered index once, with a hint that fits the data.
         let item = unsafe { Self::item(self.data(), index, hint) };
         call_inlined(&self.function, (index, item))
     }
@@ -148,7 +147,7 @@ where
         index: I,
         hint: Hint,
     ) -> V {
-        // SAFETY: The caller's promise.
+        // SAFETY: The caller passes each covered index once, with a hint that fits `data`.
         let item = unsafe { Self::item(data, index, hint) };
         reducer.join(total, call_inlined(&self.function, (index, item)))
     }
@@ -170,7 +169,7 @@ where
         index: I,
         hint: Hint,
     ) -> V {
-        // SAFETY: The caller's promise.
+        // SAFETY: The caller passes each covered index once, with a hint that fits `data`.
         let item = unsafe { Self::item(data, index, hint) };
         call_inlined(&self.function, (index, item, &mut total));
         total
@@ -185,7 +184,7 @@ where
 {
     #[inline(always)]
     unsafe fn receive(&self, index: usize, value: V, hint: Hint) {
-        // SAFETY: The caller's promise.
+        // SAFETY: The caller passes each covered index once, with a hint that fits the data.
         let item = unsafe { Self::item(self.data(), index, hint) };
         call_inlined(&self.function, (index, item, value));
     }

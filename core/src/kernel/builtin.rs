@@ -1,37 +1,89 @@
 //! The kernels that the usual scans and destinations are made of. They run on any back end.
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 
 use super::{Anywhere, Receives, Returns, Source};
-use crate::operand::{IntoOperand, Operand};
-use crate::shader::{Shader, builtin as shaders};
-use crate::view::{ViewMut, ViewRef};
-use crate::{Prefix, Value};
+use crate::data::{IntoOperand, Operand, Prefix, Type, Value, ViewMut, ViewRef};
 
-macro_rules! sources {
-    ($($source:ident<$($T:ident),*> = $name:literal, $shader:ident;)*) => {$(
-        struct $source<$($T),*>(PhantomData<($($T,)*)>);
+/// Declares each function, and a `Source` called `name` with it as the body. `roles` describes the
+/// parameters after the index. If `suits` is false, a GPU refuses the kernel with `advice`.
+macro_rules! bodies {
+    ($(
+        $Source:ident: $name:literal, roles($($role:ident($ty:ty)),*)
+            $(, suits($suits:expr) else $advice:literal)?;
+        fn $body:ident<$($T:ident $(: $bound:path)?),*> $parameters:tt $(-> $result:ty)? $block:block
+    )*) => {$(
+        #[cfg_attr(feature = "gpu", crate::kernel(helper, __any_values))]
+        #[inline]
+        fn $body<$($T: Value $(+ $bound)?),*> $parameters $(-> $result)? $block
 
-        impl<$($T: Value),*> Source for $source<$($T),*> {
+        struct $Source<$($T),*>(PhantomData<($($T,)*)>);
+
+        impl<$($T: Value $(+ $bound)?),*> Source for $Source<$($T),*> {
             type Reach = Anywhere;
             const NAME: &'static str = $name;
             const HASH: u64 = 0;
-            const SHADER: Option<fn() -> Shader> = Some(shaders::$shader::<$($T),*>);
+            #[cfg(feature = "gpu")]
+            const SHADER: Option<fn() -> crate::compiler::Shader> = Some(|| {
+                use crate::compiler::{Role, Shader};
+                let function = <$body<$($T),*> as super::Helper>::function();
+                $(let body = if $suits { function.body } else { &crate::compiler::Expr::Refuse($advice) };
+                let function = crate::compiler::Function { body, ..function };)?
+                let roles = vec![Role::Index(usize::TYPE), $(Role::$role(<$ty>::TYPE)),*];
+                Shader { function, roles }
+            });
         }
     )*};
 }
 
-sources! {
-    Store<V> = "store", store;
-    Read<T, V> = "scan", read;
-    WriteAfter<V> = "inclusive", write_after;
-    WriteBefore<V> = "exclusive", write_before;
-    KeyChanges<T> = "key_changes", key_changes;
-    Compaction<T> = "compact", compaction;
+bodies! {
+    Store: "store", roles(Argument(V), Result(V));
+    fn store_total<V>(_: usize, to: &mut V, total: V) {
+        *to = total;
+    }
+
+    Read: "scan", roles(Argument(T)), suits(converts::<T, V>()) else
+        "on a GPU, a scan converts only numbers; write `Scan::new` with a `#[kernel]` that converts";
+    fn read_element<T: Into<V>, V>(_: usize, from: &T) -> V {
+        (*from).into()
+    }
+
+    WriteAfter: "inclusive", roles(Argument(V), Result(Prefix<V>));
+    fn store_after<V>(_: usize, to: &mut V, prefix: Prefix<V>) {
+        *to = prefix.after;
+    }
+
+    WriteBefore: "exclusive", roles(Argument(V), Result(Prefix<V>));
+    fn store_before<V>(_: usize, to: &mut V, prefix: Prefix<V>) {
+        *to = prefix.before;
+    }
+
+    KeyChanges: "key_changes", roles(Argument(T), Argument(T)), suits(is_number::<T>()) else
+        "on a GPU, `by_key` compares only numbers; \
+         write `restart_where` with a `#[kernel]` that compares";
+    fn is_new_key<T: PartialEq>(i: usize, key: &T, keys: ViewRef<T, 1>) -> bool {
+        *key != keys[i - 1]
+    }
+
+    Compaction: "compact", roles(Argument(T), Argument(T), Result(Prefix<usize>));
+    fn place<T>(_: usize, from: &T, mut to: ViewMut<T, 1>, prefix: Prefix<usize>) {
+        if (prefix.after != prefix.before) & (prefix.before < to.len()) {
+            to[prefix.before] = *from;
+        }
+    }
 }
 
-/// An output kernel that writes a total to the first element of `to`: a view of rank 0 or 1, in
-/// any memory space. See [`then`](super::Kernel::then).
+fn is_number<T: Value>() -> bool {
+    matches!(T::TYPE, Type::Scalar(_))
+}
+
+fn converts<T: Value, V: Value>() -> bool {
+    TypeId::of::<T>() == TypeId::of::<V>() || is_number::<T>() && is_number::<V>()
+}
+
+/// An output kernel that writes a total to the first element of `to`: a view of rank 0 or 1, on any
+/// back end. See [`then`](super::Kernel::then).
 ///
 /// ```
 /// use granum::prelude::*;
@@ -44,28 +96,28 @@ sources! {
 pub fn store<'a, V: Value>(
     to: impl IntoOperand<Operand: Operand<usize, Item = &'a mut V>>,
 ) -> impl Receives<Value = V, Reach = Anywhere> {
-    Store::<V>::receiving((to,), |_, (to,), total| *to = total)
+    Store::<V>::receiving((to,), |i, (to,), total| store_total(i, to, total))
 }
 
 pub(super) fn read<T: Value + Into<V>, V: Value>(
     from: ViewRef<'_, T, 1>,
 ) -> impl Returns<Index = usize, Value = V, Reach = Anywhere> {
-    Read::<T, V>::returning((from,), |_: usize, (from,)| (*from).into())
+    Read::<T, V>::returning((from,), |i, (from,)| read_element(i, from))
 }
 
 pub(super) fn write_after<V: Value>(to: ViewMut<'_, V, 1>) -> impl Receives<Value = Prefix<V>> {
-    WriteAfter::<V>::receiving((to,), |_, (to,), prefix: Prefix<V>| *to = prefix.after)
+    WriteAfter::<V>::receiving((to,), |i, (to,), prefix| store_after(i, to, prefix))
 }
 
 pub(super) fn write_before<V: Value>(to: ViewMut<'_, V, 1>) -> impl Receives<Value = Prefix<V>> {
-    WriteBefore::<V>::receiving((to,), |_, (to,), prefix: Prefix<V>| *to = prefix.before)
+    WriteBefore::<V>::receiving((to,), |i, (to,), prefix| store_before(i, to, prefix))
 }
 
 pub(super) fn key_changes<T: Value + PartialEq>(
     keys: ViewRef<'_, T, 1>,
 ) -> impl Returns<Index = usize, Value = bool> {
-    KeyChanges::<T>::returning((keys, keys.whole()), |i: usize, (key, keys)| {
-        *key != keys[i - 1]
+    KeyChanges::<T>::returning((keys, keys.whole()), |i, (key, keys)| {
+        is_new_key(i, key, keys)
     })
 }
 
@@ -79,11 +131,9 @@ pub(crate) unsafe fn compaction<T: Value>(
     from: ViewRef<'_, T, 1>,
     to: ViewMut<'_, T, 1>,
 ) -> impl Receives<Value = Prefix<usize>> {
-    // SAFETY: The caller's promise, given what the body does.
+    // SAFETY: `place` writes only `to[prefix.before]`, which differs for each kept index.
     let to = unsafe { to.whole_mut() };
-    Compaction::<T>::receiving((from, to), |_, (from, mut to), prefix: Prefix<usize>| {
-        if prefix.after != prefix.before && prefix.before < to.len() {
-            to[prefix.before] = *from;
-        }
+    Compaction::<T>::receiving((from, to), |i, (from, to), prefix| {
+        place(i, from, to, prefix)
     })
 }

@@ -1,11 +1,10 @@
 //! A kernel's `bool` as a count.
 
 use super::{Erased, Folds, Kernel, Origin, Returns};
-use crate::backend::Home;
-use crate::operand::{Argument, Hint, ScratchBytes};
-use crate::{Any, Reducer};
+use crate::data::{Argument, Hint, Home, ScratchBytes};
+use crate::kernel::{Any, Reducer};
 
-/// Returns 1 where `K` returns true, and else 0. It describes itself as `K` does.
+/// Returns 1 where `K` returns true, and else 0. It has the origin and the operands of `K`.
 pub(crate) struct Counted<K>(pub(crate) K);
 
 impl<K: Erased> Erased for Counted<K> {
@@ -17,7 +16,6 @@ impl<K: Erased> Erased for Counted<K> {
         self.0.covers(end)
     }
 
-    #[inline(always)]
     fn is_dense(&self, column_major: bool) -> bool {
         self.0.is_dense(column_major)
     }
@@ -35,20 +33,21 @@ impl<K: Erased> Erased for Counted<K> {
     }
 
     #[inline]
-    fn home(&self) -> Home {
+    fn home(&self) -> Home<'_> {
         self.0.home()
     }
 }
 
 impl<K: Kernel> Kernel for Counted<K> {
+    seal!();
+
     type Index = K::Index;
     type Value = usize;
     type Reach = K::Reach;
     type Data = K::Data;
 
-    #[inline(always)]
     unsafe fn data(&self) -> &K::Data {
-        // SAFETY: The caller's promise.
+        // SAFETY: The caller uses the result only through `Operand`, as the inner kernel requires.
         unsafe { self.0.data() }
     }
 }
@@ -63,7 +62,7 @@ impl<K: Returns<Value = bool>> Folds for Counted<K> {
         index: K::Index,
         hint: Hint,
     ) -> usize {
-        // SAFETY: The caller's promise.
+        // SAFETY: The caller passes each covered index once, and `data` is the inner kernel's.
         let keep = unsafe { self.0.fold(data, &Any, false, index, hint) };
         reducer.join(total, keep.into())
     }
@@ -72,7 +71,7 @@ impl<K: Returns<Value = bool>> Folds for Counted<K> {
 impl<K: Returns<Value = bool>> Returns for Counted<K> {
     #[inline(always)]
     unsafe fn call(&self, index: K::Index, hint: Hint) -> usize {
-        // SAFETY: The caller's promise.
+        // SAFETY: The caller passes each covered index once, and `covers` asks the inner kernel.
         usize::from(unsafe { self.0.call(index, hint) })
     }
 }

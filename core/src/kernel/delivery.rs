@@ -1,9 +1,9 @@
 //! Where the total of a reduction or a scan goes.
 
 use super::{Erased, Kernel, Receives};
-use crate::operand::Hint;
+use crate::data::Hint;
 
-/// Work whose total goes to an output kernel. See [`Kernel::then`].
+/// A kernel or a scan whose total goes to an output kernel. See [`Kernel::then`].
 #[derive(Debug)]
 #[must_use = "a kernel does nothing until it is passed to a pattern such as `parallel_reduce`"]
 pub struct Then<W, O> {
@@ -26,6 +26,8 @@ impl<W, O> Then<W, O> {
         the index"
 )]
 pub trait Delivery {
+    sealed!();
+
     /// The kernel or the scan.
     type Work;
     /// The output kernel, or [`Return`].
@@ -37,20 +39,22 @@ pub trait Delivery {
 
 #[diagnostic::do_not_recommend]
 impl<K: Kernel> Delivery for K {
+    seal!();
+
     type Work = K;
     type To = Return;
 
-    #[inline(always)]
     fn split(self) -> (K, Return) {
         (self, Return)
     }
 }
 
 impl<W, O> Delivery for Then<W, O> {
+    seal!();
+
     type Work = W;
     type To = O;
 
-    #[inline(always)]
     fn split(self) -> (W, O) {
         (self.work, self.output)
     }
@@ -62,6 +66,8 @@ pub struct Return;
 
 /// Takes a total of type `V`.
 pub trait Destination<V> {
+    sealed!();
+
     /// What is left for the pattern to return: `V` or `()`.
     type Returned;
 
@@ -69,51 +75,43 @@ pub trait Destination<V> {
     #[doc(hidden)]
     fn kernel(&self) -> Option<&dyn Erased>;
 
-    /// Delivers on the host, and panics unless the output kernel covers index 0 there.
+    /// Delivers on the host. With no total, a device has run the output kernel itself.
+    ///
+    /// # Safety
+    ///
+    /// It may be called only once.
     #[doc(hidden)]
-    fn deliver(self, total: V) -> Self::Returned;
-
-    /// As `deliver`, unless a GPU has kept the total to run the output kernel itself.
-    #[doc(hidden)]
-    fn settle(self, total: Option<V>) -> Self::Returned;
+    unsafe fn deliver(&self, total: Option<V>) -> Self::Returned;
 }
 
 impl<V> Destination<V> for Return {
+    seal!();
+
     type Returned = V;
 
-    #[inline(always)]
     fn kernel(&self) -> Option<&dyn Erased> {
         None
     }
 
-    #[inline(always)]
-    fn deliver(self, total: V) -> V {
-        total
-    }
-
-    fn settle(self, total: Option<V>) -> V {
+    unsafe fn deliver(&self, total: Option<V>) -> V {
         total.expect("there is no output kernel")
     }
 }
 
 impl<O: Receives> Destination<O::Value> for O {
+    seal!();
+
     type Returned = ();
 
-    #[inline(always)]
     fn kernel(&self) -> Option<&dyn Erased> {
         Some(self)
     }
 
-    #[inline]
-    fn deliver(self, total: O::Value) {
-        assert!(self.covers(&[1]), "the pattern has checked this");
-        // SAFETY: The index is covered, and the kernel is consumed.
-        unsafe { self.receive(0, total, Hint::GENERAL) };
-    }
-
-    fn settle(self, total: Option<O::Value>) {
+    unsafe fn deliver(&self, total: Option<O::Value>) {
         if let Some(total) = total {
-            self.deliver(total);
+            assert!(self.covers(&[1]), "the back end has checked this");
+            // SAFETY: The assertion shows that index 0 is covered, and the caller delivers once.
+            unsafe { self.receive(0, total, Hint::GENERAL) };
         }
     }
 }

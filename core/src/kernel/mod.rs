@@ -1,31 +1,38 @@
-//! Kernels: a function bound to the data that it is zipped with.
+//! Kernels and reducers: the code that a dispatch runs.
+//!
+//! A kernel is a function bound to its operands. A closure and a `#[kernel]` function become the
+//! same type, [`bound::Bound`].
 
 mod bound;
 mod builtin;
 mod counted;
 mod delivery;
+mod identity;
+mod reducer;
 mod scan;
 mod source;
+mod witness;
 mod zip;
 
 pub(crate) use builtin::compaction;
 pub use builtin::store;
 pub(crate) use counted::Counted;
 pub use delivery::{Delivery, Destination, Return, Then};
+pub(crate) use identity::{mix, stored_name};
+pub use reducer::*;
 pub(crate) use scan::Flag;
 pub use scan::{Continuous, Restart, Scan};
 pub(crate) use source::Origin;
-pub(crate) use source::mix;
 pub use source::{Anywhere, OnHost, Outcome, Reach, Source};
+pub(crate) use witness::Arithmetic;
+pub use witness::{Helper, NotAHelper, Slot, another, number};
 pub use zip::{Zip, each_index};
 
-use crate::Reducer;
-use crate::backend::Home;
-use crate::operand::{Argument, Hint, Operand, ScratchBytes};
-use crate::policy::Iteration;
+use crate::data::{Argument, Hint, Home, Operand, ScratchBytes};
+use crate::space::Iteration;
 
-/// A function bound to its data: the result of [`Zip::each`] and its kin, or of calling a
-/// `#[kernel]` function. It cannot be implemented outside Granum.
+/// A function bound to its data: the result of [`Zip::each`] and the like, or of calling a
+/// `#[kernel]` function.
 #[must_use = "a kernel does nothing until it is passed to a pattern such as `parallel_for`"]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel",
@@ -34,6 +41,8 @@ use crate::policy::Iteration;
         the index"
 )]
 pub trait Kernel: Erased + Sized {
+    sealed!();
+
     /// Its first parameter: `usize`, `[usize; R]` or [`Team`](crate::Team).
     type Index: Iteration;
     /// What it returns, folds into or receives.
@@ -56,8 +65,8 @@ pub trait Kernel: Erased + Sized {
     #[doc(hidden)]
     unsafe fn data(&self) -> &Self::Data;
 
-    /// Gives a reduction's result to `output`, which runs once at index 0, instead of returning
-    /// it. A GPU then does not wait. [`store`] is the usual output.
+    /// Gives a reduction's total to `output`, which runs once at index 0, instead of returning it.
+    /// A GPU then does not wait. [`store`] is the usual output.
     fn then<O: Receives<Value = Self::Value>>(self, output: O) -> Then<Self, O> {
         Then::new(self, output)
     }
@@ -75,7 +84,7 @@ pub trait Folds: Kernel {
     ///
     /// # Safety
     ///
-    /// As for [`Operand::item`](crate::operand::Operand::item).
+    /// As for [`Operand::item`](crate::data::Operand::item).
     #[doc(hidden)]
     unsafe fn fold(
         &self,
@@ -99,12 +108,12 @@ pub trait Folds: Kernel {
 pub trait Returns: Folds {
     /// # Safety
     ///
-    /// As for [`Operand::item`](crate::operand::Operand::item).
+    /// As for [`Operand::item`](crate::data::Operand::item).
     #[doc(hidden)]
     unsafe fn call(&self, index: Self::Index, hint: Hint) -> Self::Value;
 }
 
-/// A kernel that is given a reduction's result or a scan's [`Prefix`](crate::Prefix).
+/// A kernel that is given a reduction's total or a scan's [`Prefix`](crate::Prefix).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an output kernel",
     note = "write `store(&mut view)` or `data.each_with(|i, item, result| ..)`, or call a \
@@ -113,7 +122,7 @@ pub trait Returns: Folds {
 pub trait Receives: Kernel<Index = usize> {
     /// # Safety
     ///
-    /// As for [`Operand::item`](crate::operand::Operand::item).
+    /// As for [`Operand::item`](crate::data::Operand::item).
     #[doc(hidden)]
     unsafe fn receive(&self, index: usize, value: Self::Value, hint: Hint);
 }
@@ -133,9 +142,9 @@ pub trait Erased: Sync {
     /// The size of [`Kernel::Value`].
     fn value_bytes(&self) -> usize;
 
-    /// One for each operand, in order.
+    /// An argument for each operand, in order.
     fn arguments(&self) -> Vec<Argument<'_>>;
 
     /// Where its views are.
-    fn home(&self) -> Home;
+    fn home(&self) -> Home<'_>;
 }

@@ -1,9 +1,7 @@
 //! What a scan reads, what it writes, and where it starts again.
 
 use super::{Anywhere, Delivery, Erased, Receives, Return, Returns, Then, builtin};
-use crate::operand::Hint;
-use crate::view::{IntoView, ViewMut, ViewRef};
-use crate::{Prefix, Value};
+use crate::data::{Hint, IntoView, Prefix, Value, ViewMut, ViewRef};
 
 /// The work of a [`parallel_scan`](crate::parallel_scan): a contribution for each index, and an
 /// output that is given each index's [`Prefix`].
@@ -125,9 +123,9 @@ impl<V, C, O, K> Scan<V, C, O, K> {
         self.restart_where(builtin::key_changes(keys.into_view()))
     }
 
-    /// Starts again at each index for which `restart` returns true. This is a scan by key with
-    /// your own comparison: `restart` is never asked about the range's first index, so it may look
-    /// at the one before. It must be pure. The total is that of the last run.
+    /// Starts again at each index for which `restart` returns true. This is a scan by key with your
+    /// own comparison: `restart` is never asked about the range's first index, so it may look at
+    /// the one before. It must be pure. The total counts from the last restart.
     ///
     /// ```
     /// use granum::prelude::*;
@@ -159,10 +157,11 @@ impl<V, C, O, K> Scan<V, C, O, K> {
 }
 
 impl<V, C, O, K> Delivery for Scan<V, C, O, K> {
+    seal!();
+
     type Work = Self;
     type To = Return;
 
-    #[inline(always)]
     fn split(self) -> (Self, Return) {
         (self, Return)
     }
@@ -174,6 +173,8 @@ pub struct Continuous;
 
 /// Says where a scan starts again: [`Continuous`], or a kernel that returns `bool`.
 pub trait Restart: Sync {
+    sealed!();
+
     /// `bool`, or `()` for a flag that is never set and takes no room.
     #[doc(hidden)]
     type Flag: Flag;
@@ -193,42 +194,42 @@ pub trait Flag: Copy + Default + Send + Sync {
 }
 
 impl Flag for () {
-    #[inline(always)]
     fn is_set(self) -> bool {
         false
     }
 }
 
 impl Flag for bool {
-    #[inline(always)]
     fn is_set(self) -> bool {
         self
     }
 }
 
 impl Restart for Continuous {
+    seal!();
+
     type Flag = ();
 
-    #[inline(always)]
     fn kernel(&self) -> Option<&dyn Erased> {
         None
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn at(&self, _index: usize, _hint: Hint) {}
 }
 
 impl<K: Returns<Index = usize, Value = bool>> Restart for K {
+    seal!();
+
     type Flag = bool;
 
-    #[inline(always)]
     fn kernel(&self) -> Option<&dyn Erased> {
         Some(self)
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn at(&self, index: usize, hint: Hint) -> bool {
-        // SAFETY: The caller's promise.
+        // SAFETY: The caller passes each covered index once, with a hint that fits the data.
         unsafe { self.call(index, hint) }
     }
 }

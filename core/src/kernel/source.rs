@@ -4,10 +4,10 @@ use std::any::type_name;
 
 use super::Kernel;
 use super::bound::{Bound, Folding, Receiving, Returning};
+use crate::compiler::Shader;
+use crate::data::{IntoOperand, Operand};
 use crate::error::Result;
-use crate::operand::{IntoOperand, Operand};
-use crate::policy::Iteration;
-use crate::shader::Shader;
+use crate::space::Iteration;
 
 /// The item that zipped data `D` gives an iteration of type `I`.
 pub(super) type Item<D, I> =
@@ -25,7 +25,6 @@ pub trait Source: Sized {
     const SHADER: Option<fn() -> Shader> = None;
 
     /// Binds a function that returns its value.
-    #[inline(always)]
     fn returning<I, D, F, V>(data: D, function: F) -> Bound<Returning, Self, I, V, D::Operand, F>
     where
         I: Iteration,
@@ -36,7 +35,6 @@ pub trait Source: Sized {
     }
 
     /// Binds a function that folds into an accumulator.
-    #[inline(always)]
     fn folding<I, D, F, V>(data: D, function: F) -> Bound<Folding, Self, I, V, D::Operand, F>
     where
         I: Iteration,
@@ -47,7 +45,6 @@ pub trait Source: Sized {
     }
 
     /// Binds a function that receives a result.
-    #[inline(always)]
     fn receiving<D, F, V>(data: D, function: F) -> Bound<Receiving, Self, usize, V, D::Operand, F>
     where
         D: IntoOperand<Operand: Operand<usize>>,
@@ -73,10 +70,10 @@ pub struct Origin {
     /// Empty for a closure.
     pub(crate) name: &'static str,
     pub(crate) is_portable: bool,
-    #[cfg(feature = "gpu")]
     pub(crate) shader: Option<fn() -> Shader>,
-    /// Tells kernels with one label apart, in every run of the same source.
-    identity: fn() -> u64,
+    /// The name of the function's type, and a hash of its tokens and the size of its captures.
+    pub(super) type_name: fn() -> &'static str,
+    pub(super) hash: u64,
 }
 
 impl Origin {
@@ -84,35 +81,17 @@ impl Origin {
         Self {
             name: S::NAME,
             is_portable: S::Reach::IS_PORTABLE,
-            #[cfg(feature = "gpu")]
             shader: S::SHADER,
-            identity: identity::<S, F>,
+            type_name: type_name::<F>,
+            hash: S::HASH ^ size_of::<F>() as u64,
         }
     }
-
-    /// A number for this kernel with these `settings`, which is the same in every run.
-    #[inline]
-    pub(crate) fn identity(&self, settings: impl IntoIterator<Item = usize>) -> u64 {
-        let settings = settings.into_iter().map(|setting| setting as u64);
-        settings.fold((self.identity)(), mix)
-    }
-}
-
-fn identity<S: Source, F>() -> u64 {
-    // A word at a time, which the optimiser folds to a constant for all but very long names.
-    let (words, rest) = type_name::<F>().as_bytes().as_chunks::<8>();
-    let words = words.iter().map(|word| u64::from_le_bytes(*word));
-    let rest = rest.iter().map(|&byte| u64::from(byte));
-    words.chain(rest).fold(S::HASH ^ size_of::<F>() as u64, mix)
-}
-
-#[inline(always)]
-pub(crate) fn mix(hash: u64, word: u64) -> u64 {
-    (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 /// Where a kernel can run, and so how its dispatch reports failure.
 pub trait Reach {
+    sealed!();
+
     /// What a dispatch with the result `T` returns.
     type Outcome<T>;
 
@@ -126,7 +105,7 @@ pub trait Reach {
 /// What a dispatch of the kernel `K` returns: `T` for a closure, else `Result<T>`.
 pub type Outcome<K, T> = <<K as Kernel>::Reach as Reach>::Outcome<T>;
 
-/// A closure runs only on the CPU. Only a mistake in the program can stop it, which is a panic.
+/// A closure runs only on the CPU. It fails only by a mistake in the program, so it panics.
 #[derive(Debug)]
 pub enum OnHost {}
 
@@ -135,10 +114,11 @@ pub enum OnHost {}
 pub enum Anywhere {}
 
 impl Reach for OnHost {
+    seal!();
+
     type Outcome<T> = T;
     const IS_PORTABLE: bool = false;
 
-    #[inline(always)]
     #[track_caller]
     fn settle<T>(result: Result<T>) -> T {
         match result {
@@ -149,10 +129,11 @@ impl Reach for OnHost {
 }
 
 impl Reach for Anywhere {
+    seal!();
+
     type Outcome<T> = Result<T>;
     const IS_PORTABLE: bool = true;
 
-    #[inline(always)]
     fn settle<T>(result: Result<T>) -> Result<T> {
         result
     }

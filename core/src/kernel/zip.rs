@@ -2,23 +2,22 @@
 
 use super::source::{Closure, Item};
 use super::{Folds, OnHost, Receives, Returns, Source};
-use crate::Team;
-use crate::index::Index;
-use crate::operand::{IntoOperand, Operand};
-use crate::policy::Iteration;
+use crate::data::index::Index;
+use crate::data::{IntoOperand, Operand};
+use crate::space::{Iteration, Team};
 
 /// Binds a closure to data, of which each iteration gets its own item.
 ///
 /// | Data | Item |
 /// |---|---|
-/// | `&x`, `&mut x`, or anything else [`IntoView`](crate::IntoView) | `&T` or `&mut T` at the index |
-/// | [`rows`](crate::Part::rows), [`chunks`](crate::Part::chunks), [`segments`](crate::Part::segments) | a [`Row`](crate::Row) or [`RowMut`](crate::RowMut) |
+/// | `&x`, `&mut x`, or any [`IntoView`](crate::IntoView) | `&T` or `&mut T` at the index |
+/// | [`rows`], [`chunks`], [`segments`] | a [`Row`](crate::Row) or [`RowMut`](crate::RowMut) |
 /// | [`scatter`](crate::Part::scatter) | `&T` or `&mut T` at a listed position |
 /// | [`whole`](crate::Part::whole) | a [`ViewRef`](crate::ViewRef) |
 /// | a [`Scratch`](crate::Scratch) size | the scratch |
 /// | a tuple of up to 16 of these, or `()` | a tuple of their items |
 ///
-/// Data is addressed by the absolute index, and need only contain the policy's range.
+/// Data is addressed by the absolute index, and need only contain the index space.
 ///
 /// Two iterations cannot write one element, since a kernel cannot capture a mutable borrow,
 ///
@@ -68,6 +67,10 @@ use crate::policy::Iteration;
 ///     team.members().for_each(&mut s, |_, mine| *mine = s[0]);
 /// }));
 /// ```
+///
+/// [`rows`]: crate::Part::rows
+/// [`chunks`]: crate::Part::chunks
+/// [`segments`]: crate::Part::segments
 pub trait Zip: IntoOperand + Sized {
     /// A kernel that calls `body(index, item)`. In a reduction it returns its contribution.
     ///
@@ -78,7 +81,6 @@ pub trait Zip: IntoOperand + Sized {
     /// parallel_for("axpy", 100, (&mut y, &x).each(|_, (y, x)| *y += 3.0 * x));
     /// assert_eq!(y, [5.0; 100]);
     /// ```
-    #[inline(always)]
     fn each<I: Index, V>(
         self,
         body: impl Fn(I, <Self::Operand as Operand<I>>::Item) -> V + Sync,
@@ -90,7 +92,6 @@ pub trait Zip: IntoOperand + Sized {
     }
 
     /// A kernel for [`Teams`](crate::Teams) that calls `body(team, item)` once for each team.
-    #[inline(always)]
     fn each_team<V>(
         self,
         body: impl Fn(Team, Item<Self, Team>) -> V + Sync,
@@ -101,8 +102,8 @@ pub trait Zip: IntoOperand + Sized {
         Closure::returning(self, body)
     }
 
-    /// A reduction kernel that calls `body(index, item, accumulator)`, for values that are cheap
-    /// to update and dear to make. An accumulator starts as the reducer's identity.
+    /// A reduction kernel that calls `body(index, item, accumulator)`, for values that are cheap to
+    /// update and costly to make. An accumulator starts as the reducer's identity.
     ///
     /// ```
     /// use granum::prelude::*;
@@ -111,7 +112,6 @@ pub trait Zip: IntoOperand + Sized {
     /// let count = digits.each_fold(|_, &digit, bins: &mut Vec<u32>| bins[digit] += 1);
     /// assert_eq!(parallel_reduce("histogram", 5, vec![Sum; 4], count), [1, 1, 0, 3]);
     /// ```
-    #[inline(always)]
     fn each_fold<I: Index, V>(
         self,
         body: impl Fn(I, <Self::Operand as Operand<I>>::Item, &mut V) + Sync,
@@ -124,7 +124,6 @@ pub trait Zip: IntoOperand + Sized {
 
     /// An output kernel that calls `body(index, item, result)`: for [`Scan::new`](crate::Scan::new)
     /// or [`then`](crate::Kernel::then).
-    #[inline(always)]
     fn each_with<V>(
         self,
         body: impl Fn(usize, Item<Self, usize>, V) + Sync,
@@ -145,7 +144,6 @@ impl<D: IntoOperand> Zip for D {}
 ///
 /// assert_eq!(parallel_reduce("gauss", 1..101, Sum, each_index(|i: usize| i)), 5050);
 /// ```
-#[inline(always)]
 pub fn each_index<I: Iteration, V>(
     body: impl Fn(I) -> V + Sync,
 ) -> impl Returns<Index = I, Value = V, Reach = OnHost> {

@@ -160,16 +160,16 @@ fn rayon_calls_inside_a_scan() {
 
 #[test]
 fn dispatch_while_a_thread_ends() {
-    struct Late(std::sync::mpsc::Sender<usize>);
-    impl Drop for Late {
+    struct DeferredTime(std::sync::mpsc::Sender<usize>);
+    impl Drop for DeferredTime {
         fn drop(&mut self) {
             self.0.send(sum(50_000)).unwrap();
         }
     }
-    thread_local!(static LATE: std::cell::OnceCell<Late> = const { std::cell::OnceCell::new() });
+    thread_local!(static LATE: std::cell::OnceCell<DeferredTime> = const { std::cell::OnceCell::new() });
     let (sender, receiver) = std::sync::mpsc::channel();
     thread::spawn(move || {
-        LATE.with(|late| _ = late.set(Late(sender)));
+        LATE.with(|late| _ = late.set(DeferredTime(sender)));
         sum(50_000);
     });
     assert_eq!(receiver.recv().unwrap(), gauss(50_000));

@@ -1,10 +1,13 @@
-//! Refusals before a launch, and a device that is lost.
+//! Refusals before a dispatch begins, and a device that is lost.
 
-use granum::gpu::Gpu;
-use granum::gpu::wgpu::{DeviceType, Features};
+use std::error::Error;
+
+use granum::ErrorKind;
+use granum::gpu::wgpu::{self, DeviceType, Features};
+use granum::gpu::{Gpu, Wgsl};
 use granum::prelude::*;
 
-use crate::support::{add_one, assert_says, cramped, default, element, private, view};
+use crate::support::{add_one, assert_says, child, cramped, default, element, private, role, view};
 
 #[kernel]
 fn count_to(_: usize, count: &mut u32, laps: u32) {
@@ -157,4 +160,71 @@ fn a_destroyed_device_gives_errors() {
             .count(),
         1
     );
+}
+
+#[kernel]
+fn past_the_end(i: usize, x: ViewRef<u32, 1>) -> u32 {
+    x[i + 1]
+}
+
+#[track_caller]
+fn kind<T>(outcome: granum::Result<T>) -> ErrorKind {
+    outcome.err().expect("an error").kind()
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_caller_can_tell_errors_apart_without_their_text() {
+    let gpu = private(Features::empty());
+    let (backend, huge) = (Backend::Gpu(gpu), [1 << 60]);
+    let (mut x, doubles) = (view(backend, "x", &[1]), view(backend, "d", &[1.0]));
+    assert_eq!(
+        kind(View::<u32, 1>::new_on(Backend::Cpu, "", huge)),
+        ErrorKind::OutOfMemory
+    );
+    assert_eq!(
+        kind(View::<u32, 1>::new_on(backend, "", huge)),
+        ErrorKind::Limit
+    );
+    assert_eq!(
+        kind(parallel_for("", 2, add_one(&mut x))),
+        ErrorKind::Mismatch
+    );
+    assert_eq!(
+        kind(parallel_for("", 1.on(Backend::Cpu), add_one(&mut x))),
+        ErrorKind::WrongMemory
+    );
+    assert_eq!(
+        kind(parallel_reduce("", 1, Sum, sine(&doubles))),
+        ErrorKind::Unsupported
+    );
+    assert_eq!(
+        kind(parallel_reduce("", 1, Sum, past_the_end(&x))),
+        ErrorKind::Fault
+    );
+    assert_eq!(kind(gpu.make_default()), ErrorKind::WrongTime);
+
+    let too_wide = Wgsl::new("@compute @workgroup_size(4096) fn main() {}");
+    let error = too_wide.bind().dispatch("", [1]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Shader);
+    assert!(error.source().unwrap().is::<wgpu::Error>());
+
+    gpu.device().destroy();
+    assert_eq!(kind(x.to_vec()), ErrorKind::DeviceLost);
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_missing_gpu_is_told_from_a_mistyped_variable() {
+    if let Some(expected) = role() {
+        return assert_eq!(format!("{:?}", kind(Backend::from_env())), expected);
+    }
+    for (name, expected) in [("gpu", "NoGpu"), ("gup", "Configuration")] {
+        let variables = [
+            ("GRANUM_BACKEND", name),
+            ("WGPU_ADAPTER_NAME", "no such card"),
+        ];
+        let (code, log) = child(expected, &variables, tempfile::tempdir().unwrap().path());
+        assert_eq!(code, Some(0), "{log}");
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use granum::tool::host::{Host, Options};
+use granum_host::{Host, Options};
 use granum_tools::{Run, Timer};
 
 use crate::support::*;

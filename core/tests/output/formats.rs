@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use granum::tool::host::Host;
 use granum::tool::{Device, Time, Work};
+use granum_host::Host;
 use granum_tools::format::{Profile, ReadError};
 use serde_json::Value;
 

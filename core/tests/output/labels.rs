@@ -22,7 +22,7 @@ fn odd_labels_are_exact_in_files_and_inert_in_the_terminal() {
             kernel(label, || granum::mark(label));
             granum::Section::new(label).start();
             granum::metadata(label, label);
-            let host = granum::tool::host::Host::carried_here;
+            let host = granum_host::Host::carried_here;
             let view = place(label, label, 1);
             kernel(label, || {
                 host().unwrap().allocate(view, 8);

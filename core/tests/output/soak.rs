@@ -141,9 +141,10 @@ fn counts_stay_exact_and_memory_flat() {
     let (mut logged, mut said) = (0, String::new());
     for line in BufReader::new(program.stderr.take().unwrap()).lines() {
         let line = line.unwrap();
-        match line.contains(" s thread ") {
-            true => logged += u64::from(line.contains(" begin ") && line.contains(" on ")),
-            false => said += &(line + "\n"),
+        if line.contains(" s thread ") {
+            logged += u64::from(line.contains(" begin ") && line.contains(" on "))
+        } else {
+            said += &(line + "\n")
         }
     }
     assert!(program.wait().unwrap().success(), "{said}");

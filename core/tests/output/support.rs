@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use granum::LabelledExt;
-use granum::tool::host::{Host, Launch, OpenKernel, Options};
 use granum::tool::{Device, KernelKind, Label, Place, Shape, Tool, Work};
+use granum_host::{DispatchInfo, Host, OpenDispatch, Options};
 use granum_tools::format::{Node, Profile};
 use granum_tools::{Memory, Run, Timer, Trace};
 use rayon::prelude::*;
@@ -162,11 +162,10 @@ pub(crate) fn stderr_of(command: &mut Command) -> String {
 }
 
 /// Begins a `parallel_for` of 8 by 4 items in tiles of 2 by 4.
-pub(crate) fn begin(host: &'static Host, label: &str, device: Device, work: Work) -> OpenKernel {
+pub(crate) fn begin(host: &'static Host, label: &str, device: Device, work: Work) -> OpenDispatch {
     let (kind, extents) = (KernelKind::For, &[8, 4]);
-    let mut open = host.begin_kernel(&Launch {
+    let mut open = host.begin_dispatch(&DispatchInfo {
         label,
-        fallback: "",
         kind,
         device,
         extents,

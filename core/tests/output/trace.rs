@@ -2,8 +2,8 @@
 
 use std::thread;
 
-use granum::tool::host::Launch;
 use granum::tool::{Device, KernelKind, Shape, Time, Work};
+use granum_host::DispatchInfo;
 use serde_json::json;
 
 use crate::support::*;
@@ -45,9 +45,8 @@ fn calls_of_one_label_keep_their_own_extents() {
         for call in 0..10_000 {
             let (kind, device, work) = (KernelKind::For, Device::CPU, Work::NONE);
             let extents = &[extent(call / 2)];
-            host.begin_kernel(&Launch {
+            host.begin_dispatch(&DispatchInfo {
                 label: "k",
-                fallback: "",
                 kind,
                 device,
                 extents,
@@ -87,15 +86,14 @@ fn threads_device_work_sections_and_passes_give_tracks_that_nest() {
         first.stop();
         let passes = ["older", "newer"].map(|label| {
             let (kind, work) = (KernelKind::ComputePass, Work::NONE);
-            let launch = Launch {
+            let launch = DispatchInfo {
                 label,
-                fallback: "",
                 kind,
                 device: gpu(),
                 extents: &[],
                 work,
             };
-            let mut pass = host.begin_kernel(&launch);
+            let mut pass = host.begin_dispatch(&launch);
             pass.start(Shape::NONE);
             pass
         });

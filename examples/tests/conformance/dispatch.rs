@@ -77,11 +77,14 @@ where
         u32::from(inside(index))
     })?
     .to_vec()?;
-    let weight = |index: [usize; R]| match inside(index) {
-        true => index.iter().fold(1_u32, |weight, &i| {
-            weight.wrapping_mul(31).wrapping_add(i as u32)
-        }),
-        false => 0,
+    let weight = |index: [usize; R]| {
+        if inside(index) {
+            index.iter().fold(1_u32, |weight, &i| {
+                weight.wrapping_mul(31).wrapping_add(i as u32)
+            })
+        } else {
+            0
+        }
     };
     let weights = View::from_fn_on(Backend::Serial, "weights", shape, weight)?.to_vec()?;
     let total = weights.into_iter().fold(0, u32::wrapping_add);

@@ -256,9 +256,12 @@ impl Reducer<[u32; 4]> for Multiply {
 
 fn an_operator_that_does_not_commute(backend: Backend) -> Outcome {
     // Shears have determinant 1, so their product never collapses to zero.
-    let shear = |rng: &mut fastrand::Rng| match rng.bool() {
-        true => [1, rng.u32(1..9), 0, 1],
-        false => [1, 0, rng.u32(1..9), 1],
+    let shear = |rng: &mut fastrand::Rng| {
+        if rng.bool() {
+            [1, rng.u32(1..9), 0, 1]
+        } else {
+            [1, 0, rng.u32(1..9), 1]
+        }
     };
     let values = Generator::new(4).values(65_537, shear);
     agrees(backend, &values, Multiply, |left, right| {

@@ -15,7 +15,7 @@ pub enum Clock {
     Host,
     /// The device's timestamp queries.
     Device,
-    /// The host's, around the launch alone: the kernel was queued, and no call of it was timed.
+    /// The host's, around the launch alone: the kernel was queued, and no dispatch was timed.
     Launch,
 }
 

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 #[non_exhaustive]
 pub struct Memory {
     /// Each memory space that had an allocation, by name.
-    pub spaces: Vec<Space>,
+    pub spaces: Vec<MemorySpace>,
 }
 
 /// One memory space, such as the host's or a GPU's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Space {
+pub struct MemorySpace {
     /// Its name.
     pub name: String,
     /// How many allocations were made.

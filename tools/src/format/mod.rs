@@ -18,7 +18,7 @@ pub mod tuning;
 
 pub use granum_tools_api::keys;
 pub use kernels::{Clock, Kernel};
-pub use memory::{Allocations, Memory, Space};
+pub use memory::{Allocations, Memory, MemorySpace};
 pub use process::{Hardware, Process, Rank};
 pub use profile::{Copies, DeviceTimes, Fences, Kind, Mark, Node, Profile, Section, Work, Workers};
 pub use read::ReadError;

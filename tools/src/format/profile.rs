@@ -159,10 +159,10 @@ pub struct Node {
     /// How the work was spread over threads, if that was recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workers: Option<Workers>,
-    /// The bytes that its calls declared that they move.
+    /// The bytes that its dispatches declared that they move.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<Work>,
-    /// The operations that its calls declared that they do.
+    /// The operations that its dispatches declared that they do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub operations: Option<Work>,
 }
@@ -186,22 +186,22 @@ impl Node {
     }
 }
 
-/// Times from a device's timestamp queries. Each queued call is counted in exactly one field.
+/// Times from a device's timestamp queries. Each queued dispatch is counted in exactly one field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct DeviceTimes {
-    /// The calls that were timed.
+    /// The dispatches that were timed.
     pub times: Times,
-    /// Calls on a device that has no timestamp queries.
+    /// Dispatches on a device that has no timestamp queries.
     pub untimed: u64,
-    /// Calls whose timestamps were zero or reversed.
+    /// Dispatches whose timestamps were zero or reversed.
     pub bad: u64,
-    /// Calls whose timestamps had not come back.
+    /// Dispatches whose timestamps had not come back.
     pub missing: u64,
 }
 
 impl DeviceTimes {
-    /// Adds the calls of `other`.
+    /// Adds the dispatches of `other`.
     pub fn merge(&mut self, other: &Self) {
         self.times.merge(&other.times);
         self.untimed = self.untimed.saturating_add(other.untimed);
@@ -210,11 +210,11 @@ impl DeviceTimes {
     }
 }
 
-/// How the calls of a kernel were spread over threads. Each field is a sum over calls.
+/// How the dispatches of a kernel were spread over threads. Each field is a sum over them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Workers {
-    /// The calls that were measured.
+    /// The dispatches that were measured.
     pub calls: u64,
     /// The threads that took part.
     pub shares: u64,
@@ -232,7 +232,7 @@ impl Workers {
         self.longest_ns.max(1) as f64 / self.mean_ns.max(1) as f64
     }
 
-    /// Adds the calls of `other`.
+    /// Adds the dispatches of `other`.
     pub fn merge(&mut self, other: &Self) {
         self.calls = self.calls.saturating_add(other.calls);
         self.shares = self.shares.saturating_add(other.shares);
@@ -242,7 +242,7 @@ impl Workers {
     }
 }
 
-/// Declared work, beside the time of just those calls that declared it and were timed.
+/// Declared work, beside the time of just those dispatches that declared it and were timed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     /// Bytes or operations.
@@ -257,7 +257,7 @@ impl Work {
         (self.ns > 0).then(|| self.amount / self.ns as f64)
     }
 
-    /// Adds the calls of `other`.
+    /// Adds the dispatches of `other`.
     pub fn merge(&mut self, other: &Self) {
         self.amount += other.amount;
         self.ns = self.ns.saturating_add(other.ns);

@@ -42,7 +42,7 @@ pub(super) fn read<T: DeserializeOwned>(
             check(Some(format), Some(version.into())).map(|()| content)
         }
         Err(error) => {
-            // Another format or version explains a field that does not parse better than it does.
+            // A wrong format or version is a more useful error than the field that failed to parse.
             let any: Value = serde_json::from_str(json)?;
             check(any["format"].as_str(), any["version"].as_u64())?;
             Err(error.into())

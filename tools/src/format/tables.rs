@@ -132,7 +132,7 @@ impl<'a> Other<'a> {
     }
 }
 
-/// What lies beside the tree of kernels and regions, in a run of `wall_ns`.
+/// Fences, copies, sections and marks, in a run of `wall_ns`.
 pub fn other_table(rows: &[Other<'_>], wall_ns: u64) -> String {
     let numbers = ["calls", "total", "wall", "mean", "bytes", "GB/s"];
     let mut table = Table::new(&["other", "kind"], &numbers);
@@ -195,9 +195,10 @@ pub fn tuning_table(rows: &[(&str, &Tuned)]) -> String {
     let words = ["tuned", "size", "on", "outcome", "default", "choice"];
     let mut table = Table::new(&words, &["gain", "trials"]);
     for &(name, tuned) in rows {
-        let choice = match tuned.choice == tuned.default {
-            true => "the default".to_owned(),
-            false => tuned.choice.to_string(),
+        let choice = if tuned.choice == tuned.default {
+            "the default".to_owned()
+        } else {
+            tuned.choice.to_string()
         };
         let cells = [
             Some(name.to_owned()),

@@ -47,7 +47,7 @@ pub mod category {
     pub const LAUNCH: &str = "launch";
     /// `X`: the run of a queued kernel, on a device's track, with `kind`, `device` and `path`.
     pub const DEVICE: &str = "device";
-    /// `X`: one thread's share of a kernel, with `path`. It is not a call.
+    /// `X`: one thread's share of a kernel, with `path`. It is not a dispatch.
     pub const SHARE: &str = "share";
     /// `X`: a region, with `path` and perhaps `recursive`.
     pub const REGION: &str = "region";

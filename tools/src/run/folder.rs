@@ -1,12 +1,12 @@
-//! Where a run's files go, and how processes agree on that without talking.
+//! Where a run's files go, and how processes agree on that without communicating.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use granum_host::variable;
 use granum_tools_api::Rank;
-use granum_tools_api::host::variable;
 
 /// The hidden folder whose empty files say which names in a run folder are taken.
 const CLAIMS: &str = ".claims";

@@ -1,4 +1,4 @@
-//! What the tools of one process share: its files, its voice on standard error, its warnings.
+//! What the tools of one process share: its files, its messages and its warnings.
 
 mod background;
 mod folder;
@@ -6,14 +6,14 @@ mod profile;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use granum_tools_api::host::privilege::{PRIVILEGED, is_privileged};
-use granum_tools_api::host::variable;
+use granum_host::privilege::{PRIVILEGED, is_privileged};
+use granum_host::variable;
 use granum_tools_api::{Rank, Settings, Time, ToolError};
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -24,7 +24,6 @@ pub(crate) use background::{Background, Turn};
 pub use folder::RunFolder;
 pub(crate) use profile::Part;
 
-/// The most warnings that a run keeps.
 const WARNING_LIMIT: usize = 100;
 
 /// The output of one process's tools.
@@ -99,7 +98,7 @@ impl Run {
     /// a kill finds the old content or the new. Returns the path if it was written.
     pub(crate) fn save(&self, kind: &str, content: &impl Serialize) -> Option<PathBuf> {
         let path = self.file(kind)?;
-        let written = replace(&path, |file| {
+        let written = crate::draft::replace(&path, |file| {
             let mut file = BufWriter::with_capacity(1 << 16, file);
             serde_json::to_writer(&mut file, content)?;
             file.write_all(b"\n")?;
@@ -212,27 +211,11 @@ impl Run {
     }
 }
 
-/// Writes a hidden draft and gives it the name `path`, which so never names a half-written file.
-pub(crate) fn replace(
-    path: &Path,
-    write: impl FnOnce(&mut File) -> io::Result<()>,
-) -> io::Result<File> {
-    let name = path.file_name().unwrap_or_default().display();
-    let draft = path.with_file_name(format!(".{name}.part"));
-    let mut file = File::create(&draft)?;
-    if let Err(error) = write(&mut file).and_then(|()| fs::rename(&draft, path)) {
-        // A draft that stays behind is hidden, and harms nothing.
-        let _ = fs::remove_file(&draft);
-        return Err(error);
-    }
-    Ok(file)
-}
-
 /// Unlike `eprint!`, this cannot panic. On Unix it also takes no lock: the program may hold that
 /// of standard error while it waits for one of our threads.
 pub(crate) fn to_stderr(text: &str) {
     #[cfg(unix)]
-    // SAFETY: descriptor 2 is only written to, as `io::stderr` does, and is never closed.
+    // SAFETY: Descriptor 2 is only written to, as `io::stderr` does, and is never closed.
     let mut stderr = std::mem::ManuallyDrop::new(unsafe {
         <File as std::os::fd::FromRawFd>::from_raw_fd(libc::STDERR_FILENO)
     });

@@ -54,8 +54,8 @@ impl Token {
         Slot(self.0 as u16)
     }
 
-    /// How far the lane's covered time has grown during the call. A call that may have seen more
-    /// than a lap finds the one that it began in from the times at which `laps` ended.
+    /// How far the lane's covered time has grown during the call. The token holds that time modulo
+    /// [`LAP_NS`], so a longer call finds its first lap from the laps' end times in `laps`.
     #[inline]
     fn inner_ns(self, span: Span, covered_ns: u64, laps: &[Time]) -> u64 {
         let into_lap_ns = self.0 >> u16::BITS;

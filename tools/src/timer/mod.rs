@@ -126,7 +126,7 @@ impl Tool for Timer {
             }
             Err(NoTime::Unsupported) => row.extra().on_device.untimed += 1,
             Err(NoTime::Bad) => row.extra().on_device.bad += 1,
-            // Every queued call that has no other answer counts as missing.
+            // Missing times are counted later, as the queued dispatches with no other result.
             Err(_) => {}
         }
     }

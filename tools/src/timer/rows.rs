@@ -81,13 +81,13 @@ pub(super) struct Row {
     pub(super) extra: Option<Box<Extra>>,
 }
 
-/// What most rows do without.
+/// The totals that few rows need, boxed to keep rows small.
 #[derive(Debug, Default)]
 pub(super) struct Extra {
     /// How many regions are open and not recursive, and the wrapping sum of their starts.
     pub(super) running: u64,
     pub(super) running_starts_ns: u64,
-    /// The calls that were queued on a device, and what is known of their times there.
+    /// The dispatches that were queued on a device, and what is known of their times there.
     pub(super) queued: u64,
     pub(super) on_device: DeviceTimes,
     pub(super) workers: Workers,
@@ -125,7 +125,7 @@ impl Row {
         self.extra.get_or_insert_default()
     }
 
-    /// Adds the work that a call declared, if any, with the time that it took.
+    /// Adds the work that a dispatch declared, if any, with the time that it took.
     #[inline]
     pub(super) fn add_work(&mut self, work: api::Work, ns: u64) {
         if work.bytes > 0 {

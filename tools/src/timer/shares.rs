@@ -10,7 +10,7 @@ use crate::format::Workers;
 /// Each thread's busy time.
 type Busy = Vec<(Thread, u64)>;
 
-/// The running kernels, by launch. They are spread over shards so that nested ones seldom meet.
+/// The running dispatches, by `launch`. They are sharded so that nested ones seldom contend.
 #[derive(Debug, Default)]
 pub(super) struct Shares([Mutex<HashMap<u64, Busy>>; 32]);
 
@@ -32,7 +32,7 @@ impl Shares {
         }
     }
 
-    /// The totals of one call, if any thread reported a share of it.
+    /// The totals of one dispatch, if any thread reported a share of it.
     pub(super) fn end(&self, launch: u64) -> Option<Workers> {
         let busy = self.shard(launch).lock().remove(&launch)?;
         let times = || busy.iter().map(|&(_, ns)| ns);

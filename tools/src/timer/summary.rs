@@ -37,7 +37,7 @@ fn headline(profile: &Profile, kernels: &[Kernel]) -> String {
     format!("{}\n", text::printable(&line))
 }
 
-/// What the reader must know to read the table rightly.
+/// Notes on the filter, sampling, fences and missing device times.
 fn notes(profile: &Profile, kernels: &[Kernel]) -> String {
     let mut notes = Vec::new();
     if let Some(filter) = profile.metadata.get(keys::FILTER) {

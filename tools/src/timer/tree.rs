@@ -7,7 +7,6 @@ use granum_tools_api::{DeviceKind, KernelKind, Path, Role, Time};
 use super::rows::{Extra, Row};
 use crate::format::{Kind, Node};
 
-/// A tree that is being merged.
 #[derive(Debug, Default)]
 pub(super) struct Tree {
     nodes: Vec<Node>,

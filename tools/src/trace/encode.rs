@@ -24,9 +24,9 @@ pub(super) struct Template {
 #[derive(Clone, Copy, Debug)]
 enum Form {
     Slice,
-    /// A slice that an arrow leaves.
+    /// A queued kernel's launch, where a flow arrow starts.
     Launch,
-    /// A slice that an arrow reaches.
+    /// A queued kernel's run on the device, where that arrow ends.
     Run,
     Section,
     Moment,
@@ -108,11 +108,13 @@ impl Encoder {
     /// The template of a subject. Any path that is new to the trace is defined now.
     pub(super) fn template(&mut self, subject: &Subject) -> Template {
         let pid = self.pid;
-        let with = |form, names, args: Value| Template {
+        let with = |form, names: [&str; 3], args: Value| Template {
             text: head(pid, names, Some(args).filter(|args| !args.is_null())),
             form,
             tracks: None,
         };
+        let bare = |form, names: [&str; 3]| with(form, names, Value::Null);
+        let fact = |name, args| with(Form::Fact, ["M", "", name], args);
         match *subject {
             Subject::Kernel(ref call) => self.call_template(call),
             Subject::Run {
@@ -165,35 +167,18 @@ impl Encoder {
             }
             Subject::Section { label, starts } => {
                 let ph = if starts { "b" } else { "e" };
-                with(
-                    Form::Section,
-                    [ph, category::SECTION, label.as_str()],
-                    Value::Null,
-                )
+                bare(Form::Section, [ph, category::SECTION, label.as_str()])
             }
-            Subject::Mark(label) => with(
-                Form::Moment,
-                ["i", category::MARK, label.as_str()],
-                Value::Null,
-            ),
-            Subject::Level(space) => with(
+            Subject::Mark(label) => bare(Form::Moment, ["i", category::MARK, label.as_str()]),
+            Subject::Level(space) => bare(
                 Form::Level,
                 ["C", category::MEMORY, &format!("memory {space}")],
-                Value::Null,
             ),
-            Subject::ThreadName(ref name) => {
-                with(Form::Fact, ["M", "", "thread_name"], json!({"name": name}))
+            Subject::ThreadName(ref name) => fact("thread_name", json!({"name": name})),
+            Subject::Metadata { ref key, ref value } => {
+                fact(metadata::METADATA, json!({"key": key, "value": value}))
             }
-            Subject::Metadata { ref key, ref value } => with(
-                Form::Fact,
-                ["M", "", metadata::METADATA],
-                json!({"key": key, "value": value}),
-            ),
-            Subject::Warning(ref message) => with(
-                Form::Fact,
-                ["M", "", metadata::WARNING],
-                json!({"message": message}),
-            ),
+            Subject::Warning(ref message) => fact(metadata::WARNING, json!({"message": message})),
         }
     }
 
@@ -335,7 +320,6 @@ fn head(pid: u32, [ph, cat, name]: [&str; 3], args: Option<impl Serialize>) -> V
     text
 }
 
-/// An event that is being written.
 struct Event<'a>(&'a mut Vec<u8>);
 
 impl<'a> Event<'a> {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use crate::run::replace;
+use crate::draft::replace;
 
 /// What ends the list of events and the object around it.
 const CLOSING: &[u8] = b"\n]}\n";
@@ -26,7 +26,6 @@ impl TraceFile {
         })
     }
 
-    /// The file's size in bytes.
     pub(super) fn len(&self) -> u64 {
         self.end + CLOSING.len() as u64
     }
@@ -39,7 +38,7 @@ impl TraceFile {
         }
         text.extend_from_slice(CLOSING);
         if let Err(error) = self.write_at_end(text) {
-            // The closing had its room before, so this works on a full disk too.
+            // The closing's bytes were already allocated, so this works on a full disk too.
             let _ = self.file.set_len(self.len());
             let _ = self.write_at_end(CLOSING);
             return Err(error);

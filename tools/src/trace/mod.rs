@@ -150,7 +150,7 @@ impl Tool for Trace {
             ..
         } = time.kernel;
         if let Ok(span) = time.span {
-            // The clocks are aligned only so well, and no kernel runs before its launch.
+            // The clocks are only roughly aligned, so the run is moved to follow its launch.
             let start = span.start.max(Time::from_nanos(time.launched.nanos() + 1));
             let end = Time::from_nanos(start.nanos() + span.nanos());
             self.of_process(

@@ -1,8 +1,8 @@
 //! Bounded buffers of fixed-size records, between the program's threads and the writer.
 //!
 //! A thread appends to its own buffer, and the writer swaps that for an empty one. Each record
-//! points to a [`Subject`] in the same buffer, which holds all that repeats from call to call.
-//! So a buffer stands alone, and the writer turns each subject into text once.
+//! points to a [`Subject`] in the same buffer, which holds all that repeats between events. So a
+//! buffer stands alone, and the writer turns each subject into text once.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -18,10 +18,9 @@ const SUBJECT_LIMIT: usize = 1 << 12;
 /// How many subjects a thread can find again in its buffer.
 const RECENT_LEN: usize = 256;
 
-/// The writer is woken when a buffer is this part of full.
+/// The writer is woken when a buffer reaches its limit divided by this.
 const WAKE_AT_ONE_IN: usize = 4;
 
-/// One event.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Record {
     /// An index into [`Batch::subjects`].
@@ -30,14 +29,14 @@ pub(super) struct Record {
     pub(super) thread: u32,
     /// When it happened. A moment is an empty span.
     pub(super) span: Span,
-    /// A launch's or a section's number, or a count of bytes.
+    /// A dispatch's or a section's number, or a count of bytes.
     pub(super) number: u64,
 }
 
 /// What an event is about.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Subject {
-    /// A kernel on the host, or the launch of a queued one. Its launch number is not used.
+    /// A kernel on the host, or the launch of a queued one. Its `launch` field is not used.
     Kernel(Kernel),
     /// A queued kernel's run.
     Run {
@@ -80,7 +79,6 @@ pub(super) enum Subject {
     Warning(String),
 }
 
-/// The content of a buffer.
 #[derive(Debug, Default)]
 pub(super) struct Batch {
     pub(super) subjects: Vec<Subject>,
@@ -117,7 +115,7 @@ impl Default for Buffer {
 }
 
 impl Subject {
-    /// A cheap number that equal subjects share, and neighbours in a program seldom do.
+    /// A cheap hash, which seldom collides for subjects that are close together in a program.
     #[inline]
     fn hint(&self) -> usize {
         match self {
@@ -143,7 +141,7 @@ fn hint_of_call(path: Path, recursive: bool) -> usize {
     path.index() + 64 * usize::from(recursive)
 }
 
-/// Whether two calls differ only in what their records hold.
+/// Whether two dispatches differ only in what their records hold.
 #[inline]
 fn is_same_call(a: &Kernel, b: &Kernel) -> bool {
     let sort = |it: &Kernel| (it.kind, it.device.kind, it.recursive, it.deferred);
@@ -166,7 +164,7 @@ impl Buffer {
         });
     }
 
-    /// As [`push`](Self::push), but the kernel is compared where it lies, and seldom copied.
+    /// As [`push`](Self::push), but the kernel is compared by reference, and seldom copied.
     #[inline]
     pub(super) fn push_kernel(&mut self, kernel: &Kernel, thread: u32, span: Span) {
         let is_same =

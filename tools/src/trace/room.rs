@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use granum_tools_api::host::variable;
+use granum_host::variable;
 
 use crate::format::text;
 
@@ -31,7 +31,6 @@ pub(super) enum Full {
     Disk(u64),
 }
 
-/// The bounds of one trace.
 #[derive(Debug)]
 pub(super) struct Room {
     limit: u64,

@@ -20,7 +20,7 @@ pub(super) fn thread_id() -> u32 {
 
 #[cfg(target_os = "linux")]
 fn ask_thread_id() -> u32 {
-    // SAFETY: this call has no arguments and no effect. Old C libraries lack its wrapper.
+    // SAFETY: `gettid` takes no arguments and touches no memory. Old C libraries lack its wrapper.
     unsafe { libc::syscall(libc::SYS_gettid) as u32 }
 }
 

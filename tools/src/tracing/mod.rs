@@ -24,7 +24,7 @@ use callsite::Subject;
 /// spans and events there have the kernel among their parents.
 #[derive(Debug, Default)]
 pub struct Tracing {
-    /// The spans of running kernels, and the threads that began them, by launch.
+    /// The spans of running kernels, and the threads that began them, by `launch`.
     kernels: RwLock<HashMap<u64, (OpenSpan, Thread)>>,
     had_subscriber: AtomicBool,
     lacked_subscriber: AtomicBool,

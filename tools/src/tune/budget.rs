@@ -1,12 +1,12 @@
 //! Holds what a search loses to a small share of the kernel's time.
 //!
-//! The account is kept in dispatches of the default. Slow trials, the tuner's own thinking and
-//! compiling are charged to it, and whatever runs faster than the default pays in. So a tuned
-//! kernel is never behind an untuned one by more than the allowance, the share and one trial.
+//! The account is kept in dispatches of the default. Slow trials, compiling and the tuner's own
+//! computation ("thinking") are charged to it, and time saved against the default is credited. So a
+//! tuned kernel is never behind an untuned one by more than the allowance, the share and one trial.
 
-/// What a search may lose before it has gained anything.
+/// The opening balance: what a search may lose before it has gained anything.
 const ALLOWANCE: f64 = 30.0;
-/// What each dispatch adds.
+/// The credit for each dispatch.
 const SHARE: f64 = 0.01;
 /// What is held back for each trial that is under way.
 const DEPOSIT: f64 = 2.0;
@@ -62,7 +62,7 @@ impl Budget {
         self.charge(nanos);
     }
 
-    /// Compiling took `nanos`. It is the search's cost unless the program would have paid it anyway.
+    /// Compiling took `nanos`. The search is charged unless the program would have paid it anyway.
     pub(super) fn compiled(&mut self, nanos: u64, for_search: bool) {
         if nanos > 0 {
             self.compiling = nanos;
@@ -97,7 +97,7 @@ impl Budget {
     }
 }
 
-/// What an untimed dispatch pays in. Its gain is only an estimate, so half of it counts.
+/// The credit for an untimed dispatch. Its gain is only an estimate, so half of it counts.
 fn income(gain: f64) -> f64 {
     SHARE + (1.0 - 1.0 / gain).max(0.0) / 2.0
 }

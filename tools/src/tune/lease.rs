@@ -9,13 +9,13 @@ use std::ptr;
 use granum_tools_api::tuning::size_class;
 use granum_tools_api::{Offer, Shape};
 
-/// A holder may have either lease of one pair.
+/// The table is two-way associative: a holder hashes to a pair, and may use either of its leases.
 const PAIRS: usize = 32;
 /// The longest lease. It bounds how long a thread keeps a choice that another has changed.
 const LONGEST: u32 = 255;
 
 /// A hash of everything that picks a kernel's tuner. Static texts count by their addresses, since a
-/// false difference costs only time. So would a false likeness: every shape is checked before use.
+/// needless miss costs only time. So does a collision: every shape is checked before use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Holder(u64);
 
@@ -28,7 +28,7 @@ impl Holder {
             classes << 7 | u64::from(size_class(extent as u64).trailing_zeros())
         };
         let address = |pointer: *const u8| pointer.addr() as u64;
-        // Each part has an odd factor of its own, so the products need not wait for one another.
+        // Each part has an odd factor of its own, so the multiplications can run in parallel.
         let parts = [
             (tunable.identity, 0x9E37_79B9_7F4A_7C15),
             (kernel.extents.iter().fold(1, pack), 0xBF58_476D_1CE4_E5B9),
@@ -83,7 +83,7 @@ thread_local! {
 }
 
 /// Uses one dispatch of the holder's lease, and returns its shape. Otherwise returns how many
-/// dispatches the tuner has not heard of.
+/// dispatches ran on the lease, which the tuner has yet to count.
 #[inline]
 pub(super) fn take(holder: Holder) -> Result<Option<Shape>, u32> {
     TABLE.with(|table| {

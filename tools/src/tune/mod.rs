@@ -1,10 +1,11 @@
 //! The `tune` tool, which learns the best shapes and variables from the program's own dispatches.
 //!
 //! From the outside in: [`Tune`] turns offers and requests into a `problem`; the `registry` finds
-//! its `slot`, which holds a `tuner`; the tuner runs a `search` within a `budget`, and then keeps
-//! `watch`. `docs/tuning.md` describes the method.
+//! its `slot`, which holds a `tuner`; the tuner runs a `search` within a `budget`, and then watches
+//! for `drift`. `docs/tuning.md` describes the method.
 
 mod budget;
+mod drift;
 mod lease;
 mod parameter;
 mod problem;
@@ -18,7 +19,6 @@ mod store;
 mod summary;
 mod tuner;
 mod variables;
-mod watch;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -105,7 +105,7 @@ impl Tune {
                 self.registry
                     .add(family, &kernel.extents, declaration, &problem)
             });
-        // An identity that covers less than it should must not mix up shapes of two lengths.
+        // Kernels that wrongly share an identity may have shapes of different lengths.
         if slot.parameters.len() != offer.default.values().len() {
             return untimed(offer.default);
         }

@@ -11,15 +11,15 @@ pub(super) type Point = Arc<[f64]>;
 /// Which candidates a round of the search is over.
 #[derive(Debug)]
 pub(super) struct Round<'a> {
-    /// Round 0 spans the whole space. Later ones look closer at what a space too large to list
-    /// has near the `centre`.
+    /// Round 0 spans the whole space. If that is too large to list, later rounds take candidates
+    /// near `centre`.
     pub(super) number: u32,
     /// The best point so far.
     pub(super) centre: &'a [f64],
     pub(super) random: &'a mut fastrand::Rng,
 }
 
-/// The question that one dispatch asks.
+/// The choices that are open to one dispatch.
 pub(super) trait Problem {
     /// Whether this dispatch can run with `point`. This is quick.
     fn is_legal(&self, point: &[f64]) -> bool;

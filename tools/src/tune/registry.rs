@@ -34,7 +34,6 @@ pub(super) struct Family {
     pub(super) threads: usize,
 }
 
-/// What a tuner is made from.
 #[derive(Debug)]
 pub(super) struct Declaration {
     pub(super) parameters: Vec<Parameter>,
@@ -80,7 +79,7 @@ impl Registry {
         with_class(&self.slots.get(family)?, sizes).cloned()
     }
 
-    /// Makes the tuner for `sizes`, from its entry in the file or else from its neighbours.
+    /// Makes the tuner for `sizes`, from its entry in the file or else from those of other sizes.
     #[cold]
     pub(super) fn add(
         &self,

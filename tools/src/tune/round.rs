@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::problem::{Point, Problem, Round};
-use super::search::{Axis, Search, Space};
+use super::search::{Axis, Landscape, Search};
 use crate::format::tuning::Judge;
 
 /// A figure that was measured at a point.
@@ -46,7 +46,6 @@ pub(super) struct OpenRound {
     pub(super) search: Search,
 }
 
-/// What a round starts from.
 #[derive(Debug)]
 pub(super) struct Start<'a> {
     pub(super) default: &'a Point,
@@ -87,12 +86,12 @@ impl OpenRound {
             let column: Vec<f64> = points.iter().map(|point| point[parameter]).collect();
             Axis::new(&column, problem.is_ordered(parameter))
         };
-        let space = Space::new(points.len(), (0..start.default.len()).map(axis));
+        let landscape = Landscape::new(points.len(), (0..start.default.len()).map(axis));
         let default = index(start.default)?;
         let hint = index(&hint).filter(|&hint| hint != default);
         Some(Self {
             number,
-            search: Search::new(space, default, hint, &known, random),
+            search: Search::new(landscape, default, hint, &known, random),
             points,
         })
     }

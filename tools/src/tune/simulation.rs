@@ -1,4 +1,4 @@
-//! The tuner on a clock that the caller keeps.
+//! Runs the tuner on times that the caller supplies.
 
 use super::problem::{self, Point, Problem, Round};
 use super::tuner::{Measurement, Tuner};

@@ -13,7 +13,7 @@ use super::round::Sample;
 use super::tuner::Tuner;
 use crate::format::tuning::{Entry, Judge, Key, Outcome, Setting, Status, Trial, Tuned};
 
-/// A neighbour whose sizes are all within this many doublings is trusted before it is measured.
+/// The choice for sizes that are all within this many doublings is used before it is measured.
 const NEAR: u32 = 2;
 
 #[derive(Debug)]
@@ -55,7 +55,7 @@ impl Slot {
             ))
         };
         let history: Vec<Sample> = entry.trials.iter().filter_map(sample).collect();
-        // The default may differ within a size class, and a tuner that kept it keeps this one too.
+        // Defaults differ within a size class, so an entry that chose its default means ours.
         let kept_default =
             entry.status != Status::Pinned && entry.default.as_ref() == Some(&entry.choice);
         let choice = (!kept_default).then(|| read(&entry.choice)).transpose();
@@ -146,9 +146,10 @@ impl Slot {
 
     fn legal_point(&self, setting: &Setting, problem: &dyn Problem) -> Result<Point, String> {
         let point = parameter::point(&self.parameters, setting)?;
-        match problem.is_legal(&point) {
-            true => Ok(point),
-            false => Err("it is not legal here".to_owned()),
+        if problem.is_legal(&point) {
+            Ok(point)
+        } else {
+            Err("it is not legal here".to_owned())
         }
     }
 

@@ -103,9 +103,10 @@ impl Store {
             return true;
         }
         if !self.has_failed.swap(true, Ordering::Relaxed) {
-            let effect = match self.is_frozen {
-                true => "Every kernel runs with its default",
-                false => "It is left alone, and this run's tuning is not saved",
+            let effect = if self.is_frozen {
+                "Every kernel runs with its default"
+            } else {
+                "It is left alone, and this run's tuning is not saved"
             };
             let variable = TuningFile::VARIABLE;
             (self.run).warn(format_args!(

@@ -1,16 +1,16 @@
 //! The life of one tuning problem: warm up, measure the default, search, settle, watch.
 
 use super::budget::Budget;
+use super::drift::Drift;
 use super::problem::{Point, Problem};
 use super::round::{Costs, OpenRound, Sample, Start};
 use super::search::{Proposal, Trial};
-use super::watch::Watch;
 use crate::format::tuning::{Judge, Outcome};
 
 /// The samples of the default that are taken before a search.
 const PROBES: usize = 2;
-/// A kernel this brief may seem several times slower than it is while threads wake and caches
-/// fill. It gets this many samples, this many dispatches apart, before a search is paid from them.
+/// A kernel this brief may seem several times slower than it is while threads wake and caches fill.
+/// It gets this many samples, this many dispatches apart, before they set a search's budget.
 const BRIEF_NANOS: f64 = 200_000.0;
 const BRIEF_PROBES: usize = 6;
 const BRIEF_SPACING: u32 = 7;
@@ -49,7 +49,7 @@ pub(super) struct Probe {
 impl Probe {
     /// Whether the dispatch may be slower than it will be once the search is over.
     pub(super) fn disturbs(self) -> bool {
-        !matches!(self.purpose, Purpose::Watch)
+        !matches!(self.purpose, Purpose::Drift)
     }
 }
 
@@ -58,10 +58,10 @@ enum Purpose {
     WarmUp,
     Default,
     Trial(Trial),
-    Watch,
+    Drift,
 }
 
-/// What a dispatch showed.
+/// The result of a measured dispatch.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Measurement {
     /// What it is judged by. This is finite.
@@ -79,7 +79,7 @@ enum Stage {
         pending: usize,
     },
     Searching(Box<OpenRound>),
-    Settled(Watch, Outcome),
+    Settled(Drift, Outcome),
     /// The choice is given, and nothing is measured.
     Fixed(Outcome),
 }
@@ -141,7 +141,7 @@ impl Tuner {
 
     /// Takes the choice as the result of an earlier search. Only drift opens another.
     pub(super) fn trust(&mut self) {
-        self.enter(Stage::Settled(Watch::new(0), Outcome::Saved));
+        self.enter(Stage::Settled(Drift::new(0), Outcome::Saved));
     }
 
     /// Keeps the choice for good.
@@ -186,9 +186,9 @@ impl Tuner {
             }
             &mut Stage::Probing { pending } => self.probe(problem, pending),
             Stage::Searching(_) => self.search(problem),
-            Stage::Settled(watch, _) => {
-                self.rest = watch.spacing();
-                self.measure(self.choice.clone(), Purpose::Watch)
+            Stage::Settled(drift, _) => {
+                self.rest = drift.spacing();
+                self.measure(self.choice.clone(), Purpose::Drift)
             }
         }
     }
@@ -210,7 +210,7 @@ impl Tuner {
         agrees
     }
 
-    /// Takes what a dispatch with a probe showed, if anything.
+    /// Takes the measurement that a probe asked for, if there is one.
     pub(super) fn report(&mut self, probe: Probe, measurement: Option<Measurement>) {
         self.postponements = 0;
         self.misses = measurement.map_or(self.misses.saturating_add(1), |_| 0);
@@ -252,9 +252,9 @@ impl Tuner {
                 self.follow_leader();
                 self.budget.thought((self.clock)().saturating_sub(start));
             }
-            (Stage::Settled(watch, _), Purpose::Watch) => {
+            (Stage::Settled(drift, _), Purpose::Drift) => {
                 let sample = cost.zip(measurement);
-                if sample.is_some_and(|(cost, sample)| watch.has_drifted(cost, sample.nanos)) {
+                if sample.is_some_and(|(cost, sample)| drift.has_drifted(cost, sample.nanos)) {
                     self.reopened += 1;
                     self.enter(Stage::Probing { pending: 0 });
                 }
@@ -300,7 +300,7 @@ impl Tuner {
         self.budget.thought((self.clock)().saturating_sub(began));
         let Some(round) = round else {
             self.history = Vec::new();
-            self.enter(Stage::Settled(Watch::new(self.reopened), Outcome::Settled));
+            self.enter(Stage::Settled(Drift::new(self.reopened), Outcome::Settled));
             return self.pass(1);
         };
         self.candidates = self.candidates.max(round.points.len());
@@ -320,10 +320,11 @@ impl Tuner {
         if pending >= MOST_PENDING || is_short && pending > 0 {
             return self.pass(1);
         }
-        match is_short {
-            true if search.trials() < ENOUGH_TRIALS => return self.pass(wait),
-            true => search.conclude(),
-            false => {}
+        if is_short {
+            if search.trials() < ENOUGH_TRIALS {
+                return self.pass(wait);
+            }
+            search.conclude();
         }
         let start = (self.clock)();
         let proposal = search.propose(|candidate| problem.is_legal(&points[candidate]));
@@ -353,8 +354,8 @@ impl Tuner {
         }
     }
 
-    /// Tells the budget the default's time, and returns it. Only time can pay for time, so a
-    /// search that a figure judges has no budget.
+    /// Tells the budget the default's time, and returns it. The budget counts time, so a search
+    /// that is judged by the application's figure has none.
     fn price_default(&mut self) -> Option<f64> {
         let nanos = self.samples_of_default().reduce(f64::min);
         let nanos = nanos.filter(|_| self.judge == Judge::Time)?;

@@ -12,7 +12,6 @@ use super::problem::{Point, Problem, Round};
 const GRID: usize = 4096;
 /// The values of one range in a grid: as many as fit, within these bounds.
 const LEVELS: (usize, usize) = (7, 17);
-/// The most rounds.
 const ROUNDS: u32 = 3;
 /// A positive range is spaced by ratio if its ends differ by this factor.
 const WIDE: f64 = 32.0;
@@ -82,9 +81,12 @@ impl Problem for Variables<'_> {
         // From a few changes to the centre up to wholly random points, in equal measure.
         let sample = |_| -> Point {
             let change = random.f64();
-            let pick = |(axis, &centre): (&Vec<f64>, &f64)| match random.f64() < change {
-                true => axis[random.usize(..axis.len())],
-                false => centre,
+            let pick = |(axis, &centre): (&Vec<f64>, &f64)| {
+                if random.f64() < change {
+                    axis[random.usize(..axis.len())]
+                } else {
+                    centre
+                }
             };
             axes.iter().zip(centre).map(pick).collect()
         };
@@ -129,9 +131,10 @@ fn grid([low, high, step]: [f64; 3], levels: usize, round: u32, centre: f64) -> 
         } else {
             exact
         });
-        match step > 0.0 {
-            true => at(position(value)),
-            false => tidy(value, 8).clamp(low, high),
+        if step > 0.0 {
+            at(position(value))
+        } else {
+            tidy(value, 8).clamp(low, high)
         }
     };
     let mut values: Vec<f64> = (0..levels).map(level).collect();

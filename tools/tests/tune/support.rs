@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use granum_host::{DeferredTime, DispatchInfo, Host, Options};
 use granum_tools::Run;
 use granum_tools::Tune;
 use granum_tools::format::tuning::{Entry, Trials, Tuned, TuningFile};
-use granum_tools_api::host::{Host, Late, Launch, Options};
 use granum_tools_api::tuning::Tunable;
 use granum_tools_api::{Device, KernelKind, Shape, Time, Work};
 use tempfile::TempDir;
@@ -138,10 +138,9 @@ impl Program {
     }
 
     /// Queues a dispatch. Its time is wanted if there is somewhere to send it.
-    pub(crate) fn launch(&self, kernel: &Kernel) -> (Shape, Option<Late>) {
-        let mut open = self.host.begin_kernel(&Launch {
+    pub(crate) fn launch(&self, kernel: &Kernel) -> (Shape, Option<DeferredTime>) {
+        let mut open = self.host.begin_dispatch(&DispatchInfo {
             label: &kernel.label,
-            fallback: "",
             kind: KernelKind::For,
             device: Device::gpu(0, kernel.device),
             extents: &kernel.extents,
@@ -191,7 +190,7 @@ impl Program {
     }
 }
 
-pub(crate) fn deliver(late: Option<Late>, nanos: f64, compile_nanos: f64) {
+pub(crate) fn deliver(late: Option<DeferredTime>, nanos: f64, compile_nanos: f64) {
     if let Some(late) = late {
         let [start, end] = [0, nanos as u64].map(Time::from_nanos);
         late.deliver(start, end, compile_nanos as u64);

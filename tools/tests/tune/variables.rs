@@ -189,9 +189,12 @@ fn an_outer_context_judges_its_alternatives_after_the_inner_ones_are_tuned() {
     // Blocked is the slower at first, and the faster only at its very best.
     let blocked =
         |values: &[Value]| SECOND * (0.7 + (values[0].number().unwrap() - 11.0).abs().sqrt() / 2.0);
-    let solve = |values: &[Value]| match values == ["plain".into()] {
-        true => SECOND,
-        false => run(&tune, &request("inner", Goal::Time, &inner), blocked).1,
+    let solve = |values: &[Value]| {
+        if values == ["plain".into()] {
+            SECOND
+        } else {
+            run(&tune, &request("inner", Goal::Time, &inner), blocked).1
+        }
     };
     let runs = (0..200).map(|_| run(&tune, &request("outer", Goal::Time, &outer), solve));
     assert_eq!(runs.last().unwrap(), (vec!["blocked".into()], 0.7 * SECOND));

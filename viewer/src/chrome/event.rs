@@ -119,7 +119,7 @@ impl<'a> Event<'a> {
         bare(self.tid)
     }
 
-    /// What ties the two ends of an async slice together.
+    /// The id that pairs the begin and the end of an async slice.
     pub(crate) fn id(&self) -> &'a str {
         bare(if self.id.0.is_empty() {
             self.id2

@@ -48,7 +48,7 @@ pub(crate) enum Opened<R> {
 pub(crate) struct Stream<R> {
     text: Text<R>,
     in_object: bool,
-    /// What the trace says of itself, if Granum wrote it.
+    /// The trace's header, if Granum wrote it.
     pub(crate) header: Option<Header>,
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, BufRead};
 
 use serde::Deserialize;
 
-/// The most text that one value may take, so that a file with no end fills no memory.
+/// The most text that one value may take, so that an unterminated one cannot fill the memory.
 const LONGEST_VALUE: usize = 128 << 20;
 
 /// A place in a file, counted from 1.
@@ -86,7 +86,7 @@ impl<R: BufRead> Text<R> {
 
     /// Skips white space and commas, and gives the next byte without taking it.
     ///
-    /// Writers put commas before, after and between their events, so none is insisted on.
+    /// Writers put commas before, after and between their events, so none is required.
     pub(super) fn peek(&mut self) -> io::Result<Option<u8>> {
         loop {
             match self.window.as_bytes().get(self.cursor) {
@@ -168,7 +168,8 @@ impl<R: BufRead> Text<R> {
     }
 }
 
-/// Whether more text could mend `error`. A number that stops at its point is called invalid.
+/// Whether more text could mend `error`. `serde_json` calls a number invalid if the text ends at
+/// its decimal point.
 fn needs_more(text: &str, error: &serde_json::Error) -> bool {
     let end = || Position { line: 1, column: 1 }.after(text.as_bytes());
     let is_at_end = |end: Position| error.line() == end.line && error.column() + 1 >= end.column;

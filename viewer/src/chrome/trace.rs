@@ -14,7 +14,7 @@ use super::sorter::Sorter;
 use super::text::Error;
 use super::{Counter, Edges, Event, Lane, Phase, Sites, Stream, Tracks, Unit};
 
-/// For a trace of Granum's that a JSON tool has rewritten.
+/// The warning for a trace of Granum's that a JSON tool has rewritten.
 const LOST_HEADER: &str = "Granum wrote this trace, but its `otherData` is missing, changed or after \
     the events. It is read as another program's, so regions and launches count as kernels";
 
@@ -51,7 +51,7 @@ impl PartialOrd for Slice {
 /// Everything in a trace but its slices.
 #[derive(Debug)]
 pub(crate) struct Trace {
-    /// What the trace says of itself, if Granum wrote it.
+    /// The trace's header, if Granum wrote it.
     pub(crate) header: Option<Header>,
     pub(crate) sites: Sites,
     pub(crate) tracks: Tracks,

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use granum_tools_api::host::Selection;
+use granum_host::Selection;
 
 use super::{Input, print, protect, save, tell};
 use crate::export::{Cut, write_trace};

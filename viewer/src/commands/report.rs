@@ -40,7 +40,7 @@ impl Args {
                 Format::Text => report.write_text(layout, out),
                 Format::Json => write_json(out, &report),
                 Format::Csv => {
-                    // These have no place among the rows.
+                    // CSV has no place for the source or the warnings, so they go to stderr.
                     tell(format_args!("read {}", report.source));
                     report.warnings.iter().for_each(tell);
                     report.write_csv(layout, out)

@@ -6,10 +6,10 @@ use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{fs, io};
 
+use granum_host::export::tile_fault;
+use granum_host::variable::{self, ToolEntry};
 use granum_tools::RunFolder;
 use granum_tools_api::Rank;
-use granum_tools_api::export::tile_fault;
-use granum_tools_api::host::variable::{self, ToolEntry};
 
 use super::tell;
 
@@ -60,7 +60,7 @@ impl Args {
             // This removes only an empty folder, and one that stays harms nothing.
             let _ = fs::remove_dir(folder.path());
         }
-        // A shell's statuses for the same faults.
+        // The exit statuses that a shell gives for the same errors.
         let missing = error.kind() == io::ErrorKind::NotFound;
         Ok(ExitCode::from(if missing { 127 } else { 126 }))
     }
@@ -151,7 +151,7 @@ fn find_library(file: &str) -> Option<PathBuf> {
     candidates.find(|path| path.is_file())
 }
 
-/// Becomes the program, so that its signals, terminal and exit status are its own.
+/// Replaces this process by the program, so that its signals, terminal and exit status are its own.
 #[cfg(unix)]
 fn replace_process(command: &mut Command) -> io::Error {
     std::os::unix::process::CommandExt::exec(command)

@@ -13,7 +13,7 @@ use crate::names::Names;
 use crate::report::{Report, sum};
 use noise::Sample;
 
-/// The part of all kernel time below which a change is not worth an alarm.
+/// The part of all kernel time below which a change is too small to report as real.
 const TRIFLING: f64 = 0.01;
 
 #[derive(Debug, Serialize)]

@@ -18,7 +18,7 @@ const HICCUP_NS: f64 = 20e6;
 const JITTER_NS: f64 = 1e3;
 /// The calls that must all have moved, as percentiles.
 const WITNESSES: [f64; 4] = [0.0, 10.0, 50.0, 75.0];
-/// Student's t for a two-sided 99.5 % interval, from one degree of freedom; the last serves for more.
+/// Student's t for a two-sided 99.5 % interval, by degrees of freedom from 1; the last is for more.
 const STUDENT: [f64; 10] = [127.3, 14.09, 7.45, 5.60, 4.77, 4.32, 4.03, 3.83, 3.69, 3.58];
 
 /// One kernel in one run.

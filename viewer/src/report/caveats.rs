@@ -67,7 +67,7 @@ pub(super) fn caveats(report: &Report) -> Vec<String> {
     caveats
 }
 
-/// If any process is `such`, words that name their ranks, which are none outside a job.
+/// " on rank ..." for the processes that are `such`, if any is. Empty outside an MPI job.
 fn on_ranks(report: &Report, such: fn(&ProcessTotals) -> bool) -> Option<String> {
     let mut processes = report.processes.iter().filter(|it| such(it)).peekable();
     processes.peek()?;

@@ -13,7 +13,7 @@ use super::{Report, Row, ratio, sum};
 const NOTABLE: f64 = 0.05;
 /// The part of the wall time from which copies or fences dominate.
 const DOMINANT: f64 = 0.25;
-/// The least time that is worth a finding about a whole process: below it, start-up is all.
+/// The least time that is worth a finding about a whole process: shorter runs are mostly start-up.
 const LEAST_NS: u64 = 20_000_000;
 /// The ratio of the slowest to the mean from which workers or ranks are imbalanced.
 const IMBALANCED: f64 = 1.25;
@@ -82,7 +82,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// `ns` as a part of the wall time, if it is at least `least` and is not trifling.
+    /// `ns` as a part of the wall time, if it is at least `least` and is not negligible.
     fn share_above(&self, least: f64, ns: u64) -> Option<f64> {
         let share = ratio(ns, self.wall_ns).min(1.0);
         (share >= least && ns / self.report.processes.len() as u64 >= LEAST_NS).then_some(share)
@@ -236,7 +236,7 @@ impl<'a> Run<'a> {
             .map(|process| process.kernel_ns));
         let tool_fences = self.report.fences.iter().filter(|fences| fences.for_tool);
         let tool_ns = sum(tool_fences.map(|fences| fences.times.sum_ns));
-        // Ranks that wait for a slower one are the other finding's business.
+        // Time spent waiting for a slower rank is left to `imbalanced_ranks`.
         let ranks = self.report.ranks.as_ref();
         let slowest_ns = ranks.map(|ranks| {
             ranks

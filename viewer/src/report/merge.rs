@@ -11,7 +11,7 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
 use super::caveats::caveats;
-use super::{MemorySpace, ProcessTotals, Ranks, Report, Row, Spread, Tuning, findings, ratio, sum};
+use super::{ProcessTotals, RankMemory, Ranks, Report, Row, Spread, Tuning, findings, ratio, sum};
 use crate::names::Names;
 use crate::tree::Tree;
 
@@ -55,7 +55,7 @@ pub(crate) struct Merger {
     copies: IndexMap<(String, String), Copies>,
     sections: IndexMap<String, Section>,
     marks: IndexMap<String, Mark>,
-    memory: Option<IndexMap<String, MemorySpace>>,
+    memory: Option<IndexMap<String, RankMemory>>,
     tuned: Option<BTreeMap<Key, Tuned>>,
 }
 
@@ -150,7 +150,7 @@ impl Merger {
         let spaces = self.memory.get_or_insert_default();
         for space in memory.spaces {
             if (spaces.get(&space.name)).is_none_or(|old| old.space.peak_bytes < space.peak_bytes) {
-                spaces.insert(space.name.clone(), MemorySpace { rank, space });
+                spaces.insert(space.name.clone(), RankMemory { rank, space });
             }
         }
     }

@@ -12,7 +12,7 @@ mod text;
 use std::collections::BTreeMap;
 
 use granum_tools::format::tuning::{Judge, Outcome, Tuned};
-use granum_tools::format::{Copies, Fences, Hardware, Mark, Section, Space};
+use granum_tools::format::{Copies, Fences, Hardware, Mark, MemorySpace, Section};
 use serde::Serialize;
 
 pub(crate) use findings::Finding;
@@ -58,7 +58,7 @@ pub(crate) struct Report {
     pub(crate) sections: Vec<Section>,
     pub(crate) marks: Vec<Mark>,
     /// `None` if the `memory` tool was off.
-    pub(crate) memory: Option<Vec<MemorySpace>>,
+    pub(crate) memory: Option<Vec<RankMemory>>,
     /// `None` if the `tune` tool was off.
     pub(crate) tuning: Option<Vec<Tuning>>,
 }
@@ -79,9 +79,9 @@ pub(crate) struct ProcessTotals {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Ranks {
-    /// How many left results.
+    /// How many ranks wrote results.
     pub(crate) present: usize,
-    /// How many the job had.
+    /// How many ranks the job had.
     pub(crate) expected: u64,
     /// The first and last rank of each gap.
     pub(crate) missing: Vec<[u64; 2]>,
@@ -90,10 +90,10 @@ pub(crate) struct Ranks {
 
 /// A memory space of the process that held the most in it.
 #[derive(Debug, Serialize)]
-pub(crate) struct MemorySpace {
+pub(crate) struct RankMemory {
     pub(crate) rank: Option<u32>,
     #[serde(flatten)]
-    pub(crate) space: Space,
+    pub(crate) space: MemorySpace,
 }
 
 /// What the tuner did for one kernel, in the first process that tuned it.
@@ -130,7 +130,7 @@ impl Report {
     }
 }
 
-/// A sum that no number in a file can overflow.
+/// A saturating sum, since a file may hold any numbers.
 pub(crate) fn sum(values: impl IntoIterator<Item = u64>) -> u64 {
     values.into_iter().fold(0, u64::saturating_add)
 }

@@ -7,7 +7,7 @@ use granum_tools::format::text::{Table, bytes, duration, percent, printable};
 use granum_tools::format::{Kernel, Kind, keys};
 use itertools::Itertools;
 
-use super::{Layout, MemorySpace, Report, Row};
+use super::{Layout, RankMemory, Report, Row};
 
 /// The deepest that the tree is indented, so that a label keeps some room.
 const INDENTS: usize = 16;
@@ -113,7 +113,7 @@ fn rank_table(rows: &[&Row]) -> String {
     table.to_string()
 }
 
-fn memory_table(MemorySpace { rank, space }: &MemorySpace) -> String {
+fn memory_table(RankMemory { rank, space }: &RankMemory) -> String {
     let rank = rank.map(|rank| format!(" on rank {rank}"));
     format!(
         "{} memory peaked at {}{}, with {} held at the end\n{}",

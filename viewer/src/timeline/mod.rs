@@ -43,7 +43,7 @@ pub(crate) struct Timeline {
     traces: usize,
 }
 
-/// What some slices are: a label, a role and arguments as JSON text.
+/// What some slices share: a label, a role and arguments as JSON text.
 #[derive(Debug, Serialize)]
 struct Site(String, Role, String);
 
@@ -57,7 +57,7 @@ struct Track {
 }
 
 impl Timeline {
-    /// Makes room for the slices of `trace`.
+    /// Adds the span and sites of `trace`, and returns the [`Layout`] that takes its slices.
     pub(crate) fn lay_out<'a>(&'a mut self, trace: &'a Trace) -> Layout<'a> {
         let origin = trace.origin();
         let (start, end) = (trace.start + origin, trace.end + origin);
@@ -91,7 +91,7 @@ impl Timeline {
         }
     }
 
-    /// Merges ever longer slices, until the rows are well within the budget again.
+    /// Coarsens the resolution and merges slices, until the rows are well within the budget again.
     #[cold]
     fn coarsen(&mut self) {
         let span = self.span.map_or(0, |(start, end)| end.abs_diff(start));

@@ -16,7 +16,7 @@ struct Block {
 }
 
 impl Block {
-    /// Takes in the `next` block, if the two together span less than `resolution`.
+    /// Merges the `next` block into this one, if the two together span less than `resolution`.
     fn absorb(&mut self, next: &Self, resolution: u64) -> bool {
         if next.end.abs_diff(self.start) >= resolution {
             return false;

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
+use granum_host::{DispatchInfo, Host, Options};
 use granum_tools::format::{Kind, Node, Process, Profile, Rank, Times};
 use granum_tools::{Memory, Run, Timer, Trace};
-use granum_tools_api::host::{Host, Launch, Options};
 use granum_tools_api::{Device, KernelKind, Label, Place, Shape, Time, Tool, Work};
 
 pub(crate) const MS: u64 = 1_000_000;
@@ -62,14 +62,13 @@ pub(crate) fn record(parent: &Path, labels: &[&str]) {
     let (host, problems) = Host::start(tools, Options::default());
     assert!(problems.is_empty(), "{problems:?}");
     let begin = |label: &str, kind, device| {
-        let (fallback, extents) = ("", &[64, 32]);
+        let extents = &[64, 32];
         let work = Work {
             bytes: 4096,
             operations: 0,
         };
-        let mut kernel = host.begin_kernel(&Launch {
+        let mut kernel = host.begin_dispatch(&DispatchInfo {
             label,
-            fallback,
             kind,
             device,
             extents,

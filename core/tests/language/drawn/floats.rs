@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::marker::PhantomData;
 
 use fastrand::Rng;
-use granum::shader::Expr;
+use granum::__private::Expr;
 use granum::{Backend, Number};
 
 use super::{Body, Draw, leak, name, on_gpu};

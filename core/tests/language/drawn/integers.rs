@@ -2,8 +2,8 @@
 //! leaves 32 bits may give an error instead.
 
 use fastrand::Rng;
+use granum::__private::{Expr, Fact, Type};
 use granum::Value;
-use granum::shader::{Expr, Fact, Type};
 
 use super::{Body, Draw, leak, on_gpu};
 use crate::both_sides::gpu;

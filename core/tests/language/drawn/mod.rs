@@ -5,10 +5,10 @@
 mod floats;
 mod integers;
 
+use granum::__private::{Expr, Fact, Function, Pattern, Role, Shader};
 use granum::__private::{Source, Uniform};
 use granum::generic::Anywhere;
 use granum::prelude::*;
-use granum::shader::{Expr, Fact, Function, Pattern, Role, Shader};
 
 use crate::both_sides::view_of;
 

@@ -145,7 +145,7 @@ impl Peer {
     /// Starts `work` on `threads` bound threads, and waits until its data is ready.
     ///
     /// The threads spin between the kernels of one sample, and sleep between samples.
-    pub(crate) fn start(&self, work: Work, threads: usize) -> Result<Running> {
+    pub(crate) fn start(&self, work: Work, threads: usize) -> Result<PeerProcess> {
         let (name, sizes) = work.arguments();
         let mut child = Command::new(self.program())
             .arg(name)
@@ -159,7 +159,7 @@ impl Peer {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
-        let mut running = Running {
+        let mut running = PeerProcess {
             work,
             requests: child.stdin.take().expect("it was piped"),
             answers: BufReader::new(child.stdout.take().expect("it was piped")),
@@ -172,7 +172,7 @@ impl Peer {
 
 /// A peer that holds one kernel's data and waits for its turn.
 #[derive(Debug)]
-pub(crate) struct Running {
+pub(crate) struct PeerProcess {
     work: Work,
     child: Child,
     requests: ChildStdin,
@@ -187,7 +187,7 @@ pub(crate) struct Sample {
     pub(crate) checksum: f64,
 }
 
-impl Running {
+impl PeerProcess {
     /// Runs the kernel `repeats` times, back to back.
     pub(crate) fn sample(&mut self, repeats: usize) -> Result<Sample> {
         ensure!(repeats > 0, "a sample needs at least one repeat");
@@ -213,7 +213,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for PeerProcess {
     fn drop(&mut self) {
         // Either fails only if the peer has already gone.
         _ = self.child.kill();

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, ensure};
-use granum::tool::host::{Host, Launch, Options};
 use granum::tool::{Device, KernelKind, Shape, Work};
+use granum_host::{DispatchInfo, Host, Options};
 use granum_tools::format::{Kind, Node, Process, Profile, Rank, Times};
 use granum_tools::{Run, Trace};
 use serde_json::Value;
@@ -165,15 +165,14 @@ fn record(parent: &Path, events: u64) -> anyhow::Result<PathBuf> {
     let step = || {
         host.push_region("step");
         for label in &labels {
-            let launch = Launch {
+            let launch = DispatchInfo {
                 label,
-                fallback: "",
                 kind: KernelKind::For,
                 device: Device::CPU,
                 extents: &[1024, 1024],
                 work: Work::NONE,
             };
-            host.begin_kernel(&launch).start(Shape::NONE);
+            host.begin_dispatch(&launch).start(Shape::NONE);
         }
         host.pop_region();
     };

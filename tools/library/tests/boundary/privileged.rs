@@ -71,7 +71,7 @@ fn no_variable_loads_a_tool() {
 fn the_programs_own_tools_write_only_where_the_program_says() {
     as_child(|| {
         // SAFETY: the library is the test's own.
-        let probe = unsafe { granum::tool::foreign::Library::open("./probe.so") }.unwrap();
+        let probe = unsafe { granum_host::foreign::Library::open("./probe.so") }.unwrap();
         let own = Run::new("granum-out");
         let started = granum::init(vec![
             Box::new(Timer::new(own.clone())),

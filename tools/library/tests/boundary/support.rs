@@ -6,16 +6,15 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs, thread};
 
-use granum::tool::host::Launch;
 use granum::tool::{Device, KernelKind, Work};
+use granum_host::DispatchInfo;
 use granum_tools::format::Profile;
 use serde_json::Value;
 use tempfile::TempDir;
 
 /// A kernel for the tests that drive a host themselves.
-pub(crate) const LAUNCH: Launch<'_> = Launch {
+pub(crate) const DISPATCH: DispatchInfo<'_> = DispatchInfo {
     label: "k",
-    fallback: "",
     kind: KernelKind::For,
     device: Device::CPU,
     extents: &[64, 64],

@@ -10,7 +10,7 @@ use granum::tool::tuning::Tunable;
 use granum::tuning::{Context, Variable};
 use granum_tools::format::tuning::{Trials, Tuned};
 
-use crate::support::{LAUNCH, Ran, Sandbox, as_child, count, program, rust_library};
+use crate::support::{DISPATCH, Ran, Sandbox, as_child, count, program, rust_library};
 
 /// The command that plays a scenario of `tuned.c` to `library`, as this `version` of Kokkos.
 fn kokkos(sandbox: &Sandbox, library: &str, scenario: &str, version: &str) -> Command {
@@ -186,9 +186,8 @@ fn a_foreign_tuner_drives_policies_and_variables_in_nested_contexts() {
 fn answers_that_cannot_run_together_become_the_nearest_that_can_and_nonsense_the_default() {
     as_child(|| {
         // SAFETY: the library is the test's own.
-        let library = unsafe { granum::tool::foreign::Library::open("./tuner.so") }.unwrap();
-        let (host, _) =
-            granum::tool::host::Host::start(vec![library.into_tool()], Default::default());
+        let library = unsafe { granum_host::foreign::Library::open("./tuner.so") }.unwrap();
+        let (host, _) = granum_host::Host::start(vec![library.into_tool()], Default::default());
         let legal = || {
             [[2, 2], [64, 1], [16, 16], [1, 64]]
                 .map(|tile| Shape::tile(&tile))
@@ -201,7 +200,7 @@ fn answers_that_cannot_run_together_become_the_nearest_that_can_and_nonsense_the
             legal: &legal,
             is_legal: &|tile| (1..=256).contains(&(tile.values()[0] * tile.values()[1])),
         };
-        let mut kernel = host.begin_kernel(&LAUNCH);
+        let mut kernel = host.begin_dispatch(&DISPATCH);
         println!("ran with {}", kernel.tune(Shape::tile(&[2, 2]), &tunable));
         // The context that is still open ends before the library does.
         host.finish();

@@ -2,12 +2,12 @@
 
 use std::panic;
 
-use granum::tool::foreign::Library;
-use granum::tool::host::Host;
 use granum::tool::tuning::Tunable;
 use granum::tool::{Init, Shape, Tool, ToolError};
+use granum_host::Host;
+use granum_host::foreign::Library;
 
-use crate::support::{LAUNCH, Ran, Sandbox, as_child, count, program};
+use crate::support::{DISPATCH, Ran, Sandbox, as_child, count, program};
 
 #[test]
 fn a_panic_in_one_librarys_turn_does_not_silence_the_others() {
@@ -23,7 +23,7 @@ fn a_panic_in_one_librarys_turn_does_not_silence_the_others() {
             legal: &|| panic!("no shapes"),
             is_legal: &|_| true,
         };
-        host.begin_kernel(&LAUNCH)
+        host.begin_dispatch(&DISPATCH)
             .tune(Shape::tile(&[2, 2]), &tunable);
         host.mark("afterwards");
         host.finish();

@@ -1,17 +1,19 @@
 //! The tuning file on a disk that other processes share.
 //!
 //! A writer takes a lock on a hidden file beside it, reads it, and replaces it in one step. So a
-//! reader needs no lock, no writer loses another's entries, and a kill leaves the old text or the new.
+//! reader needs no lock, no writer loses another's entries, and a kill leaves the old text or the
+//! new.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use granum_tools_api::host::variable;
+use granum_host::variable;
 
 use super::TuningFile;
+use crate::draft::{hidden, replace};
 use crate::format::ReadError;
 
 /// How long a writer waits for the lock. A stopped process may hold it for ever.
@@ -30,7 +32,7 @@ pub enum FileError {
 }
 
 impl FileError {
-    /// Whether the file is a tuning file that has come to harm, rather than something else.
+    /// Whether the file is a damaged tuning file, and not one of another format or version.
     pub(crate) fn is_damage(&self) -> bool {
         match self {
             Self::Io(_, error) => error.kind() == ErrorKind::InvalidData,
@@ -95,7 +97,7 @@ impl TuningFile {
     }
 }
 
-/// The right to write a tuning file.
+/// The lock that a process holds while it writes a tuning file.
 struct Lock {
     /// The file itself, not a link to it.
     target: PathBuf,
@@ -122,7 +124,6 @@ impl Lock {
     }
 
     fn replace(&self, content: &[u8]) -> io::Result<()> {
-        let draft = hidden(&self.target, "part");
         let permissions = fs::metadata(&self.target).ok().map(|old| old.permissions());
         // Renaming would get around the protection.
         if permissions.as_ref().is_some_and(|old| old.readonly()) {
@@ -131,9 +132,11 @@ impl Lock {
                 "it is read-only",
             ));
         }
-        fs::write(&draft, content)?;
-        permissions.map_or(Ok(()), |old| fs::set_permissions(&draft, old))?;
-        fs::rename(&draft, &self.target)
+        let write = |file: &mut File| {
+            file.write_all(content)?;
+            permissions.map_or(Ok(()), |old| file.set_permissions(old))
+        };
+        replace(&self.target, write).map(drop)
     }
 }
 
@@ -142,9 +145,4 @@ impl Drop for Lock {
         // Closing is not enough: a child that was forked meanwhile has the file open too.
         let _ = self.holder.unlock();
     }
-}
-
-fn hidden(path: &Path, ending: &str) -> PathBuf {
-    let name = path.file_name().unwrap_or_default().display();
-    path.with_file_name(format!(".{name}.{ending}"))
 }

@@ -93,7 +93,6 @@ impl fmt::Display for Status {
     }
 }
 
-/// The file as it is stored.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Stored<E> {
@@ -119,7 +118,7 @@ impl TuningFile {
             (&file.format, file.version)
         })?;
         for mut entry in stored.entries {
-            // People write the size that they run.
+            // A person may write an exact size, so each is rounded to its class.
             (entry.key.size.iter_mut()).for_each(|size| *size = size_class(*size));
             if file.0.get(&entry.key).is_some_and(|other| *other != entry) {
                 let (label, context) = (&entry.key.label, entry.key.context());

@@ -20,17 +20,19 @@ impl Layout {
 
     fn close(&mut self, out: &mut (impl Write + ?Sized), bracket: char) -> io::Result<()> {
         self.depth -= 1;
-        match self.depth < SPREAD_LEVELS {
-            true => write!(out, "\n{:indent$}{bracket}", "", indent = 2 * self.depth),
-            false => write!(out, "{bracket}"),
+        if self.depth < SPREAD_LEVELS {
+            write!(out, "\n{:indent$}{bracket}", "", indent = 2 * self.depth)
+        } else {
+            write!(out, "{bracket}")
         }
     }
 
     fn item(&self, out: &mut (impl Write + ?Sized), first: bool) -> io::Result<()> {
         let comma = if first { "" } else { "," };
-        match self.depth <= SPREAD_LEVELS {
-            true => write!(out, "{comma}\n{:indent$}", "", indent = 2 * self.depth),
-            false => out.write_all(if first { b"" } else { b", " }),
+        if self.depth <= SPREAD_LEVELS {
+            write!(out, "{comma}\n{:indent$}", "", indent = 2 * self.depth)
+        } else {
+            out.write_all(if first { b"" } else { b", " })
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The last part of a search: the leader against the default, on fresh samples.
 //!
-//! The leader was picked for its samples, so those flatter it, and the default's may be old.
-//! Here the two run in adjacent pairs, in alternating order, which cancels both faults.
+//! The leader was picked for its samples, so those are biased in its favour, and the default's may
+//! be old. Here the two run in adjacent pairs, in alternating order, which cancels both faults.
 
 use std::f64::consts::SQRT_2;
 
@@ -51,10 +51,12 @@ impl Duel {
         Self {
             sides: [default, leader].map(side),
             noise,
-            quorum: match earlier.are_disturbed() {
-                true => LEAST_PAIRS,
-                false if lead > RUNAWAY => 1,
-                false => 3,
+            quorum: if earlier.are_disturbed() {
+                LEAST_PAIRS
+            } else if lead > RUNAWAY {
+                1
+            } else {
+                3
             },
             limit: pairs.clamp(LEAST_PAIRS, MOST_PAIRS),
         }
@@ -92,12 +94,12 @@ impl Duel {
         if pairs < self.quorum {
             return None;
         }
-        // A disturbed sample counts for no more than an unlucky one.
+        // Clamping around the median gives an outlier no more weight than ordinary noise.
         leads.sort_by(f64::total_cmp);
         let (middle, reach) = (leads[(pairs - 1) / 2], 2.0 * self.noise);
         let clamped = |lead: &f64| lead.clamp(middle - reach, middle + reach);
         let sum: f64 = leads.iter().map(clamped).sum();
-        // Disturbances only add time, so however many there are, the lowest costs tell the truth.
+        // Disturbances only add time, so however many there are, the lowest costs bound the lead.
         let sum = sum.min((default.lowest - leader.lowest + reach) * pairs as f64);
 
         if sum > PROOF * self.noise * (self.limit as f64).sqrt() {

@@ -1,34 +1,34 @@
 //! The first part of a search: finding the best candidate with a model of them all.
 
+use super::landscape::Landscape;
 use super::model::{Fit, Model};
 use super::samples::{OUTLIER, Samples};
-use super::space::Space;
 
 /// The most trials, however many the candidates.
 const MOST_TRIALS: usize = 150;
-/// The random candidates that are tried before the model has its say.
+/// The random candidates that are tried before the model chooses any.
 const RANDOM_STARTS: usize = 2;
-/// The standard deviations by which a candidate is given the benefit of the doubt, early and late.
+/// The standard deviations taken off a candidate's expected cost in picking trials, early and late.
 /// Late trials thus go to the close rivals of the best, and cost little.
 const BOLDNESS: [f64; 2] = [3.0, 1.0];
-/// The parts of the trials at which boldness begins and ends its fall.
+/// The fractions of the trial limit between which boldness falls from its early value to its late.
 const CAUTION: [f64; 2] = [0.4, 0.8];
 /// The least spread assumed among candidates, so that a flat start does not end the search.
 const LEAST_SCALE: f64 = 0.25;
-/// How much of a cost above the cap the model still sees, so that it shuns the slowest regions.
+/// How much of a cost above the cap the model still sees, so that it avoids the slowest candidates.
 const SOFTNESS: f64 = 0.25;
-/// The head start of an untried candidate, where there are few enough to try them all.
+/// The cost taken off an untried candidate, where there are few enough to try them all.
 const CURIOSITY: f64 = 0.2;
 /// A gain below this is not pursued.
 const TOLERANCE: f64 = 0.01;
-/// The default is measured again this often, while it may be close, in case the machine has changed.
+/// The default is remeasured this often, while it may be close, in case the machine has changed.
 const ANCHOR_PERIOD: usize = 20;
 /// The standard errors by which a candidate must beat the default in order to lead.
 const MARGIN: f64 = 2.0;
 
 #[derive(Debug)]
 pub(super) struct Explorer {
-    space: Space,
+    landscape: Landscape,
     default: usize,
     /// What to try before the model chooses, last first.
     starts: Vec<usize>,
@@ -44,31 +44,32 @@ pub(super) struct Explorer {
 impl Explorer {
     /// Goes on from the costs in `known`, which include one of `default`. `hint` is tried first.
     pub(super) fn new(
-        space: Space,
+        landscape: Landscape,
         default: usize,
         hint: Option<usize>,
         known: &[(usize, f64)],
         random: &mut fastrand::Rng,
     ) -> Self {
         let mut samples = Samples::default();
-        let mut tried = vec![false; space.len()];
+        let mut tried = vec![false; landscape.len()];
         for &(candidate, cost) in known {
             samples.push(candidate, cost);
             tried[candidate] = true;
         }
         let wanted = (1 + RANDOM_STARTS).saturating_sub(samples.candidates().count());
-        let mut starts = random.choose_multiple((0..space.len()).filter(|&c| !tried[c]), wanted);
-        // An earlier run may have caught the default at a bad moment.
+        let mut starts =
+            random.choose_multiple((0..landscape.len()).filter(|&c| !tried[c]), wanted);
+        // An earlier run may have measured the default while the machine was busy.
         if wanted == 0 && samples.of(default).is_some_and(|series| series.count < 4) {
             starts.push(default);
         }
         starts.extend(hint);
         let mut explorer = Self {
             trials: known.iter().map(|&(c, cost)| (c, Some(cost))).collect(),
-            banned: vec![false; space.len()],
-            model: Model::new(&space, 0.0),
+            banned: vec![false; landscape.len()],
+            model: Model::new(&landscape, 0.0),
             fit: Fit::default(),
-            space,
+            landscape,
             default,
             starts,
             tried,
@@ -85,7 +86,7 @@ impl Explorer {
 
     /// The trials after which there are no more.
     pub(super) fn limit(&self) -> usize {
-        MOST_TRIALS.min(12 + 4 * self.space.len())
+        MOST_TRIALS.min(12 + 4 * self.landscape.len())
     }
 
     pub(super) fn samples(&self) -> &Samples {
@@ -114,16 +115,16 @@ impl Explorer {
         let progress = count as f64 / self.limit() as f64;
         let caution = ((progress - CAUTION[0]) / (CAUTION[1] - CAUTION[0])).clamp(0.0, 1.0);
         let boldness = (BOLDNESS[0] + (BOLDNESS[1] - BOLDNESS[0]) * caution) * self.scale();
-        let few = self.space.len() <= MOST_TRIALS * 2 / 3;
+        let few = self.landscape.len() <= MOST_TRIALS * 2 / 3;
         let hope = |c: usize| {
             let curiosity = CURIOSITY * f64::from(few && !self.tried[c]);
             self.mean(c) - boldness * self.model.doubt(c) - curiosity
         };
-        let rivals = (0..self.space.len()).filter(|&c| c != best && !self.banned[c]);
+        let rivals = (0..self.landscape.len()).filter(|&c| c != best && !self.banned[c]);
         let rival = lowest(rivals, hope).filter(|&c| hope(c) < self.mean(best) - TOLERANCE);
         match rival {
             Some(rival) if hope(rival) < hope(best) => Some(rival),
-            // One sample may be luck.
+            // The best is measured three times before the end, since one sample may be noise.
             None if self.samples.of(best).is_none_or(|series| series.count > 2) => None,
             _ => Some(best),
         }
@@ -131,13 +132,12 @@ impl Explorer {
 
     /// Begins a trial of `candidate`, and returns its number.
     pub(super) fn begin(&mut self, candidate: usize) -> usize {
-        self.model.push(&self.space, candidate);
+        self.model.push(&self.landscape, candidate);
         self.tried[candidate] = true;
         self.trials.push((candidate, None));
         self.trials.len() - 1
     }
 
-    /// Ends a trial.
     pub(super) fn observe(&mut self, trial: usize, cost: f64) {
         self.trials[trial].1 = Some(cost);
         self.samples.push(self.trials[trial].0, cost);
@@ -158,9 +158,10 @@ impl Explorer {
         let best = self.best();
         let share = |c| self.samples.of(c).map_or(1.0, |s| 1.0 / s.count as f64);
         let error = self.samples.noise() * (share(best) + share(self.default)).sqrt();
-        match self.lead(best) > MARGIN * error {
-            true => best,
-            false => self.default,
+        if self.lead(best) > MARGIN * error {
+            best
+        } else {
+            self.default
         }
     }
 
@@ -169,7 +170,7 @@ impl Explorer {
         (self.samples.of(candidate)).map_or(0.0, |series| self.default_cost() - series.mean)
     }
 
-    /// The measured candidate that is best even if the model flatters it.
+    /// The measured candidate with the lowest expected cost plus one standard deviation.
     fn best(&self) -> usize {
         let measured = self.samples.candidates().filter(|&c| !self.banned[c]);
         lowest(measured, |c| {
@@ -192,9 +193,9 @@ impl Explorer {
     }
 
     fn rebuild(&mut self) {
-        self.model = Model::new(&self.space, self.relative_noise());
+        self.model = Model::new(&self.landscape, self.relative_noise());
         for &(candidate, _) in &self.trials {
-            self.model.push(&self.space, candidate);
+            self.model.push(&self.landscape, candidate);
         }
     }
 

@@ -5,16 +5,15 @@
 
 mod duel;
 mod explore;
+mod landscape;
 mod model;
 mod samples;
-mod space;
 
-pub(super) use space::{Axis, Space};
+pub(super) use landscape::{Axis, Landscape};
 
 use duel::Duel;
 use explore::Explorer;
 
-/// A trial that has been proposed.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Trial {
     pub(super) candidate: usize,
@@ -51,20 +50,21 @@ enum Stage {
 impl Search {
     /// Goes on from the costs in `known`, which include one of `default`. `hint` is tried first.
     pub(super) fn new(
-        space: Space,
+        landscape: Landscape,
         default: usize,
         hint: Option<usize>,
         known: &[(usize, f64)],
         random: &mut fastrand::Rng,
     ) -> Self {
-        let explorer = Explorer::new(space, default, hint, known, random);
-        // Runs too short to hold a whole duel have by now measured both sides as often as one does.
-        let stage = match known.len() >= explorer.limit() + 2 * duel::MOST_PAIRS {
-            true => Stage::Done {
+        let explorer = Explorer::new(landscape, default, hint, known, random);
+        // Runs too short to finish a duel have together taken as many samples as one, so skip it.
+        let stage = if known.len() >= explorer.limit() + 2 * duel::MOST_PAIRS {
+            Stage::Done {
                 winner: explorer.leader(),
                 lead: explorer.lead(explorer.leader()),
-            },
-            false => Stage::Exploring,
+            }
+        } else {
+            Stage::Exploring
         };
         Self {
             explorer,
@@ -117,17 +117,18 @@ impl Search {
     /// Stops exploring, and goes on to confirm the leader.
     pub(super) fn conclude(&mut self) {
         let (leader, lead) = self.leader();
-        self.stage = match leader == self.default {
-            true => Stage::Done {
+        self.stage = if leader == self.default {
+            Stage::Done {
                 winner: leader,
                 lead,
-            },
-            false => Stage::Duelling(Duel::new(
+            }
+        } else {
+            Stage::Duelling(Duel::new(
                 self.default,
                 leader,
                 lead,
                 self.explorer.samples(),
-            )),
+            ))
         };
     }
 

@@ -6,7 +6,7 @@
 //! then each take one pass over trials × candidates. The factor does not depend on the costs, so a
 //! trial is added when it is proposed, and its cost may come later or be revised.
 
-use super::space::{PRIOR, Space};
+use super::landscape::{Landscape, PRIOR};
 
 /// The variance of the drift, over that of the noise.
 const DRIFT: f64 = 0.3;
@@ -32,11 +32,11 @@ pub(super) struct Model {
     rows: Vec<Row>,
     /// `L⁻¹` times the covariance of the trials with the drift at the next trial.
     drift: Vec<f64>,
-    /// What is still unknown of each candidate, where the prior is about 1.
+    /// The posterior variance of each candidate, where the prior is about 1.
     variances: Vec<f32>,
 }
 
-/// The model's belief, given the costs so far.
+/// The model's posterior, given the costs so far.
 #[derive(Debug, Default)]
 pub(super) struct Fit {
     /// The expected cost of each candidate.
@@ -46,12 +46,12 @@ pub(super) struct Fit {
 }
 
 impl Model {
-    pub(super) fn new(space: &Space, noise: f64) -> Self {
+    pub(super) fn new(landscape: &Landscape, noise: f64) -> Self {
         Self {
             noise,
             rows: Vec::new(),
             drift: Vec::new(),
-            variances: vec![PRIOR; space.len()],
+            variances: vec![PRIOR; landscape.len()],
         }
     }
 
@@ -59,13 +59,12 @@ impl Model {
         self.noise
     }
 
-    /// The standard deviation of the belief about `candidate`, in units of [`Fit::scale`].
+    /// The posterior standard deviation of `candidate`, in units of [`Fit::scale`].
     pub(super) fn doubt(&self, candidate: usize) -> f64 {
         f64::from(self.variances[candidate].max(0.0).sqrt())
     }
 
-    /// Adds a trial of `candidate`.
-    pub(super) fn push(&mut self, space: &Space, candidate: usize) {
+    pub(super) fn push(&mut self, landscape: &Landscape, candidate: usize) {
         let drift = DRIFT * self.noise;
         let factor: Vec<f64> = (self.rows.iter().zip(&self.drift))
             .map(|(row, drift)| f64::from(row.weights[candidate]) + drift)
@@ -73,7 +72,7 @@ impl Model {
         let unexplained = f64::from(PRIOR) + drift - dot(&factor, &factor);
         let diagonal = (unexplained.max(0.0) + self.noise).sqrt();
 
-        let mut weights = space.covariance(candidate);
+        let mut weights = landscape.covariance(candidate);
         for (row, &factor) in self.rows.iter().zip(&factor) {
             add_scaled(&mut weights, -factor as f32, &row.weights);
         }

@@ -30,7 +30,7 @@ pub(super) struct Series {
 impl Series {
     fn push(&mut self, cost: f64) {
         self.costs.push(cost);
-        // The lower quartile is the lowest of a few, and does not sink as more arrive.
+        // The lower quartile is the minimum of a few samples, but does not keep falling with more.
         let mut sorted = self.costs.clone();
         sorted.sort_by(f64::total_cmp);
         self.limit = sorted[(sorted.len() - 1) / 4] + OUTLIER;

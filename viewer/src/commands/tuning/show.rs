@@ -104,9 +104,10 @@ fn fate(key: &Key, labels: &HashMap<&String, Vec<&Tuned>>) -> String {
 
 /// How the key of a kernel that ran differs from that of an entry.
 fn differences(saved: &Key, ran: &Key) -> Vec<String> {
-    let identity = match saved.pattern == Key::CONTEXT {
-        true => "its variables changed",
-        false => "its source changed",
+    let identity = if saved.pattern == Key::CONTEXT {
+        "its variables changed"
+    } else {
+        "its source changed"
     };
     let all = [
         (

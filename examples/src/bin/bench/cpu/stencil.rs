@@ -92,11 +92,12 @@ fn beside_hand(arena: &mut Arena, name: &str, shape: [usize; 3]) -> Result<()> {
 fn by_hand(next: &mut [f64], u: &[f64], shape: [usize; 3]) {
     #[inline(always)]
     fn loops(next: &mut [f64], u: &[f64], [l, m, n]: [usize; 3]) {
-        assert!(next.len() == l * m * n && u.len() == next.len());
+        assert!(!next.is_empty() && next.len() == l * m * n && u.len() == next.len());
         for i in 1..l - 1 {
             for j in 1..m - 1 {
                 for place in (i * m + j) * n + 1..(i * m + j + 1) * n - 1 {
-                    // SAFETY: The point is inside the box, so its neighbours are in the slices.
+                    // SAFETY: No extent is 0, so the point is interior, and the assertion shows
+                    // that its neighbours are in the slices.
                     unsafe {
                         let at = |place| *u.get_unchecked(place);
                         let around =
@@ -115,7 +116,7 @@ fn by_hand(next: &mut [f64], u: &[f64], shape: [usize; 3]) {
         fn wide(next: &mut [f64], u: &[f64], shape: [usize; 3]) {
             loops(next, u, shape);
         }
-        // SAFETY: The processor has AVX2.
+        // SAFETY: AVX2, the only feature that `wide` needs, was detected above.
         return unsafe { wide(next, u, shape) };
     }
     loops(next, u, shape);

@@ -16,28 +16,28 @@ struct Counting;
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-// SAFETY: every call is passed to the system's allocator unchanged.
+// SAFETY: Every call is passed to the system's allocator unchanged.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller keeps the same contract.
+        // SAFETY: `GlobalAlloc::alloc` is only given a layout whose size is not zero.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: as above.
+        // SAFETY: `GlobalAlloc::alloc_zeroed` is only given a layout whose size is not zero.
         unsafe { System.alloc_zeroed(layout) }
     }
 
     unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: as above.
+        // SAFETY: `System` allocated `pointer` with `layout`, and `realloc` is given a valid size.
         unsafe { System.realloc(pointer, layout, size) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: as above.
+        // SAFETY: `System` allocated `pointer` with `layout`, as it does every block of ours.
         unsafe { System.dealloc(pointer, layout) }
     }
 }

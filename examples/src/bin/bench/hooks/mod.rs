@@ -38,7 +38,6 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Probe {
-    Seam,
     Bursts,
     Sustained,
     TracingChrome,
@@ -47,7 +46,6 @@ enum Probe {
 pub(crate) fn run(args: Args) -> anyhow::Result<Figures> {
     match args.probe {
         None => compare(),
-        Some(Probe::Seam) => Ok(bursts(hooked_loop, plain_loop)),
         Some(Probe::Bursts) => Ok(bursts(dispatch, plain_loop)),
         Some(Probe::Sustained) => Ok(sustained()),
         Some(Probe::TracingChrome) => tracing_chrome(),
@@ -71,7 +69,6 @@ fn compare() -> anyhow::Result<Figures> {
 
     let mut figures = Figures::default();
     figures.add("dispatch_ns", alone);
-    figures.add("none_ns", probe(Probe::Seam, "", 0)?["added_ns"]);
     figures.add("none_allocations", plain["allocations"]);
     figures.add("clock_pair_ns", clock_pair_ns());
     figures.add("timer_ns", timer - alone);
@@ -143,13 +140,6 @@ fn dispatch(label: &str, y: &mut [u64]) {
 #[inline(never)]
 fn plain_loop(_label: &str, y: &mut [u64]) {
     y.iter_mut().for_each(|y| *y += 1);
-}
-
-/// A `parallel_for` cannot be had without its hooks, so their cost with no tool is taken from them
-/// alone, around the plain loop.
-#[inline(never)]
-fn hooked_loop(label: &str, y: &mut [u64]) {
-    granum::__private::between_hooks(label, y.len(), || y.iter_mut().for_each(|y| *y += 1));
 }
 
 /// The nanoseconds that each of `calls` calls of `add` takes.

@@ -142,7 +142,7 @@ fn settled_ns() -> Result<f64> {
         "the tuner is still {}",
         record.outcome
     );
-    // Inside the tuner's scope the seam cannot be turned off, so its own cost is measured apart.
+    // Inside the tuner's scope the hooks cannot be turned off, so their own cost is measured apart.
     let mut no_tools = || granum::with_tools(Vec::new(), burst)?;
     let [on, off] = interleaved(1001, [&mut no_tools, &mut { burst }])?;
     Ok(tuned - untuned + (on - off))

@@ -1,0 +1,117 @@
+//! The serial and threaded back ends, which share their code: serial is a pool of one thread.
+//!
+//! Checks, shapes and scheduling are compiled once, in `plan`. Each pattern has a generic loop,
+//! which is compiled with its kernel and reaches the plan as [`Dispatch::host_loops`].
+
+mod fold;
+mod partials;
+mod plan;
+mod reduce;
+mod scan;
+mod simd;
+
+use std::alloc::Layout;
+
+use granum_tools_api::Device;
+
+pub(crate) use self::{
+    fold::{Lanes, fold_run},
+    partials::join_leaves,
+    reduce::{for_each, reduce},
+    scan::Stages,
+};
+use super::dispatch::Dispatch;
+use super::interface::BackendInterface;
+use super::pool::{self, Loop};
+use crate::data::{HostBlock, Storage, Value, ViewMut, ViewRef, index};
+use crate::error::{Result, error};
+use crate::space::Limits;
+use plan::CpuPlan;
+
+/// Filling or copying up to this many elements does not start the global pool.
+const FEW_ELEMENTS: usize = 1 << 14;
+
+/// The host's threads, or only the calling one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cpu {
+    pub(crate) is_serial: bool,
+}
+
+impl Cpu {
+    /// How many threads share some work. See [`pool::size_for`].
+    #[inline]
+    fn threads(self, needs_pool: impl FnOnce() -> bool) -> usize {
+        if self.is_serial {
+            1
+        } else {
+            pool::size_for(needs_pool)
+        }
+    }
+
+    /// Writes `element(index)` at each index of a view on the host, which need not be initialised.
+    pub(crate) fn fill<T: Value, const R: usize>(
+        self,
+        to: ViewMut<'_, T, R>,
+        element: impl Fn([usize; R]) -> T + Sync,
+    ) {
+        assert!(to.is_reachable());
+        let threads = self.threads(|| to.len() > FEW_ELEMENTS);
+        Loop::unwatched(to.len(), threads).run(|places| {
+            let to = to.view();
+            index::for_each_position(&to.extents(), places, |index| {
+                // SAFETY: The view is borrowed exclusively, the index is in range, and no other
+                // block has it.
+                unsafe { to.address(&index).write(element(index)) };
+            });
+        });
+    }
+}
+
+// SAFETY: `CpuPlan::new` checks the cover, and `CpuPlan::run` calls the loops once. Host storage is
+// allocated with the layout of the whole array.
+unsafe impl BackendInterface for Cpu {
+    type Plan<'a> = CpuPlan<'a>;
+
+    fn device(self) -> Device {
+        if self.is_serial {
+            Device::SERIAL
+        } else {
+            Device::CPU
+        }
+    }
+
+    #[inline(always)]
+    fn check<'a>(self, dispatch: &'a Dispatch<'a>) -> Result<CpuPlan<'a>> {
+        CpuPlan::new(self, dispatch)
+    }
+
+    fn limits(self, dispatch: &Dispatch<'_>) -> Result<Limits> {
+        plan::limits(dispatch)
+    }
+
+    fn allocate<T: Value>(self, _label: &str, shape: &[usize]) -> Result<Storage> {
+        let layout = index::count(shape).and_then(|len| Layout::array::<T>(len).ok());
+        layout
+            .and_then(HostBlock::new)
+            .map(Storage::Host)
+            .ok_or_else(|| {
+                error!(
+                    OutOfMemory,
+                    "there is not enough memory for shape {shape:?} of {}-byte elements; use a \
+                 smaller view",
+                    size_of::<T>()
+                )
+            })
+    }
+
+    fn copy<T: Value, const R: usize>(
+        self,
+        to: ViewMut<'_, T, R>,
+        from: ViewRef<'_, T, R>,
+    ) -> Result<()> {
+        assert!(to.extents() == from.extents() && from.is_reachable());
+        // SAFETY: The assertion shows that `from` is on the host, and has every index of `to`.
+        self.fill(to, move |index| unsafe { *from.into_element(&index) });
+        Ok(())
+    }
+}

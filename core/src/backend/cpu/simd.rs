@@ -1,0 +1,55 @@
+//! Compiles a loop twice, and picks one at run time.
+//!
+//! One copy is for dense data and wide vectors, and the other is for anything. Rust never fuses
+//! or reorders float operations, so both give the same bits.
+
+use crate::data::Hint;
+use crate::space::Partition;
+
+/// Calls `body(kernel, hint)`, where the hint is a constant. Mark `body` `#[inline(always)]`.
+///
+/// `kernel` is a parameter of its own so that the optimiser knows that no store changes it, and
+/// keeps its pointers and extents in registers.
+#[inline(always)]
+pub(super) fn specialise<P: Partition, K>(kernel: &K, dense: bool, body: impl FnOnce(&K, Hint)) {
+    if dense && has_wide_vectors() {
+        // SAFETY: `has_wide_vectors` has just found the features that `wide` is compiled for.
+        unsafe { wide::<P, K>(kernel, body) }
+    } else {
+        general::<P, K>(kernel, body);
+    }
+}
+
+#[inline(always)]
+fn has_wide_vectors() -> bool {
+    cfg_select! {
+        target_arch = "x86_64" => {
+            is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
+        }
+        _ => true,
+    }
+}
+
+/// # Safety
+///
+/// [`has_wide_vectors`] must hold.
+#[inline(never)]
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
+unsafe fn wide<P: Partition, K>(kernel: &K, body: impl FnOnce(&K, Hint)) {
+    body(kernel, hint::<P>(true));
+}
+
+#[inline(never)]
+fn general<P: Partition, K>(kernel: &K, body: impl FnOnce(&K, Hint)) {
+    body(kernel, hint::<P>(false));
+}
+
+/// The hint of the loop for dense data, or of the other.
+#[inline(always)]
+pub(super) fn hint<P: Partition>(dense: bool) -> Hint {
+    Hint {
+        dense,
+        column_major: P::COLUMN_MAJOR,
+        ..Hint::GENERAL
+    }
+}

@@ -1,0 +1,123 @@
+//! One dispatch without its types: what every back end starts from.
+
+use std::borrow::Cow;
+use std::panic::Location;
+
+use granum_tools_api::{KernelKind, Shape, Work};
+
+use super::pool::Loop;
+use crate::compiler::{PackedReducer, Refusal};
+use crate::error::{Result, error};
+use crate::kernel::{Erased, mix};
+use crate::space::Geometry;
+
+/// The label, call site, kind and declared work of a dispatch, for the tools.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Header<'a> {
+    pub(crate) label: &'a str,
+    pub(crate) site: &'static Location<'static>,
+    pub(crate) kind: KernelKind,
+    pub(crate) work: Work,
+}
+
+impl<'a> Header<'a> {
+    /// The label, or else the call site.
+    #[inline]
+    pub(crate) fn label(&self) -> Cow<'a, str> {
+        match self.label {
+            "" => self.site_as_label(),
+            label => label.into(),
+        }
+    }
+
+    #[cold]
+    fn site_as_label(&self) -> Cow<'a, str> {
+        self.site.to_string().into()
+    }
+}
+
+/// How a policy has CPU threads claim their work.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Claiming {
+    pub(crate) dynamic: bool,
+    pub(crate) chunk: Option<usize>,
+}
+
+/// One call of a pattern.
+pub(crate) struct Dispatch<'a> {
+    pub(crate) header: Header<'a>,
+    pub(crate) geometry: Geometry,
+    pub(crate) claiming: Claiming,
+    /// The kernel; for a scan, the contribution.
+    pub(crate) kernel: &'a dyn Erased,
+    /// A scan's output.
+    pub(crate) output: Option<&'a dyn Erased>,
+    /// The kernel that says at which indices a scan restarts.
+    pub(crate) restart: Option<&'a dyn Erased>,
+    /// The kernel that receives the total, at index 0. Without one, the total is returned.
+    pub(crate) then: Option<&'a dyn Erased>,
+    /// Packs the reducer of a reduction or a scan for a device.
+    pub(crate) reducer: Option<&'a dyn Fn() -> Result<PackedReducer, Refusal>>,
+    /// Runs all of the above on the host's threads, in loops that are compiled for their types.
+    pub(crate) host_loops: &'a dyn Fn(&Schedule<'_>),
+}
+
+/// How the host's threads run a dispatch.
+#[derive(Debug)]
+pub(crate) struct Schedule<'a> {
+    pub(crate) shape: &'a Shape,
+    /// A loop over the items. Its chunk counts the items, tiles or teams of the index space.
+    pub(crate) items: Loop<'a>,
+}
+
+impl Schedule<'_> {
+    /// A loop over `leaves`, which have `units_in_leaf` items, tiles or teams each.
+    #[inline]
+    pub(crate) fn over(&self, leaves: usize, units_in_leaf: usize) -> Loop<'_> {
+        Loop {
+            units: leaves,
+            chunk: self.items.chunk.div_ceil(units_in_leaf),
+            ..self.items
+        }
+    }
+}
+
+impl<'a> Dispatch<'a> {
+    /// The kernels that run at each index.
+    #[inline]
+    pub(crate) fn kernels(&self) -> impl Iterator<Item = &'a dyn Erased> + use<'a> {
+        [Some(self.kernel), self.output, self.restart]
+            .into_iter()
+            .flatten()
+    }
+
+    /// The number of indices.
+    #[inline]
+    pub(crate) fn items(&self) -> Result<usize> {
+        self.geometry.items.ok_or_else(|| {
+            let extents = self.geometry.extents();
+            error!(
+                Limit,
+                "the extents {extents:?} hold more indices than a usize can count; split the range"
+            )
+        })
+    }
+
+    /// A hash of the kernel and its fixed settings, stable across runs, to tell apart equal labels.
+    pub(crate) fn identity(&self) -> u64 {
+        let scratch = self.kernel.scratch();
+        let settings = [
+            self.claiming.dynamic.into(),
+            self.claiming.chunk.unwrap_or(0),
+            scratch.per_team,
+            scratch.per_member,
+            self.kernel.value_bytes(),
+        ];
+        // Two plain folds, unlike one over a chain, unroll and overlap.
+        let add = |hash, word: usize| mix(hash, word as u64);
+        settings
+            .into_iter()
+            .fold(self.kernel.origin().identity(), add)
+            ^ self.geometry.fixed().into_iter().fold(0, add)
+    }
+}

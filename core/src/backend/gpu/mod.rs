@@ -1,0 +1,132 @@
+//! The GPU back end, on wgpu.
+//!
+//! | Job | Files |
+//! |---|---|
+//! | The back-end interface | this one, `views` |
+//! | From a dispatch to grids of workgroups | `plan`, `tiling`, `skeleton`, `wgsl` |
+//! | Compiling | `pipeline`, `subgroups`, `memo`, `sources`, `warm_up` |
+//! | Queueing, and what comes back | `queue`, `service`, `faults`, `timing`, `passes` |
+//! | Memory | `buffer`, `elements`, `transfer` |
+//! | A device and its life | `adapter`, `device`, `context`, `exit`, `callbacks` |
+
+mod adapter;
+mod buffer;
+mod callbacks;
+mod context;
+mod device;
+mod elements;
+mod exit;
+mod faults;
+mod limit;
+mod memo;
+mod passes;
+mod pipeline;
+mod plan;
+mod queue;
+mod service;
+mod skeleton;
+mod sources;
+mod subgroups;
+mod tiling;
+mod timing;
+mod transfer;
+mod views;
+mod warm_up;
+mod wgsl;
+
+use granum_tools_api::Device;
+
+pub use self::adapter::features;
+use self::buffer::Buffer;
+pub use self::context::Gpu;
+use self::exit::Permit;
+use self::plan::GpuPlan;
+pub(crate) use self::timing::Queries;
+pub use self::wgsl::{BoundWgsl, Wgsl};
+use super::dispatch::Dispatch;
+use super::interface::{BackendInterface, Devices};
+use crate::data::{DeviceMemory, Storage, Value, ViewMut, ViewRef};
+use crate::error::Result;
+use crate::space::Limits;
+
+// SAFETY: A `GpuPlan` never calls the host's loops, and no storage from here is on the host.
+unsafe impl BackendInterface for Gpu {
+    type Plan<'a> = GpuPlan<'a>;
+
+    fn device(self) -> Device {
+        self.identity()
+    }
+
+    fn check<'a>(self, dispatch: &'a Dispatch<'a>) -> Result<GpuPlan<'a>> {
+        GpuPlan::new(self, dispatch)
+    }
+
+    fn limits(self, dispatch: &Dispatch<'_>) -> Result<Limits> {
+        plan::limits(self, dispatch)
+    }
+
+    fn allocate<T: Value>(self, label: &str, shape: &[usize]) -> Result<Storage> {
+        views::allocate(self, label, shape, T::TYPE.size())
+    }
+
+    fn copy<T: Value, const R: usize>(
+        self,
+        to: ViewMut<'_, T, R>,
+        from: ViewRef<'_, T, R>,
+    ) -> Result<()> {
+        views::copy(to, from)
+    }
+
+    fn fence(self) -> Result<()> {
+        let _permit = Permit::new()?;
+        self.context().drain()?;
+        self.context().queue.faults.fence()
+    }
+
+    fn wait(self) {
+        if let Some(_permit) = Permit::for_waiting() {
+            let context = self.context();
+            context.queue.tail(&context.device).submit();
+            let _ = context.device.wait(None);
+        }
+    }
+
+    fn collect_times(self) {
+        if let Some(_permit) = Permit::for_waiting() {
+            let _ = self.context().drain();
+            self.context().collect_times();
+        }
+    }
+
+    fn print_unheard_faults(self) {
+        self.context().queue.faults.print_unheard();
+    }
+
+    fn introduction(self) -> Option<(String, String)> {
+        self.is_first_introduction().then(|| {
+            let key = match self.identity().index {
+                0 => granum_tools_api::keys::ADAPTER.into(),
+                index => format!("granum.adapter.{index}"),
+            };
+            (key, self.to_string())
+        })
+    }
+}
+
+impl Devices for Gpu {
+    fn open_default() -> Result<Self> {
+        context::open_default()
+    }
+
+    fn default_if_open() -> Option<Self> {
+        context::DEFAULT.get()?.as_ref().ok().copied()
+    }
+
+    fn all_open() -> Vec<Self> {
+        context::CONTEXTS.lock().clone()
+    }
+
+    fn holding(memory: &dyn DeviceMemory) -> Option<Self> {
+        Buffer::of(memory).map(Buffer::gpu)
+    }
+}

@@ -1,0 +1,107 @@
+//! Writes the WGSL that finds a workgroup's tile, and the index at each position in it.
+//!
+//! A tile's lengths are constants, so the divisions by them cost a shift or a multiplication.
+
+use crate::backend::gpu::tiling::Tiling;
+
+/// `THREADS`, `ITEMS`, `TILE_ITEMS` and the type `Index`.
+pub(super) fn constants(tiling: &Tiling) -> String {
+    let index = match tiling.rank {
+        1 => "u32".into(),
+        rank => format!("array<u32, {rank}>"),
+    };
+    format!(
+        "const THREADS = {}u;\nconst ITEMS = {}u;\nconst TILE_ITEMS = {}u;\n\
+         alias Index = {index};\n",
+        tiling.threads,
+        tiling.items_each(),
+        tiling.tile_items(),
+    )
+}
+
+/// The [`constants`], and what `sweep.wgsl` calls.
+pub(super) fn text(tiling: &Tiling, in_order: bool) -> String {
+    let Tiling {
+        rank,
+        column_major,
+        tile,
+        ..
+    } = *tiling;
+    let each = |separator: &str, item: &dyn Fn(usize) -> String| {
+        (0..rank).map(item).collect::<Vec<_>>().join(separator)
+    };
+    let offset = |axis: usize| {
+        format!(
+            "at / {}u % {}u",
+            tile[..axis].iter().product::<u32>(),
+            tile[axis]
+        )
+    };
+
+    let fields = each(", ", &|axis| format!("first_{axis}: u32, left_{axis}: u32"));
+    let values = each(", ", &|axis| {
+        let skipped = format!("tile_{axis} * {}u", tile[axis]);
+        format!("params.begin_{axis} + {skipped}, params.extent_{axis} - {skipped}")
+    });
+    let whole = each(" & ", &|axis| {
+        format!("(tile.left_{axis} >= {}u)", tile[axis])
+    });
+    let inside = each(" & ", &|axis| {
+        format!("({} < tile.left_{axis})", offset(axis))
+    });
+    let index = each(", ", &|place| {
+        let axis = if column_major {
+            place
+        } else {
+            rank - 1 - place
+        };
+        format!("tile.first_{axis} + {}", offset(axis))
+    });
+    format!(
+        "{constants}const IN_ORDER = {in_order};
+struct Tile {{ {fields} }}
+fn tile_at(id: vec3<u32>) -> Tile {{\n{numbers}    return Tile({values});\n}}
+fn is_whole(tile: Tile) -> bool {{ return {whole}; }}
+fn is_inside(tile: Tile, at: u32) -> bool {{ return {inside}; }}
+fn index_in(tile: Tile, at: u32) -> Index {{ return Index({index}); }}
+",
+        constants = constants(tiling),
+        numbers = tile_numbers(tiling),
+    )
+}
+
+/// Statements that define `tile_0` and so on: the tile's number along each axis.
+fn tile_numbers(tiling: &Tiling) -> String {
+    let last = tiling.rank - 1;
+    if last == 0 {
+        return "    let tile_0 = group_number(id);\n".into();
+    }
+    let across = |axis: usize| {
+        format!(
+            "((params.extent_{axis} - 1u) / {}u + 1u)",
+            tiling.tile[axis]
+        )
+    };
+    // Dividing by a variable is slow, so that is left to grids that had to be folded.
+    let mut text = format!(
+        "    var tile_0 = id.x; var tile_1 = id.y; var rest = id.z;
+    if params.grid_x != {x} || params.grid_y != {y} {{
+        rest = group_number(id);
+        tile_0 = rest % {x}; rest /= {x};
+        tile_1 = rest % {y}; rest /= {y};
+    }}\n",
+        x = across(0),
+        y = across(1),
+    );
+    for axis in 2..tiling.rank {
+        text += &if axis == last {
+            format!("    let tile_{axis} = rest;\n")
+        } else {
+            format!(
+                "    let tile_{axis} = rest % {0}; rest /= {0};\n",
+                across(axis)
+            )
+        };
+    }
+    text
+}

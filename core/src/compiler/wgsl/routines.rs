@@ -1,0 +1,282 @@
+//! The WGSL for each method of a number, and for the operators that WGSL's own do not match.
+//!
+//! In a routine, `$T` is the number's type, `$U` and `$F` the unsigned integer and the float of its
+//! width, `$BITS` that width, `$SIGN` and `$INFINITY` bit patterns, and `$name` another routine.
+//! `$sum`, `$difference`, `$product`, `$quotient` and `$remainder` are the operators. Tests for
+//! NaN go by the bits, since a driver may assume that there is none. A `bool` is `0u` or `1u`.
+
+use Gives::{Exactly, Float, Same, Unsigned};
+
+use crate::compiler::Refusal;
+use crate::data::Scalar;
+
+/// The type of a routine's result.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Gives {
+    Same,
+    Unsigned,
+    Float,
+    Exactly(Scalar),
+}
+
+/// A method's name, its parameters, its result, and an expression or statements that `return`.
+pub(super) type Routine = (&'static str, &'static str, Gives, &'static str);
+
+/// The routine for a method of a type, and a number that tells it from that type's others.
+pub(super) fn find(
+    name: &'static str,
+    scalar: Scalar,
+    has_i64: bool,
+) -> Result<(usize, Routine), Refusal> {
+    let tables: &[&[Routine]] = match scalar {
+        Scalar::F32 => &[FLOAT, SINGLE],
+        Scalar::F64 if SINGLE.iter().any(|row| row.0 == name) => {
+            return Err(Refusal::DoubleMaths(name));
+        }
+        Scalar::F64 => &[DOUBLE, FLOAT],
+        Scalar::Isize if has_i64 => &[ISIZE_PRODUCT, ISIZE, SIGNED, INTEGER],
+        Scalar::Usize if has_i64 => &[USIZE_PRODUCT, USIZE, UNSIGNED, INTEGER],
+        Scalar::Isize => &[ISIZE, SIGNED, INTEGER],
+        Scalar::Usize => &[USIZE, UNSIGNED, INTEGER],
+        Scalar::I32 => &[NARROW, SIGNED, INTEGER],
+        Scalar::I64 => &[WIDE, SIGNED, INTEGER],
+        Scalar::U64 => &[WIDE, UNSIGNED, INTEGER],
+        _ => &[NARROW, UNSIGNED, INTEGER],
+    };
+    let mut routines = tables.concat().into_iter().enumerate();
+    let found = routines.find(|(_, routine)| routine.0 == name);
+    found.ok_or(Refusal::Method(name, "a number of this type"))
+}
+
+const A: &str = "a: $T";
+const AB: &str = "a: $T, b: $T";
+const ABC: &str = "a: $T, b: $T, c: $T";
+const AN: &str = "a: $T, n: u32";
+const BOOL: Gives = Exactly(Scalar::Bool);
+const COUNT: Gives = Exactly(Scalar::U32);
+
+#[rustfmt::skip]
+const FLOAT: &[Routine] = &[
+    ("abs", A, Same, "abs(a)"),
+    ("ceil", A, Same, "ceil(a)"),
+    ("floor", A, Same, "floor(a)"),
+    ("trunc", A, Same, "trunc(a)"),
+    ("fract", A, Same, "a - $trunc(a)"),
+    ("round", A, Same, "select($trunc(a), $trunc(a) + sign(a), abs($fract(a)) >= 0.5)"),
+    ("round_ties_even", A, Same, "round(a)"),
+    ("sqrt", A, Same, "sqrt(a)"),
+    ("recip", A, Same, "1.0 / a"),
+    ("mul_add", ABC, Same, "fma(a, b, c)"),
+    ("to_degrees", A, Same, "a * 57.29577951308232"),
+    ("to_radians", A, Same, "a * 0.017453292519943295"),
+    ("to_bits", A, Unsigned, "bitcast<$U>(a)"),
+    ("is_nan", A, BOOL, "u32(($to_bits(a) & ~$SIGN) > $INFINITY)"),
+    ("is_infinite", A, BOOL, "u32(($to_bits(a) & ~$SIGN) == $INFINITY)"),
+    ("is_finite", A, BOOL, "u32($INFINITY > ($to_bits(a) & ~$SIGN))"),
+    ("is_sign_negative", A, BOOL, "u32($to_bits(a) >= $SIGN)"),
+    ("is_sign_positive", A, BOOL, "u32($SIGN > $to_bits(a))"),
+    ("copysign", AB, Same, "bitcast<$T>(($to_bits(a) & ~$SIGN) | ($to_bits(b) & $SIGN))"),
+    ("signum", A, Same, "select($copysign(1.0, a), a, $is_nan(a) != 0u)"),
+    ("min", AB, Same, "select(a, b, ($is_nan(b) == 0u) & ((a > b) | ($is_nan(a) != 0u)))"),
+    ("max", AB, Same, "select(a, b, ($is_nan(b) == 0u) & ((b > a) | ($is_nan(a) != 0u)))"),
+    ("clamp", ABC, Same, "k_Assertion = k_Assertion | !(b <= c);
+        return select(select(select(a, b, b > a), c, a > c), a, $is_nan(a) != 0u);"),
+    ("hypot", AB, Same, "let long = max(abs(a), abs(b)); let ratio = min(abs(a), abs(b)) / long;
+        if ($is_infinite(a) | $is_infinite(b)) != 0u { return bitcast<$T>($INFINITY); }
+        if ($is_nan(a) | $is_nan(b)) != 0u { return $NAN; }
+        return select(long * sqrt(1.0 + ratio * ratio), long, long == 0.0);"),
+    ("powi", "a: $T, n: i32", Same, "var power = $T(1); var base = a;
+        for (var rest = u32(abs(n)); rest != 0u; rest >>= 1u) {
+            if (rest & 1u) != 0u { power *= base; }
+            base *= base;
+        }
+        return select(power, 1.0 / power, n < 0);"),
+    // Long division is exact. WGSL's `%` rounds the quotient, and a large one loses every digit.
+    ("%", AB, Same, "if $is_finite(a) == 0u || $is_nan(b) != 0u || b == 0.0 { return $NAN; }
+        var rest = abs(a); var part = abs(b); var doublings = 0;
+        for (; doublings < 2100 && rest - part >= part; doublings++) { part *= 2.0; }
+        for (; doublings >= 0; doublings--) { if rest >= part { rest -= part; } part *= 0.5; }
+        return $copysign(rest, a);"),
+    ("rem_euclid", AB, Same,
+        "let rest = $remainder(a, b); return select(rest, rest + abs(b), rest < 0.0);"),
+];
+
+/// Mesa's own `trunc` and `round` leave some large doubles as they are.
+#[rustfmt::skip]
+const DOUBLE: &[Routine] = &[
+    ("trunc", A, Same, "select(floor(a), ceil(a), a < 0.0)"),
+    ("round_ties_even", A, Same, "select($round(a), 2.0 * $round(a * 0.5), abs($fract(a)) == 0.5)"),
+];
+
+/// Vulkan has these for 32 bits only.
+#[rustfmt::skip]
+const SINGLE: &[Routine] = &[
+    ("sin", A, Same, "sin(a)"),
+    ("cos", A, Same, "cos(a)"),
+    ("tan", A, Same, "tan(a)"),
+    ("asin", A, Same, "asin(a)"),
+    ("acos", A, Same, "acos(a)"),
+    ("atan", A, Same, "atan(a)"),
+    ("atan2", AB, Same,
+        "select(atan2(a, b), $copysign(3.14159265 * $T($is_sign_negative(b)), a), a == 0.0)"),
+    ("sinh", A, Same, "sinh(a)"),
+    ("cosh", A, Same, "cosh(a)"),
+    ("tanh", A, Same, "select(tanh(a), sign(a), abs(a) > 10.0)"),
+    ("exp", A, Same, "exp(a)"),
+    ("exp2", A, Same, "exp2(a)"),
+    ("ln", A, Same, "log(a)"),
+    ("log2", A, Same, "log2(a)"),
+    ("log10", A, Same, "log2(a) * 0.30102999566"),
+    ("cbrt", A, Same, "$copysign($powf(abs(a), 1.0 / 3.0), a)"),
+    // WGSL's `pow` is unspecified for a base that is not positive.
+    ("powf", AB, Same, "if b == 0.0 || a == 1.0 { return 1.0; }
+        if ($is_nan(a) | $is_nan(b)) != 0u || (a < 0.0 && b != trunc(b)) { return $NAN; }
+        let size = select(pow(abs(a), b), select(bitcast<$T>($INFINITY), 0.0, b > 0.0), a == 0.0);
+        return select(size, $copysign(size, a), fract(b * 0.5) == 0.5);"),
+];
+
+/// `Number` gives integers `is_nan`.
+#[rustfmt::skip]
+const INTEGER: &[Routine] = &[
+    ("<<", AN, Same, "a << (n % $BITS)"),
+    (">>", AN, Same, "a >> (n % $BITS)"),
+    ("min", AB, Same, "min(a, b)"),
+    ("max", AB, Same, "max(a, b)"),
+    ("clamp", ABC, Same, "k_Assertion = k_Assertion | (b > c); return min(max(a, b), c);"),
+    ("is_nan", A, BOOL, "0u"),
+    ("abs_diff", AB, Unsigned, "$U(max(a, b) - min(a, b))"),
+    ("wrapping_add", AB, Same, "a + b"),
+    ("wrapping_sub", AB, Same, "a - b"),
+    ("wrapping_mul", AB, Same, "a * b"),
+    ("wrapping_neg", A, Same, "$T(0) - a"),
+    ("pow", AN, Same, "var power = $T(1); var base = a;
+        for (var rest = n; rest != 0u; rest >>= 1u) {
+            if (rest & 1u) != 0u { power = $product(power, base); }
+            if rest > 1u { base = $product(base, base); }
+        }
+        return power;"),
+    ("*", AB, Same, "a * b"),
+];
+
+#[rustfmt::skip]
+const SIGNED: &[Routine] = &[
+    ("/", AB, Same,
+        "k_Division = k_Division | (b == 0) | ((a == $MIN) & (b == -1)); return a / b;"),
+    // Vulkan leaves `%` undefined for negative operands.
+    ("%", AB, Same, "a - $quotient(a, b) * b"),
+    ("rem_euclid", AB, Same,
+        "let rest = $remainder(a, b); return select(rest, rest + abs(b), rest < 0);"),
+    ("div_euclid", AB, Same, "$quotient(a, b) - select($T(0), $signum(b), $remainder(a, b) < 0)"),
+    ("abs", A, Same, "abs(a)"),
+    ("unsigned_abs", A, Unsigned, "$U(abs(a))"),
+    ("signum", A, Same, "$T(a > 0) - $T(0 > a)"),
+    ("saturating_add", AB, Same,
+        "select(a + b, select(~$MIN, $MIN, 0 > a), 0 > ((a ^ (a + b)) & ~(a ^ b)))"),
+    ("saturating_sub", AB, Same,
+        "select(a - b, select(~$MIN, $MIN, 0 > a), 0 > ((a ^ (a - b)) & (a ^ b)))"),
+];
+
+#[rustfmt::skip]
+const UNSIGNED: &[Routine] = &[
+    ("/", AB, Same, "k_Division = k_Division | (b == 0); return a / b;"),
+    ("%", AB, Same, "k_Division = k_Division | (b == 0); return a % b;"),
+    ("rem_euclid", AB, Same, "$remainder(a, b)"),
+    ("div_euclid", AB, Same, "$quotient(a, b)"),
+    ("div_ceil", AB, Same, "$quotient(a, b) + $T(a % b != 0)"),
+    ("is_multiple_of", AB, BOOL, "u32(select(a % b, a, b == 0) == 0)"),
+    ("saturating_add", AB, Same, "a + min(b, ~a)"),
+    ("saturating_sub", AB, Same, "a - min(a, b)"),
+    ("from_bits", A, Float, "bitcast<$F>(a)"),
+];
+
+/// What depends on the width, and so is not offered for `usize` and `isize`.
+#[rustfmt::skip]
+const NARROW: &[Routine] = &[
+    ("count_ones", A, COUNT, "countOneBits(u32(a))"),
+    ("leading_zeros", A, COUNT, "countLeadingZeros(u32(a))"),
+    ("trailing_zeros", A, COUNT, "countTrailingZeros(u32(a))"),
+    ROTATE_LEFT,
+    ROTATE_RIGHT,
+];
+
+#[rustfmt::skip]
+const WIDE: &[Routine] = &[
+    ("count_ones", A, COUNT, "countOneBits(u32(a)) + countOneBits(u32(a >> 32u))"),
+    ("leading_zeros", A, COUNT, "let high = u32(a >> 32u);
+        return countLeadingZeros(high) + select(0u, countLeadingZeros(u32(a)), high == 0u);"),
+    ("trailing_zeros", A, COUNT, "let high = u32(a >> 32u);
+        return countTrailingZeros(u32(a)) + select(0u, countTrailingZeros(high), u32(a) == 0u);"),
+    ROTATE_LEFT,
+    ROTATE_RIGHT,
+];
+
+const ROTATE_LEFT: Routine = (
+    "rotate_left",
+    AN,
+    Same,
+    "$T(($U(a) << (n % $BITS)) | ($U(a) >> ((0u - n) % $BITS)))",
+);
+const ROTATE_RIGHT: Routine = ("rotate_right", AN, Same, "$rotate_left(a, 0u - n)");
+
+/// See [`indices`](super::indices). A sum that reaches the greatest word does not fit, since that
+/// stands for `usize::MAX`. A product that wrapped is far from the product of the floats. As on the
+/// host, a shift counts modulo 64.
+#[rustfmt::skip]
+const USIZE: &[Routine] = &[
+    ("+", AB, Same, "k_Narrowing = k_Narrowing | (b >= ~a); return a + b;"),
+    ("-", AB, Same, "k_Narrowing = k_Narrowing | (a - b >= ~b); return a - b;"),
+    ("*", AB, Same,
+        "k_Narrowing = k_Narrowing | (f32(a) * f32(b) - f32(a * b) > 2e9) | (a * b == ~0u);
+        return a * b;"),
+    ("|", AB, Same,
+        "k_Narrowing = k_Narrowing | (((a | b) == ~0u) & (max(a, b) != ~0u)); return a | b;"),
+    ("^", AB, Same, "k_Narrowing = k_Narrowing | (max(max(a, b), a ^ b) == ~0u); return a ^ b;"),
+    ("/", AB, Same,
+        "k_Narrowing = k_Narrowing | (a == ~0u); k_Division = k_Division | (b == 0); return a / b;"),
+    ("%", AB, Same,
+        "k_Narrowing = k_Narrowing | (a == ~0u); k_Division = k_Division | (b == 0); return a % b;"),
+    INDEX_LEFT,
+    (">>", AN, Same,
+        "k_Narrowing = k_Narrowing | (a == ~0u); return select(a >> (n % 32u), 0u, n % 64u >= 32u);"),
+    ("wrapping_add", AB, Same, "$sum(a, b)"),
+    ("wrapping_mul", AB, Same, "$product(a, b)"),
+    ("saturating_add", AB, Same, "if max(a, b) == ~0u { return ~0u; } return $sum(a, b);"),
+    ("saturating_sub", AB, Same,
+        "k_Narrowing = k_Narrowing | ((a == ~0u) & (b != ~0u)); return a - min(a, b);"),
+];
+
+/// The printer also checks that no operand and no result stands for an extreme.
+#[rustfmt::skip]
+const ISIZE: &[Routine] = &[
+    ("+", AB, Same, "k_Narrowing = k_Narrowing | (0 > ((a ^ (a + b)) & ~(a ^ b))); return a + b;"),
+    ("-", AB, Same, "k_Narrowing = k_Narrowing | (0 > ((a ^ (a - b)) & (a ^ b))); return a - b;"),
+    ("*", AB, Same,
+        "k_Narrowing = k_Narrowing | (abs(f32(a) * f32(b) - f32(a * b)) > 2e9); return a * b;"),
+    INDEX_LEFT,
+    (">>", AN, Same, "a >> min(n % 64u, 31u)"),
+    ("wrapping_add", AB, Same, "$sum(a, b)"),
+    ("wrapping_sub", AB, Same, "$difference(a, b)"),
+    ("wrapping_mul", AB, Same, "$product(a, b)"),
+];
+
+/// With 64-bit integers, a wide product tests for overflow more cheaply than a float product.
+#[rustfmt::skip]
+const USIZE_PRODUCT: &[Routine] = &[
+    ("*", AB, Same, "let product = u64(a) * u64(b);
+        k_Narrowing = k_Narrowing | (product >= 0xfffffffflu); return u32(product);"),
+];
+
+#[rustfmt::skip]
+const ISIZE_PRODUCT: &[Routine] = &[
+    ("*", AB, Same, "let product = i64(a) * i64(b);
+        k_Narrowing = k_Narrowing | (product != i64(i32(product))); return i32(product);"),
+];
+
+const INDEX_LEFT: Routine = (
+    "<<",
+    AN,
+    Same,
+    "let moved = a << (n % 32u);
+        k_Narrowing = k_Narrowing | ((moved >> (n % 32u)) != a) | ((n % 64u >= 32u) & (a != 0));
+        return moved;",
+);

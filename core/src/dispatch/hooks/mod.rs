@@ -1,0 +1,113 @@
+//! The hooks: the functions through which every event reaches the tools.
+//!
+//! With no tool on, each function here costs one relaxed load.
+
+mod load;
+mod session;
+mod waits;
+
+use granum_host::{DispatchInfo, OpenAllocation, OpenCopy, OpenDispatch};
+use granum_tools_api::tuning::Tunable;
+use granum_tools_api::{Device, Label, Place, Shape};
+
+pub use session::{finish, init, record, with_tools};
+pub(crate) use session::{host, is_on};
+
+use crate::backend::{Backend, BackendInterface, Header, Shapes, with_backend};
+use crate::data::{Home, Layout, Storage};
+
+/// Begins a dispatch, if a tool is on. Start its clock next, by [`choose_shape`] or with its shape.
+///
+/// Beginning and ending a dispatch may wait for devices, so hold none of their locks.
+#[inline]
+pub(crate) fn begin(
+    header: &Header<'_>,
+    device: Device,
+    extents: &[usize],
+) -> Option<OpenDispatch> {
+    #[inline(never)]
+    fn tell(header: &Header<'_>, device: Device, extents: &[usize]) -> Option<OpenDispatch> {
+        Some(session::find_host()?.begin_dispatch(&DispatchInfo {
+            label: &header.label(),
+            kind: header.kind,
+            device,
+            extents,
+            work: header.work,
+        }))
+    }
+    if is_on() {
+        tell(header, device, extents)
+    } else {
+        None
+    }
+}
+
+/// A tuner's choice, which is kept in `chosen`, or else the default. Starts the clock.
+#[inline(always)]
+pub(crate) fn choose_shape<'a>(
+    open: &mut OpenDispatch,
+    shapes: &'a impl Shapes,
+    chosen: &'a mut Option<Shape>,
+) -> &'a Shape {
+    let mut shape = shapes.default_shape();
+    if let Some(key) = open.has_tuner().then(|| shapes.tuning_key()).flatten() {
+        let legal = || {
+            let mut legal = shapes.candidates();
+            legal.extend((!legal.contains(shape)).then_some(*shape));
+            legal
+        };
+        let tunable = Tunable {
+            identity: key.identity,
+            policy: key.policy,
+            threads: key.threads,
+            legal: &legal,
+            is_legal: &|shape| shapes.is_legal(shape),
+        };
+        shape = chosen.insert(open.tune(*shape, &tunable));
+    }
+    open.start(*shape);
+    shape
+}
+
+/// Reports `wait` as the program's own wait for `device`.
+#[inline]
+pub(crate) fn fence<R>(reason: &str, device: Device, wait: impl FnOnce() -> R) -> R {
+    let _fence = host().map(|host| host.begin_fence(reason, device, false));
+    wait()
+}
+
+/// Describes a device to the tools, the first time that the program obtains it.
+pub(crate) fn introduce(backend: Backend) {
+    if let Some((key, text)) = with_backend!(backend, |backend| backend.introduction()) {
+        host().inspect(|host| host.metadata(&key, &text));
+    }
+}
+
+/// Reports an allocation. Dropping the result reports the free.
+pub(super) fn allocate(label: &str, storage: &Storage, bytes: usize) -> Option<OpenAllocation> {
+    let start = storage.host_start().map_or(0, |start| start.addr().get());
+    host().map(|host| host.open_allocation(place(label, storage.home(), start), bytes as u64))
+}
+
+/// Begins a copy to the first view from the second. Dropping the result ends it.
+pub(super) fn begin_copy(sides: [Layout<'_>; 2], bytes: usize) -> Option<OpenCopy> {
+    let host = host()?;
+    let [to, from] = sides.map(|side| {
+        let label = side.label().unwrap_or("(borrowed)");
+        place(label, side.home(), side.first.addr())
+    });
+    Some(host.begin_copy(to, from, bytes as u64))
+}
+
+/// On a device, `address` counts from the start of the allocation.
+fn place(label: &str, home: Home<'_>, address: usize) -> Place {
+    let (space, start) = match home {
+        Home::Device(memory) => memory.place(),
+        Home::Anywhere | Home::Host => ("Host", 0),
+    };
+    Place {
+        space: Label::new(space),
+        label: Label::new(label),
+        address: start + address as u64,
+    }
+}

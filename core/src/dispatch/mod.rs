@@ -1,0 +1,152 @@
+//! Passes a program's dispatches, allocations and copies to a back end, and tells the tools.
+//!
+//! Every pattern calls [`run`]. Views are made in `views` and copied in `copy`. All of them reach
+//! the tools through `hooks`.
+
+mod copy;
+pub(crate) mod hooks;
+mod label;
+mod pattern;
+mod phase;
+mod policy;
+mod views;
+
+use granum_tools_api::{Device, KernelKind};
+
+pub use self::{
+    copy::deep_copy,
+    label::{Declared, KernelLabel},
+    pattern::{compact, limits, parallel_for, parallel_reduce, parallel_scan},
+    phase::Phase,
+    policy::{IndexOf, IntoPolicy, Policy},
+};
+use crate::backend::{Backend, BackendInterface, Dispatch, Header, Plan, Total, with_backend};
+use crate::data::Home;
+use crate::error::{Error, Result};
+use crate::kernel::Erased;
+pub(crate) use label::header;
+
+/// Runs `dispatch`, on `backend` if the policy names one. Returns the bytes of a total that a
+/// device has sent back.
+///
+/// The choice is inlined, since the types of the kernels mostly decide it.
+#[inline(always)]
+fn run(backend: Option<Backend>, dispatch: &Dispatch<'_>) -> Result<Option<Vec<u8>>> {
+    let outcome = choose(backend, dispatch).and_then(|backend| run_on(backend, dispatch));
+    outcome.map_err(|error| error.about(&*dispatch.header.label()))
+}
+
+fn run_on(backend: Backend, dispatch: &Dispatch<'_>) -> Result<Option<Vec<u8>>> {
+    let (header, extents) = (&dispatch.header, dispatch.geometry.extents());
+    with_backend!(backend, |backend| {
+        run_plan(backend.check(dispatch), header, backend.device(), extents)
+    })
+}
+
+/// The steps of every dispatch after its check: begin, ask for a shape, run, end.
+#[inline(always)]
+pub(crate) fn run_plan(
+    checked: Result<impl Plan>,
+    header: &Header<'_>,
+    device: Device,
+    extents: &[usize],
+) -> Result<Option<Vec<u8>>> {
+    // Copying a plan or a shape that was just written would stall the processor.
+    let plan = checked.as_ref().map_err(Error::clone)?;
+    let mut open = hooks::begin(header, device, extents);
+    let mut chosen = None;
+    let shape = match &mut open {
+        Some(open) => hooks::choose_shape(open, plan, &mut chosen),
+        None => plan.default_shape(),
+    };
+    // SAFETY: The shape is the default or has passed `is_legal`, and the plan is dropped next.
+    let total = unsafe { plan.run(shape, open.as_mut()) }?;
+    drop(open);
+
+    // On every back end, the tools see the wait for a total as a fence.
+    let reason = || match header.kind {
+        KernelKind::Scan => "granum::parallel_scan: total",
+        _ => "granum::parallel_reduce: result",
+    };
+    match total {
+        Total::None => Ok(None),
+        Total::Delivered => hooks::fence(reason(), device, || Ok(None)),
+        Total::Pending(wait) => hooks::fence(reason(), device, wait).map(Some),
+    }
+}
+
+/// The policy's back end, or else the one that the data is on, or else the default one. A closure
+/// goes to a device only if the policy names one.
+#[inline(always)]
+fn choose(backend: Option<Backend>, dispatch: &Dispatch<'_>) -> Result<Backend> {
+    if let Some(backend) = backend {
+        return Ok(backend);
+    }
+    let is_portable = |kernel: &dyn Erased| kernel.origin().is_portable;
+    if !dispatch.kernels().chain(dispatch.then).all(is_portable) {
+        return Ok(Backend::for_host_data());
+    }
+    // Any back end can deliver a total to the host.
+    let then = dispatch
+        .then
+        .map(Erased::home)
+        .filter(|home| !matches!(home, Home::Host));
+    match dispatch
+        .kernels()
+        .map(Erased::home)
+        .chain(then)
+        .fold(Home::Anywhere, Home::and)
+    {
+        Home::Anywhere => Backend::from_env(),
+        home => Ok(Backend::at(home)),
+    }
+}
+
+impl Backend {
+    /// The back end that `GRANUM_BACKEND` named when it was first needed: `cpu` (the default),
+    /// `serial` or `gpu`.
+    ///
+    /// # Errors
+    ///
+    /// If the variable holds something else, or names a GPU that cannot be used.
+    #[inline]
+    pub fn from_env() -> Result<Self> {
+        Self::named(true).inspect(|&backend| hooks::introduce(backend))
+    }
+
+    /// The back end for data that is at `home`.
+    #[inline]
+    fn at(home: Home<'_>) -> Self {
+        match home {
+            Home::Device(memory) => Self::holding(memory),
+            Home::Anywhere | Home::Host => Self::for_host_data(),
+        }
+    }
+
+    pub(crate) fn device(self) -> Device {
+        with_backend!(self, |backend| backend.device())
+    }
+
+    /// Waits for this back end's queued work, as a fence of the program's own.
+    pub(crate) fn fence(self) -> Result<()> {
+        let wait = || with_backend!(self, |backend| backend.fence());
+        hooks::fence("granum::fence", self.device(), wait)
+    }
+}
+
+/// Waits until all queued kernels and copies have ended. Work on the CPU is never queued.
+///
+/// # Errors
+///
+/// If a queued kernel failed, such as by an index out of range.
+///
+/// ```
+/// granum::fence()?;
+/// # Ok::<(), granum::Error>(())
+/// ```
+pub fn fence() -> Result<()> {
+    let fences = Backend::open_devices().into_iter().map(Backend::fence);
+    fences
+        .reduce(Result::and)
+        .unwrap_or_else(|| Backend::Cpu.fence())
+}

@@ -1,0 +1,262 @@
+//! The parallel loops inside a team, as the CPU runs them. For a device they are translated.
+
+use std::ops::Range;
+
+use granum_host::{Carried, Host};
+
+use super::{IntoPolicy, hooks};
+use crate::backend::cpu::{Lanes, fold_run, join_leaves};
+use crate::backend::pool::Loop;
+use crate::data::{Argument, Hint, IntoOperand, Operand, Prefix, Shared};
+use crate::inline::call_inlined;
+use crate::kernel::Reducer;
+use crate::space::{Interval, Team};
+
+/// The item that a phase over the data `D` gives an index.
+type Item<D> = <<D as IntoOperand>::Operand as Operand<usize>>::Item;
+
+impl Team {
+    /// A loop over the team's members, `0..size`.
+    #[inline]
+    pub fn members(self) -> Phase {
+        self.threads(self.size())
+    }
+
+    /// A loop over a count or a range, shared among the team's members.
+    #[inline]
+    pub fn threads(self, range: impl IntoPolicy<Space = Interval>) -> Phase {
+        Phase {
+            members: self.size(),
+            threads: self.threads,
+            ..self.vector(range)
+        }
+    }
+
+    /// A loop over a count or a range, shared among one member's lanes. It goes inside a loop
+    /// over members or threads.
+    #[inline]
+    pub fn vector(self, range: impl IntoPolicy<Space = Interval>) -> Phase {
+        Phase {
+            range: range.into_policy().space,
+            members: 1,
+            threads: 1,
+            interleave: self.vector_length() > 1,
+        }
+    }
+
+    /// Runs `block` once for the team, and gives every member its value. On a GPU, where every
+    /// invocation runs a team's body, this is how that body updates an atomic once.
+    #[inline(always)]
+    pub fn once<T>(self, block: impl FnOnce() -> T) -> T {
+        block()
+    }
+}
+
+/// A parallel loop inside a [`Team`], with a barrier after it.
+///
+/// Each method zips data as [`Zip`](crate::Zip) does, and panics if it does not contain the range.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "a phase does nothing until `for_each`, `reduce` or `scan` runs it"]
+pub struct Phase {
+    range: Interval,
+    members: usize,
+    /// The size of the pool if the members may spread over it, and else 1.
+    threads: usize,
+    interleave: bool,
+}
+
+impl Phase {
+    /// Calls `body(index, item)` for each index.
+    #[inline(always)]
+    #[track_caller]
+    pub fn for_each<D>(self, data: D, body: impl Fn(usize, Item<D>) + Sync)
+    where
+        D: IntoOperand<Operand: Operand<usize>>,
+    {
+        let data = self.zip(data);
+        if self.threads > 1 {
+            let carried = hooks::host().map(Host::here);
+            let (members, share) = self.spread(carried.as_ref());
+            return members.run(move |members| {
+                // SAFETY: `zip` checked the cover, and each member goes to one thread.
+                unsafe { visit(self.indices(members, share), &data, &body) };
+            });
+        }
+        // SAFETY: `zip` checked the cover, and this is the only pass over the range.
+        unsafe { visit(self.range.start..self.range.end, &data, &body) };
+    }
+
+    /// Combines `body(index, item)` over the indices. Every member gets the result.
+    #[inline(always)]
+    #[track_caller]
+    pub fn reduce<D, V: Send>(
+        self,
+        reducer: impl Reducer<V>,
+        data: D,
+        body: impl Fn(usize, Item<D>) -> V + Sync,
+    ) -> V
+    where
+        D: IntoOperand<Operand: Operand<usize>>,
+    {
+        let (reducer, data) = (&reducer, self.zip(data));
+        // Each member folds a share, and the shares are joined in order, spread or not.
+        if self.threads > 1 {
+            let carried = hooks::host().map(Host::here);
+            let (members, share) = self.spread(carried.as_ref());
+            return reducer.finish(join_leaves(&members, reducer, move |members, partials| {
+                for member in members {
+                    let indices = self.indices(member..member + 1, share);
+                    // SAFETY: `zip` checked the cover, and each member goes to one thread.
+                    unsafe { partials.put(member, self.fold(indices, reducer, &data, &body)) };
+                }
+            }));
+        }
+        let Interval { mut start, end } = self.range;
+        let (share, mut total) = (self.share(), None);
+        // With a constant single member, as in a vector loop, this is no loop at all.
+        for _ in 0..self.members {
+            let indices = start..start + share.min(end - start);
+            start = indices.end;
+            // SAFETY: `zip` checked the cover, and the shares are disjoint.
+            let part = unsafe { self.fold(indices, reducer, &data, &body) };
+            total = Some(match total {
+                Some(total) => reducer.join(total, part),
+                None => part,
+            });
+            if start == end {
+                break;
+            }
+        }
+        reducer.finish(total.expect("a team has a member"))
+    }
+
+    /// Calls `output(index, item, prefix)` for each index, with the running combination of
+    /// `contribution(index)`, which must be pure. Every member gets the total.
+    ///
+    /// ```
+    /// use granum::prelude::*;
+    ///
+    /// let mut squares = [0; 4];
+    /// let data = (&mut squares).into_view().chunks(4);
+    /// parallel_for("squares", Teams::new(1), data.each_team(|team, row| {
+    ///     team.threads(4).scan(Sum, row, |i| 2 * i + 1, |_, out, odds| *out = odds.after);
+    /// }));
+    /// assert_eq!(squares, [1, 4, 9, 16]);
+    /// ```
+    #[inline]
+    #[track_caller]
+    pub fn scan<D, V: Copy>(
+        self,
+        reducer: impl Reducer<V>,
+        data: D,
+        contribution: impl Fn(usize) -> V + Sync,
+        output: impl Fn(usize, Item<D>, Prefix<V>) + Sync,
+    ) -> V
+    where
+        D: IntoOperand<Operand: Operand<usize>>,
+    {
+        let data = self.zip(data);
+        let mut before = reducer.identity();
+        for index in self.range.start..self.range.end {
+            let after = reducer.join(before, call_inlined(&contribution, (index,)));
+            // SAFETY: `zip` checked the cover, and this loop takes each index once.
+            let item = unsafe { data.get().item(index, Hint::GENERAL) };
+            call_inlined(&output, (index, item, Prefix { before, after }));
+            before = after;
+        }
+        reducer.finish(before)
+    }
+
+    /// `data` as an operand that covers the range.
+    #[inline]
+    #[track_caller]
+    fn zip<D: IntoOperand<Operand: Operand<usize>>>(self, data: D) -> Shared<D::Operand> {
+        let data = data.into_operand();
+        if self.range.start < self.range.end && !data.covers(&[self.range.end]) {
+            refuse(data, self.range.end);
+        }
+        Shared::new(data)
+    }
+
+    /// The indices for each member.
+    #[inline(always)]
+    fn share(self) -> usize {
+        match (self.range.end - self.range.start, self.members) {
+            (len, 1) => len,
+            (len, members) => len.div_ceil(members),
+        }
+    }
+
+    /// A loop over the members that have any indices, and the indices for each.
+    fn spread(self, carried: Option<&Carried>) -> (Loop<'_>, usize) {
+        let (len, share) = (self.range.end - self.range.start, self.share().max(1));
+        let members = Loop {
+            units: len.div_ceil(share),
+            carried,
+            ..Loop::unwatched(len, self.threads)
+        };
+        (members, share)
+    }
+
+    #[inline]
+    fn indices(self, members: Range<usize>, share: usize) -> Range<usize> {
+        let Interval { start, end } = self.range;
+        let boundary = |member: usize| start + member.saturating_mul(share).min(end - start);
+        boundary(members.start)..boundary(members.end)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`visit`].
+    #[inline(always)]
+    unsafe fn fold<D: Operand<usize>, V>(
+        self,
+        indices: Range<usize>,
+        reducer: &impl Reducer<V>,
+        data: &Shared<D>,
+        body: &impl Fn(usize, D::Item) -> V,
+    ) -> V {
+        let lanes = Lanes::direct_if(self.interleave);
+        fold_run(
+            reducer,
+            reducer.identity(),
+            indices,
+            lanes,
+            #[inline(always)]
+            |total, index| {
+                // SAFETY: `data` covers `indices`, and `fold_run` takes each of them once.
+                let item = unsafe { data.get().item(index, Hint::GENERAL) };
+                reducer.join(total, call_inlined(body, (index, item)))
+            },
+        )
+    }
+}
+
+/// # Safety
+///
+/// `data` must cover `indices`, none of which it has been asked for before.
+#[inline(always)]
+unsafe fn visit<D: Operand<usize>>(
+    indices: Range<usize>,
+    data: &Shared<D>,
+    body: &impl Fn(usize, D::Item),
+) {
+    for index in indices {
+        // SAFETY: `data` covers `indices`, and this loop takes each of them once.
+        let item = unsafe { data.get().item(index, Hint::GENERAL) };
+        call_inlined(body, (index, item));
+    }
+}
+
+/// Takes the data by value, so that the hot path never has to keep it in memory.
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn refuse(data: impl Operand<usize>, end: usize) -> ! {
+    let mut arguments = Vec::new();
+    data.describe(&mut |argument| arguments.push(argument));
+    panic!(
+        "in a team's phase, {}",
+        Argument::explain_refusal(&arguments, &[end])
+    );
+}

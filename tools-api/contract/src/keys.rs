@@ -1,0 +1,10 @@
+//! The keys of the [metadata](crate::Tool::metadata) that the runtime states.
+
+/// The GPU's name, driver and graphics API.
+pub const ADAPTER: &str = "granum.adapter";
+/// The label filter, if tools see only some kernels.
+pub const FILTER: &str = "granum.filter";
+/// N, if tools see only one dispatch in N of each kernel.
+pub const SAMPLE: &str = "granum.sample";
+/// `on` or `off`: whether the runtime waits around every kernel for a tool library.
+pub const FENCES: &str = "granum.fences";

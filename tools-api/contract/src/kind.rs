@@ -1,0 +1,47 @@
+//! The kinds of dispatch.
+
+use std::fmt;
+
+/// The pattern of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum KernelKind {
+    /// `parallel_for`.
+    For,
+    /// `parallel_reduce`.
+    Reduce,
+    /// `parallel_scan`.
+    Scan,
+    /// A labelled rayon iterator.
+    Iterator,
+    /// A labelled `join`.
+    Join,
+    /// A labelled `scope`.
+    Scope,
+    /// An application's own compute pass.
+    ComputePass,
+    /// An application's own render pass.
+    RenderPass,
+}
+
+impl KernelKind {
+    /// The name in files and reports.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::For => "for",
+            Self::Reduce => "reduce",
+            Self::Scan => "scan",
+            Self::Iterator => "iterator",
+            Self::Join => "join",
+            Self::Scope => "scope",
+            Self::ComputePass => "compute_pass",
+            Self::RenderPass => "render_pass",
+        }
+    }
+}
+
+impl fmt::Display for KernelKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}

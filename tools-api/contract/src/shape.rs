@@ -1,0 +1,135 @@
+//! How a kernel's index space is divided.
+
+use std::{array, fmt};
+
+/// The settings of a dispatch that change its speed but not its meaning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Shape {
+    kind: ShapeKind,
+    len: u32,
+    values: [u32; Self::MAX_LEN],
+}
+
+/// What the values of a [`Shape`] mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[repr(u32)] // A one-byte tag would make each dispatch copy its shape in odd-sized pieces.
+pub enum ShapeKind {
+    /// There are none.
+    #[default]
+    None,
+    /// The items in a chunk.
+    Chunk,
+    /// A tile's length along each axis.
+    Tile,
+    /// The team size and the vector length.
+    Team,
+    /// A workgroup's size along one to three axes, then the items for each thread.
+    Workgroup,
+}
+
+impl ShapeKind {
+    /// The name in files and reports.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Chunk => "chunk",
+            Self::Tile => "tile",
+            Self::Team => "team",
+            Self::Workgroup => "workgroup",
+        }
+    }
+}
+
+impl Shape {
+    /// The most values in a shape.
+    pub const MAX_LEN: usize = 8;
+
+    /// The shape of a kernel that has no settings.
+    pub const NONE: Self = Self {
+        kind: ShapeKind::None,
+        len: 0,
+        values: [0; Self::MAX_LEN],
+    };
+
+    /// A shape of any kind, from the first [`Self::MAX_LEN`] of `values`.
+    #[inline]
+    pub fn new(kind: ShapeKind, values: &[u32]) -> Self {
+        Self {
+            kind,
+            len: values.len().min(Self::MAX_LEN) as u32,
+            values: array::from_fn(|i| values.get(i).copied().unwrap_or(0)),
+        }
+    }
+
+    /// Chunks of `items`.
+    #[inline]
+    pub fn chunk(items: u32) -> Self {
+        Self::new(ShapeKind::Chunk, &[items])
+    }
+
+    /// Tiles with these lengths.
+    #[inline]
+    pub fn tile(lengths: &[u32]) -> Self {
+        Self::new(ShapeKind::Tile, lengths)
+    }
+
+    /// Teams of `size` members with `vector_length` lanes each.
+    #[inline]
+    pub fn team(size: u32, vector_length: u32) -> Self {
+        Self::new(ShapeKind::Team, &[size, vector_length])
+    }
+
+    /// Workgroups with up to three `sizes`, in which each thread takes `items`.
+    #[inline]
+    pub fn workgroup(sizes: &[u32], items: u32) -> Self {
+        let mut shape = Self::new(ShapeKind::Workgroup, &sizes[..sizes.len().min(3)]);
+        shape.values[shape.len as usize] = items;
+        shape.len += 1;
+        shape
+    }
+
+    /// What the values mean.
+    pub fn kind(&self) -> ShapeKind {
+        self.kind
+    }
+
+    /// The values.
+    #[inline]
+    pub fn values(&self) -> &[u32] {
+        &self.values[..self.len as usize]
+    }
+
+    /// The name of each value.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let (kind, len) = (self.kind, self.len as usize);
+        let names: &[&str] = match kind {
+            ShapeKind::None => &[],
+            ShapeKind::Chunk => &["chunk"],
+            ShapeKind::Tile => &["tile_0", "tile_1", "tile_2", "tile_3", "tile_4", "tile_5"],
+            ShapeKind::Team => &["team_size", "vector_length"],
+            ShapeKind::Workgroup => &["workgroup_x", "workgroup_y", "workgroup_z"],
+        };
+        let items = (kind == ShapeKind::Workgroup && len > 0).then_some("items_per_thread");
+        names
+            .iter()
+            .copied()
+            .take(len - items.iter().len())
+            .chain(items)
+    }
+}
+
+/// Such as `chunk 64`, `tile 32x8`, `team 4x8` or `workgroup 16x16, 4 each`.
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (sizes, items) = match (self.kind, self.values()) {
+            (ShapeKind::Workgroup, [sizes @ .., items]) => (sizes, Some(items)),
+            (_, sizes) => (sizes, None),
+        };
+        f.write_str(self.kind.as_str())?;
+        for (i, size) in sizes.iter().enumerate() {
+            write!(f, "{}{size}", if i == 0 { ' ' } else { 'x' })?;
+        }
+        items.map_or(Ok(()), |items| write!(f, ", {items} each"))
+    }
+}

@@ -1,0 +1,8 @@
+//! What a runtime offers to a tuner, and what the tuner answers.
+
+mod offer;
+mod variable;
+
+pub use crate::shape::{Shape, ShapeKind};
+pub use offer::{Choice, Offer, Outcome, Tunable, identity_of};
+pub use variable::{Answer, BadVariable, Domain, Goal, Request, Value, Variable, size_class};

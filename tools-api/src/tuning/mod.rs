@@ -1,9 +1,0 @@
-//! What a runtime offers to a tuner, and what the tuner answers.
-
-mod offer;
-mod shape;
-mod variable;
-
-pub use offer::{Choice, Offer, Outcome, Tunable, identity_of};
-pub use shape::{Shape, ShapeKind};
-pub use variable::{Answer, BadVariable, Domain, Goal, Request, Value, Variable, size_class};
