@@ -145,6 +145,8 @@ impl Gpu {
         if let Some(&gpu) = contexts.iter().find(|gpu| gpu.device() == device) {
             return gpu;
         }
+        #[cfg(target_os = "linux")]
+        exit::pin_driver();
         exit::precede_driver();
         exit::end_with(print_unheard_faults);
         let device = Device::new(device.clone(), queue.clone());

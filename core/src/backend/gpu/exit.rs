@@ -134,6 +134,20 @@ pub(super) fn precede_driver() {
     unsafe { libc::atexit(close) };
 }
 
+/// Keeps NVIDIA's libraries mapped. Its driver unloads them during the exit, while the threads that
+/// it started for each open device still run in them.
+#[cfg(target_os = "linux")]
+pub(super) fn pin_driver() {
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let paths = maps.lines().filter_map(|line| line.get(line.find('/')?..));
+    let drivers = paths.filter(|path| path.contains("/libnvidia-"));
+    let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+    for path in drivers.flat_map(std::ffi::CString::new) {
+        // SAFETY: `path` is a C string, and with `RTLD_NOLOAD` no library's code runs.
+        unsafe { libc::dlopen(path.as_ptr(), flags) };
+    }
+}
+
 /// Has our handler call `last_words` as its last step. That must not call wgpu.
 pub(super) fn end_with(last_words: fn()) {
     LAST_WORDS.get_or_init(|| last_words);
