@@ -59,7 +59,7 @@ pub(crate) fn run_plan(
         Some(open) => hooks::choose_shape(open, plan, &mut chosen),
         None => plan.default_shape(),
     };
-    // SAFETY: The shape is the default or has passed `is_legal`, and the plan is dropped next.
+    // SAFETY: The shape is the default or has passed `is_legal`, and the plan runs only here.
     let total = unsafe { plan.run(shape, open.as_mut()) }?;
     drop(open);
 
@@ -83,20 +83,14 @@ fn choose(backend: Option<Backend>, dispatch: &Dispatch<'_>) -> Result<Backend> 
         return Ok(backend);
     }
     let is_portable = |kernel: &dyn Erased| kernel.origin().is_portable;
-    if !dispatch.kernels().chain(dispatch.then).all(is_portable) {
+    if !dispatch.kernels().all(is_portable) {
         return Ok(Backend::for_host_data());
     }
     // Any back end can deliver a total to the host.
-    let then = dispatch
-        .then
-        .map(Erased::home)
-        .filter(|home| !matches!(home, Home::Host));
-    match dispatch
-        .kernels()
-        .map(Erased::home)
-        .chain(then)
-        .fold(Home::Anywhere, Home::and)
-    {
+    let is_on_device = |home: &Home<'_>| matches!(home, Home::Device(_));
+    let then = dispatch.then.map(Erased::home).filter(is_on_device);
+    let homes = dispatch.kernels().map(Erased::home).chain(then);
+    match homes.fold(Home::Anywhere, Home::and) {
         Home::Anywhere => Backend::from_env(),
         home => Ok(Backend::at(home)),
     }

@@ -76,6 +76,9 @@ fn a_kernel_runs_where_its_data_is() {
         parallel_reduce("", 1000, Sum, element(&y).then(store(&mut total))).unwrap();
         parallel_reduce("", 5, Sum, index().then(store(&mut y))).unwrap();
         assert_eq!((total[0], y.to_vec().unwrap()[0]), (4000, 10));
+        let keep = (&mut total).each_with(|_, total, sum: u32| *total = sum);
+        parallel_reduce("", 2, Sum, element(&y).then(keep)).unwrap();
+        assert_eq!(total[0], 10 + 4);
     }
 
     // With no data, the variable chooses.
