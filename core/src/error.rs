@@ -46,7 +46,7 @@ pub enum ErrorKind {
     DeviceLost,
     /// A kernel did on a device what would have been a panic on the CPU.
     Fault,
-    /// A view, a policy or a kernel needs more of something than the back end allows.
+    /// A view, a policy or a kernel is outside what the back end allows.
     Limit,
     /// The back end cannot run this kernel, reducer or type at any size.
     Unsupported,

@@ -20,9 +20,10 @@
 //! | Write its body | [`Zip`] for a closure, and the `kernel` attribute for any back end |
 //! | Hold and split data | [`View`], [`Part`], [`deep_copy`] |
 //! | Label existing rayon code | [`LabelledExt`], [`join`], [`scope`] |
+//! | Wait for a GPU, or act on a failure | [`fence`], [`Error`] |
 //! | Mark the program's stages | [`region`], [`Section`], [`mark`], [`metadata`] |
 //! | Tune your own choices | [`tuning`] |
-//! | Write or load a tool | [`tool`], [`init`], [`record`] |
+//! | Write or load a tool | [`tool`], [`init`], [`finish`], [`record`] |
 
 // What only a device's back end uses is dead without one.
 #![cfg_attr(not(feature = "gpu"), allow(dead_code))]

@@ -112,7 +112,7 @@ impl<T: Value, const R: usize> View<T, R> {
         Ok(mirror)
     }
 
-    /// The elements in row-major order. It waits and fails as [`mirror`](Self::mirror) does.
+    /// The elements in row-major order. It waits for queued kernels, and fails if one did.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.view().to_vec()
     }

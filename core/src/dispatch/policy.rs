@@ -105,6 +105,7 @@ impl IntoPolicy for Range<usize> {
 
     type Space = Interval;
 
+    #[inline]
     fn into_policy(self) -> Policy<Interval> {
         let (start, end) = (self.start.min(self.end), self.end);
         Interval { start, end }.into_policy()
@@ -116,6 +117,7 @@ impl IntoPolicy for usize {
 
     type Space = Interval;
 
+    #[inline]
     fn into_policy(self) -> Policy<Interval> {
         (0..self).into_policy()
     }

@@ -73,7 +73,8 @@ pub struct Section {
 
 impl Section {
     /// The section with this name and number.
-    pub fn new(label: Label, number: u64) -> Self {
+    pub fn new(label: impl Into<Label>, number: u64) -> Self {
+        let label = label.into();
         Self { label, number }
     }
 }
@@ -94,9 +95,9 @@ pub struct Fence {
 
 impl Fence {
     /// A wait of the program's own.
-    pub fn new(reason: Label, device: Device, path: Path) -> Self {
+    pub fn new(reason: impl Into<Label>, device: Device, path: Path) -> Self {
         Self {
-            reason,
+            reason: reason.into(),
             device,
             path,
             for_tool: false,

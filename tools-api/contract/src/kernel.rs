@@ -33,7 +33,8 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// A dispatch on the CPU, outside any region, of unknown extents.
+    /// A dispatch on the CPU, outside any region, of unknown extents. Its `launch` is 0, so set
+    /// that to tell several apart.
     pub fn new(label: impl Into<Label>, kind: KernelKind) -> Self {
         let label = label.into();
         Self::at(Path::ROOT.child(label, Role::Kernel(kind)), kind)

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// The pattern of a kernel.
+/// A pattern, or the sort of labelled work that a dispatch is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum KernelKind {
