@@ -74,7 +74,13 @@ fn an_unknown_back_end_is_an_error() {
 fn one_variable_times_traces_and_tunes_heat() {
     let folder = tempfile::tempdir().unwrap();
     let mut heat = Command::new(HEAT);
-    heat.args(["--size", "150", "--steps", "70"])
+    // The tuner leaves alone a kernel that is too brief to repay its trials.
+    let size = if cfg!(debug_assertions) {
+        "150"
+    } else {
+        "1200"
+    };
+    heat.args(["--size", size, "--steps", "70"])
         .current_dir(&folder)
         .env_remove("GRANUM_OUTPUT");
     let plain = run(&mut heat);
