@@ -68,7 +68,10 @@ impl Inputs<'_> {
                         code: "index".to_owned(),
                         ty: ty.into(),
                     };
-                    parameters.push(format!("index: {}", printer.module.name(&whole.ty)?));
+                    let alias =
+                        format!("alias {name}_index = {};", printer.module.name(&whole.ty)?);
+                    printer.module.declare(alias);
+                    parameters.push(format!("index: {name}_index"));
                     index = whole.coordinates();
                     Item::Data(whole)
                 }

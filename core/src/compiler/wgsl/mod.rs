@@ -130,7 +130,7 @@ pub(crate) struct Wgsl {
 ///
 /// | Part | Declares |
 /// |---|---|
-/// | kernel | `NAME(index) [-> NAME_value]`; `index` is a `u32` or an array of them |
+/// | kernel | `NAME(index: NAME_index) [-> NAME_value]`; that is a `u32` or an array of them |
 /// | team kernel | `NAME(rank, league, local)`, for a whole workgroup to call together |
 /// | with `#[fold]` | a further parameter, `ptr<function, V>` |
 /// | with `#[result]` | a further parameter, the total; or two, a prefix's `before` and `after` |

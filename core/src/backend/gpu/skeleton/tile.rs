@@ -6,9 +6,11 @@ use crate::backend::gpu::tiling::Tiling;
 
 /// `THREADS`, `ITEMS`, `TILE_ITEMS` and the type `Index`.
 pub(super) fn constants(tiling: &Tiling) -> String {
-    let index = match tiling.rank {
-        1 => "u32".into(),
-        rank => format!("array<u32, {rank}>"),
+    // naga would make a second alias of one array type a second type in SPIR-V.
+    let index = if tiling.rank == 1 {
+        "u32"
+    } else {
+        "body_index"
     };
     format!(
         "const THREADS = {}u;\nconst ITEMS = {}u;\nconst TILE_ITEMS = {}u;\n\
