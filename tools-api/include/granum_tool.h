@@ -179,6 +179,8 @@ typedef struct {
 
 /* Comes before kokkosp_init_library, if Granum or its tool library loaded the tool. */
 GRANUM_EXPORT void granum_v1_attach(uint32_t runtime);
+/* Comes just after that, with the time and the CPU time since the program started. */
+GRANUM_EXPORT void granum_v1_program_age(uint64_t wall_ns, uint64_t cpu_ns);
 /* Comes just before a kernel's begin and just before its end, on the same thread. */
 GRANUM_EXPORT void granum_v1_describe_kernel(const granum_v1_kernel *kernel);
 

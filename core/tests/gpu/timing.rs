@@ -225,3 +225,39 @@ fn two_threads_and_empty_kernels_give_a_sound_trace_with_no_fence_or_finish() {
         runs.len()
     );
 }
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn compiling_has_its_rows_and_slices_and_a_region_has_its_kernels_device_time() {
+    let (backend, folder) = (Backend::Gpu(private(Features::all())), tempfile::tempdir());
+    let run = granum_tools::Run::new(folder.as_ref().unwrap().path());
+    let tools: Vec<Box<dyn Tool>> = vec![
+        Box::new(granum_tools::Timer::new(run.clone())),
+        Box::new(granum_tools::Trace::new(run.clone())),
+    ];
+    let work = || {
+        let (_solve, mut x) = (region("solve"), view(backend, "x", &[0]));
+        for label in ["first", "again"] {
+            parallel_for(label, 1.on(backend), add_one(&mut x)).unwrap();
+        }
+    };
+    granum::with_tools(tools, work).unwrap();
+    let read = |kind| fs::read_to_string(run.file(kind).unwrap()).unwrap();
+    let profile = Profile::from_json(&read("profile")).unwrap();
+    let trace: Json = serde_json::from_str(&read("trace")).unwrap();
+    let slices = trace["traceEvents"].as_array().unwrap().iter();
+    let slices: Vec<_> = slices.filter(|it| it["cat"] == "compile").collect();
+    assert!(!slices.is_empty() && slices.iter().all(|it| it["name"] == "compile first"));
+    let nanos = |slice: &&Json| (slice["dur"].as_f64().unwrap() * 1e3).round() as u64;
+    let compiling_ns: u64 = slices.iter().map(nanos).sum();
+
+    let kernels = profile.kernels();
+    for kernel in &kernels {
+        let expected = u64::from(kernel.label == "first") * compiling_ns;
+        assert_eq!(kernel.compile_ns, expected);
+    }
+    let device_ns = kernels.iter().map(|kernel| kernel.total_ns()).sum();
+    assert_eq!(profile.regions()[0].device_ns, Some(device_ns));
+    assert_eq!(profile.walls.unwrap().compiling_ns, compiling_ns);
+    assert!(profile.copies[0].queued, "an upload is only queued");
+}

@@ -12,6 +12,7 @@ mod log;
 mod memory;
 mod nesting;
 mod pool;
+mod process;
 mod scale;
 #[cfg(all(feature = "gpu", feature = "tracing", target_os = "linux"))]
 mod soak;

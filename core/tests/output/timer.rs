@@ -239,3 +239,30 @@ fn the_summary_says_that_it_is_partial_and_a_bad_switch_is_named() {
         ""
     );
 }
+
+#[test]
+fn wall_times_of_more_calls_than_a_lane_holds_are_those_of_the_trace() {
+    let results = Results::of(|host| {
+        let work = || (0..40_000).for_each(|_| drop(begin(host, "tiny", Device::CPU, Work::NONE)));
+        thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(work))));
+    });
+    let time = |line: &str, key: &str| {
+        let digits = line.split_once(key).unwrap().1.split([',', '}']).next();
+        digits.unwrap().replace('.', "").parse::<u64>().unwrap()
+    };
+    let calls = results
+        .trace_lines()
+        .filter(|line| line.contains("\"cat\":\"kernel\""));
+    let mut spans: Vec<_> = calls
+        .map(|it| (time(&it, "\"ts\":"), time(&it, "\"dur\":")))
+        .collect();
+    spans.sort();
+    let (mut union, mut until) = (0, 0);
+    for (start, length) in spans {
+        union += (start + length).saturating_sub(start.max(until));
+        until = until.max(start + length);
+    }
+    let profile = results.profile();
+    assert!(node(&profile, "tiny").wall_ns.abs_diff(union) <= union / 50);
+    assert!(profile.walls.unwrap().kernels_ns.abs_diff(union) <= union / 50);
+}

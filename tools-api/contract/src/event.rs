@@ -154,6 +154,9 @@ pub struct Transfer {
     pub bytes: u64,
     /// The regions and kernels that this happened inside.
     pub path: Path,
+    /// Whether the bytes may still be on their way at the end event, whose span then gives no
+    /// bandwidth. This is known at the end event.
+    pub queued: bool,
 }
 
 impl Transfer {
@@ -164,6 +167,7 @@ impl Transfer {
             from,
             bytes,
             path,
+            queued: false,
         }
     }
 }

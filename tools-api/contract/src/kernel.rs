@@ -23,6 +23,9 @@ pub struct Kernel {
     pub extents: Extents,
     /// The shape that it ran with. This is chosen after the begin event.
     pub shape: Shape,
+    /// The size of the pool of threads that it could use, or 0 if it had none or that is unknown.
+    /// This is known at the end event.
+    pub threads: usize,
     /// The work that the program declared for it.
     pub work: Work,
     /// A number that no other dispatch in the process has.
@@ -50,6 +53,7 @@ impl Kernel {
             device: Device::CPU,
             extents: Extents::default(),
             shape: Shape::NONE,
+            threads: 0,
             work: Work::NONE,
             launch: 0,
             deferred: false,
@@ -192,6 +196,23 @@ impl Share {
             launch,
             span,
         }
+    }
+}
+
+/// A stretch in which the calling thread translated or compiled a shader for a dispatch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Compilation {
+    /// The dispatch that needed it.
+    pub kernel: Kernel,
+    /// When the thread worked: within the launch, or just before it.
+    pub span: Span,
+}
+
+impl Compilation {
+    /// Compiling for `kernel`.
+    pub fn new(kernel: Kernel, span: Span) -> Self {
+        Self { kernel, span }
     }
 }
 

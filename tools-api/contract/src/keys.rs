@@ -8,3 +8,7 @@ pub const FILTER: &str = "granum.filter";
 pub const SAMPLE: &str = "granum.sample";
 /// `on` or `off`: whether the runtime waits around every kernel for a tool library.
 pub const FENCES: &str = "granum.fences";
+/// `on`, if the tools are behind one that chains, which may pass on only some events.
+pub const CHAINED: &str = "granum.chained";
+/// The program's exit status, if it is known and is not 0.
+pub const EXIT: &str = "granum.exit";

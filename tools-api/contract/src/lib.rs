@@ -9,6 +9,8 @@ pub mod keys;
 mod kind;
 mod label;
 mod path;
+#[doc(hidden)]
+pub mod process;
 mod rank;
 pub mod record;
 mod shape;
@@ -17,7 +19,9 @@ mod tool;
 pub mod tuning;
 
 pub use event::{Allocation, Fence, Place, Region, Section, Thread, Transfer};
-pub use kernel::{Device, DeviceKind, DeviceTime, Extents, Kernel, NoTime, Share, Work};
+pub use kernel::{
+    Compilation, Device, DeviceKind, DeviceTime, Extents, Kernel, NoTime, Share, Work,
+};
 pub use kind::KernelKind;
 pub use label::Label;
 pub use path::{Path, Role};

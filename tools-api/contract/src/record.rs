@@ -86,7 +86,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Records everything but workers' shares, and asks for no fence.
+    /// Records everything but workers' shares and compilations, and asks for no fence.
     pub fn new() -> Self {
         Self::with_settings(Settings {
             device_times: true,
@@ -124,28 +124,49 @@ impl Default for Recorder {
     }
 }
 
-/// Writes a hook that returns an id, and the hook that ends what it began.
-macro_rules! pair {
-    ($Subject:ty: $begin:ident $Begin:ident, $end:ident $End:ident) => {
-        fn $begin(&self, subject: &$Subject) -> u64 {
-            self.keep(Event::$Begin(*subject))
-        }
-
-        fn $end(&self, subject: &$Subject, _id: u64, span: Span) {
-            self.keep(Event::$End(*subject, span));
-        }
-    };
-}
-
 impl Tool for Recorder {
-    pair!(Kernel: begin_kernel BeginKernel, end_kernel EndKernel);
-    pair!(Region: begin_region BeginRegion, end_region EndRegion);
-    pair!(Fence: begin_fence BeginFence, end_fence EndFence);
-    pair!(Transfer: begin_copy BeginCopy, end_copy EndCopy);
-    pair!(Section: create_section CreateSection, stop_section StopSection);
-
     fn settings(&self) -> Settings {
         self.settings
+    }
+
+    fn begin_kernel(&self, kernel: &Kernel) -> u64 {
+        self.keep(Event::BeginKernel(*kernel))
+    }
+
+    fn end_kernel(&self, kernel: &Kernel, _id: u64, span: Span) {
+        self.keep(Event::EndKernel(*kernel, span));
+    }
+
+    fn begin_region(&self, region: &Region) -> u64 {
+        self.keep(Event::BeginRegion(*region))
+    }
+
+    fn end_region(&self, region: &Region, _id: u64, span: Span) {
+        self.keep(Event::EndRegion(*region, span));
+    }
+
+    fn begin_fence(&self, fence: &Fence) -> u64 {
+        self.keep(Event::BeginFence(*fence))
+    }
+
+    fn end_fence(&self, fence: &Fence, _id: u64, span: Span) {
+        self.keep(Event::EndFence(*fence, span));
+    }
+
+    fn begin_copy(&self, copy: &Transfer) -> u64 {
+        self.keep(Event::BeginCopy(*copy))
+    }
+
+    fn end_copy(&self, copy: &Transfer, _id: u64, span: Span) {
+        self.keep(Event::EndCopy(*copy, span));
+    }
+
+    fn create_section(&self, section: &Section) -> u64 {
+        self.keep(Event::CreateSection(*section))
+    }
+
+    fn stop_section(&self, section: &Section, _id: u64, span: Span) {
+        self.keep(Event::StopSection(*section, span));
     }
 
     fn end_share(&self, share: &Share) {

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 
 use crate::tuning::{Answer, Request};
 use crate::{
-    Allocation, Choice, DeviceTime, Fence, Kernel, Label, Offer, Outcome, Region, Section, Share,
-    Span, Time, Transfer,
+    Allocation, Choice, Compilation, DeviceTime, Fence, Kernel, Label, Offer, Outcome, Region,
+    Section, Share, Span, Time, Transfer,
 };
 
 /// Why a tool cannot start. The message should give the cause and the cure.
@@ -65,6 +65,9 @@ pub trait Tool: Send + Sync + 'static {
 
     /// A queued kernel's time has been read back. Needs [`Settings::device_times`].
     fn device_time(&self, time: &DeviceTime) {}
+
+    /// A shader has been translated or compiled for a kernel that has begun and not ended.
+    fn compilation(&self, compilation: &Compilation) {}
 
     /// A region begins.
     fn begin_region(&self, region: &Region) -> u64 {

@@ -78,6 +78,14 @@ pub fn switch(name: &str, default: bool, problems: &mut Vec<String>) -> bool {
     }
 }
 
+/// The size that rayon gives its global pool unless the program chooses one.
+pub fn rayon_threads() -> usize {
+    let asked = std::env::var("RAYON_NUM_THREADS").ok();
+    let asked = asked.and_then(|threads| threads.parse().ok());
+    let threads = asked.or_else(|| std::thread::available_parallelism().ok());
+    threads.map_or(1, std::num::NonZeroUsize::get)
+}
+
 /// The entries of a list, which `,` or `;` separate, without empty ones.
 pub fn entries(list: &str) -> impl Iterator<Item = &str> {
     list.split([',', ';'])

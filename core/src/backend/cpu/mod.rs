@@ -48,6 +48,16 @@ impl Cpu {
         }
     }
 
+    /// The size of the pool, as the tools are told it: 0 if there is none.
+    #[inline]
+    fn pool_size(self) -> usize {
+        if self.is_serial {
+            0
+        } else {
+            pool::running_size().unwrap_or(0)
+        }
+    }
+
     /// Writes `element(index)` at each index of a view on the host, which need not be initialised.
     pub(crate) fn fill<T: Value, const R: usize>(
         self,

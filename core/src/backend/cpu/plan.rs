@@ -104,6 +104,7 @@ fn narrow(len: usize) -> u32 {
 
 /// A dispatch whose data the CPU can reach, and whose policy it can follow.
 pub(crate) struct CpuPlan<'a> {
+    cpu: Cpu,
     dispatch: &'a Dispatch<'a>,
     items: usize,
     threads: usize,
@@ -157,6 +158,7 @@ impl<'a> CpuPlan<'a> {
             }
         };
         Ok(Self {
+            cpu,
             dispatch,
             items,
             threads,
@@ -281,7 +283,10 @@ impl Plan for CpuPlan<'_> {
     #[inline(always)]
     unsafe fn run(&self, shape: &Shape, open: Option<&mut OpenDispatch>) -> Result<Total> {
         let (chunk, grain) = self.chunks(shape);
-        let carried = open.map(|open| open.carried());
+        let carried = open.map(|open| {
+            open.set_threads(self.cpu.pool_size());
+            open.carried()
+        });
         let items = Loop {
             chunk,
             grain,

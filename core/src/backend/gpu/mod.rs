@@ -12,6 +12,7 @@
 mod adapter;
 mod buffer;
 mod callbacks;
+mod compiling;
 mod context;
 mod device;
 mod elements;

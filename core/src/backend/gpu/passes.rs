@@ -5,7 +5,6 @@
 //! threads, and none of it waits.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use granum_host::DeferredTime;
 use granum_tools_api::Time;
@@ -78,7 +77,7 @@ impl Gpu {
     ) -> Option<Queries> {
         let _permit = Permit::try_new()?;
         let context = self.context();
-        let stopwatch = Stopwatch::new(&context.device, Some(late), Duration::ZERO)?;
+        let stopwatch = Stopwatch::new(&context.device, late)?;
         if !takes_queries {
             stopwatch.missing("the pass has timestamp queries of its own, or several views");
             return None;

@@ -11,7 +11,7 @@ use super::buffer::Buffer;
 use super::device::Device;
 use super::exit;
 use super::queue::Shared;
-use super::{sources, subgroups};
+use super::{compiling, sources, subgroups};
 use crate::error::{Error, Result, error};
 
 /// Bind groups are cheap to make again, so the cache simply starts afresh at this size.
@@ -111,6 +111,10 @@ impl Bindings {
         label: &str,
         shader: Shader<'_>,
     ) -> Result<Pipeline> {
+        compiling::timed(|| self.build(device, label, shader))
+    }
+
+    fn build(&self, device: &Device, label: &str, shader: Shader<'_>) -> Result<Pipeline> {
         let layout = self.layout(device, shader.signature)?;
         let mut checks = wgpu::ShaderRuntimeChecks::checked();
         // The counter that bounds a loop halves the speed of a sum.

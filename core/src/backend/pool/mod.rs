@@ -30,7 +30,7 @@ use cost::Cost;
 use granum_host::Carried;
 use lead::Lead;
 
-pub(crate) use size::{expected_size, note_use, size_for};
+pub(crate) use size::{expected_size, note_use, running_size, size_for};
 
 /// A probe or a wait of more than this many nanoseconds shows that a loop is not short.
 const SURPRISE: u64 = 10_000;

@@ -3,10 +3,10 @@
 //! Asking rayon for the size starts its global pool, after which the program's own `build_global`
 //! fails. Rayon cannot be asked whether that pool is running, so we remember having seen it.
 
-use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::{env, thread};
+
+use granum_host::variable;
 
 /// Whether the global pool is known to be running.
 static IS_STARTED: AtomicBool = AtomicBool::new(false);
@@ -37,17 +37,14 @@ pub(crate) fn size_for(needs_pool: impl FnOnce() -> bool) -> usize {
     rayon::current_num_threads()
 }
 
+/// The size of the current pool, if one is known to be running.
+#[inline]
+pub(crate) fn running_size() -> Option<usize> {
+    is_running().then(rayon::current_num_threads)
+}
+
 /// The size of the current pool, or the size that rayon would give it by default.
 pub(crate) fn expected_size() -> usize {
-    static DEFAULT: LazyLock<usize> = LazyLock::new(|| {
-        let asked = env::var("RAYON_NUM_THREADS").ok();
-        let asked = asked.and_then(|threads| threads.parse().ok());
-        let threads = asked.or_else(|| thread::available_parallelism().ok());
-        threads.map_or(1, NonZeroUsize::get)
-    });
-    if is_running() {
-        rayon::current_num_threads()
-    } else {
-        *DEFAULT
-    }
+    static DEFAULT: LazyLock<usize> = LazyLock::new(variable::rayon_threads);
+    running_size().unwrap_or_else(|| *DEFAULT)
 }

@@ -1,12 +1,13 @@
 //! Loads the tools that environment variables name.
 
-use granum_host::foreign::{Library, Requested};
+use granum_host::foreign::{Library, Requested, claim_built_ins};
 use granum_host::variable;
 use granum_tools_api::Tool;
 
 /// The tools that the environment names. Each one that cannot be loaded adds to `problems`.
 pub(super) fn from_env(problems: &mut Vec<String>) -> Vec<Box<dyn Tool>> {
-    let kokkos_library = kokkos_library(problems);
+    let mut chain = kokkos_libraries(problems).into_iter();
+    let kokkos_library = chain.next().filter(|first| !first.is_empty());
     // SAFETY: This loads only libraries that the user named, which are trusted like linked ones.
     let requested = unsafe { Requested::from_env(kokkos_library, problems) };
 
@@ -22,6 +23,10 @@ pub(super) fn from_env(problems: &mut Vec<String>) -> Vec<Box<dyn Tool>> {
             }
         }
     }
+    if !tools.is_empty() && chain.next().is_some() {
+        // A library of the same tools, further down the chain, then stands aside.
+        claim_built_ins();
+    }
     tools.extend(requested.libraries.into_iter().map(Library::into_tool));
     tools
 }
@@ -32,8 +37,8 @@ pub(super) fn arguments(problems: &mut Vec<String>) -> Vec<String> {
     text.split_whitespace().map(str::to_owned).collect()
 }
 
-/// The first library in Kokkos's list. A tool that chains opens the next one itself.
-fn kokkos_library(problems: &mut Vec<String>) -> Option<String> {
+/// Kokkos's list of libraries. Only the first is opened: a tool that chains opens the next itself.
+fn kokkos_libraries(problems: &mut Vec<String>) -> Vec<String> {
     let current = variable::trusted("KOKKOS_TOOLS_LIBS", problems);
     let former = variable::trusted("KOKKOS_PROFILE_LIBRARY", problems);
     if current.is_some() && former.is_some() && current != former {
@@ -42,9 +47,8 @@ fn kokkos_library(problems: &mut Vec<String>) -> Option<String> {
                 .into(),
         );
     }
-    let list = current.or(former)?;
-    let first = list.split(';').next()?.trim();
-    (!first.is_empty()).then(|| first.to_owned())
+    let list = current.or(former).unwrap_or_default();
+    list.split(';').map(|path| path.trim().to_owned()).collect()
 }
 
 #[cfg(feature = "tools")]

@@ -96,7 +96,10 @@ pub(super) fn begin_copy(sides: [Layout<'_>; 2], bytes: usize) -> Option<OpenCop
         let label = side.label().unwrap_or("(borrowed)");
         place(label, side.home(), side.first.addr())
     });
-    Some(host.begin_copy(to, from, bytes as u64))
+    let mut copy = host.begin_copy(to, from, bytes as u64);
+    // Only a copy to the host is waited for.
+    copy.set_queued(!sides[0].is_on_host());
+    Some(copy)
 }
 
 /// On a device, `address` counts from the start of the allocation.

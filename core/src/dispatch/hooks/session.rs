@@ -90,9 +90,7 @@ fn start_process(own: Vec<Box<dyn Tool>>) -> Vec<String> {
         host.arguments(&load::arguments(&mut problems));
         PROCESS.get_or_init(|| host);
         GATE.fetch_or(RUNNING, Ordering::Release);
-        // Exit handlers run newest first, so this precedes the destructors of tool libraries.
-        // SAFETY: `at_exit` takes no arguments and does not unwind.
-        unsafe { libc::atexit(at_exit) };
+        finish_at_exit();
     }
     GATE.fetch_and(!UNREAD, Ordering::Release);
     problems
@@ -171,9 +169,31 @@ fn close(end: fn(&Host)) {
     GATE.fetch_and(!(UNREAD | RUNNING), Ordering::Release);
 }
 
-extern "C" fn at_exit() {
-    waits::forget_devices();
-    close(Host::finish);
+/// Exit handlers run newest first, so these precede the destructors of tool libraries.
+fn finish_at_exit() {
+    extern "C" fn at_exit() {
+        waits::forget_devices();
+        close(Host::finish);
+    }
+    // SAFETY: `at_exit` takes no arguments and does not unwind.
+    unsafe { libc::atexit(at_exit) };
+
+    // Only glibc tells a handler the status, and it would call one in an unloaded library too.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if granum_tools_api::process::is_in_executable() {
+        use std::ffi::{c_int, c_void};
+        unsafe extern "C" {
+            fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+        }
+        extern "C" fn tell_status(status: c_int, _: *mut c_void) {
+            waits::forget_devices();
+            if let Some(host) = PROCESS.get().filter(|_| status != 0) {
+                host.metadata(granum_tools_api::keys::EXIT, &status.to_string());
+            }
+        }
+        // SAFETY: The handler does not unwind or use its argument, and is never unloaded.
+        unsafe { on_exit(tell_status, std::ptr::null_mut()) };
+    }
 }
 
 /// Turns the tools off in a forked child, which has their files and locks but not their threads.

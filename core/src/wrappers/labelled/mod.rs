@@ -14,7 +14,7 @@ pub use iter::{Labelled, LabelledExt};
 pub use tasks::{Scope, join, scope};
 pub use tuned::Tuned;
 
-use crate::backend::Header;
+use crate::backend::{Header, pool};
 use crate::dispatch::{KernelLabel, header, hooks};
 
 /// The label and call site of a piece of rayon work.
@@ -46,7 +46,7 @@ impl<L: KernelLabel> Tag<L> {
 
     /// Begins the dispatch, if a tool is on. Its clock is not started.
     #[inline]
-    fn begin(&self, kind: KernelKind, len: Option<usize>) -> Option<OpenDispatch> {
+    fn begin(&self, kind: KernelKind, len: Option<usize>) -> Option<OnPool> {
         let was_moved = |&(maker, _): &(Thread, _)| maker != Thread::current() && is_worker();
         let _origin = self
             .origin
@@ -56,22 +56,28 @@ impl<L: KernelLabel> Tag<L> {
             site: self.site,
             ..header(&self.label, "", kind)
         };
-        hooks::begin(&header, Device::CPU, len.as_slice())
+        hooks::begin(&header, Device::CPU, len.as_slice()).map(OnPool)
     }
 
     /// Begins a dispatch that has no shape, and gives the path to carry to its workers.
     #[inline]
-    fn start(
-        &self,
-        kind: KernelKind,
-        len: Option<usize>,
-    ) -> (Option<OpenDispatch>, Option<Carried>) {
+    fn start(&self, kind: KernelKind, len: Option<usize>) -> (Option<OnPool>, Option<Carried>) {
         let mut open = self.begin(kind, len);
-        let carried = open.as_mut().map(|open| {
+        let carried = open.as_mut().map(|OnPool(open)| {
             open.start(Shape::NONE);
             open.carried()
         });
         (open, carried)
+    }
+}
+
+/// A dispatch that takes the size of its pool as it ends, since its work may start the pool.
+struct OnPool(OpenDispatch);
+
+impl Drop for OnPool {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.set_threads(pool::running_size().unwrap_or(0));
     }
 }
 

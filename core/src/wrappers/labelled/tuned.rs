@@ -49,7 +49,7 @@ impl<I: IndexedParallelIterator, L: KernelLabel + Send> IndexedParallelIterator 
         let mut open = tag.begin(KernelKind::Iterator, Some(len));
         base.with_producer(Split {
             callback,
-            open: open.as_mut(),
+            open: open.as_mut().map(|open| &mut open.0),
             len,
             source: type_name::<I>(),
         })

@@ -102,8 +102,7 @@ pub(super) struct Clock<S = Machine> {
 }
 
 impl Clock {
-    pub(super) fn start() -> Self {
-        let origin = Instant::now();
+    pub(super) fn start(origin: Instant) -> Self {
         Self::new(Machine(quanta::Clock::new(), origin))
     }
 

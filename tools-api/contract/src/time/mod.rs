@@ -9,13 +9,19 @@ use std::time::{Duration, SystemTime};
 #[cfg(feature = "fast-clock")]
 use fast::Clock;
 
-/// A moment, in nanoseconds since the process first read this clock.
+use crate::process;
+
+/// A moment, in nanoseconds since the program started.
 ///
 /// It follows the system's monotonic clock, and never goes back on a thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(u64);
 
-static EPOCH: LazyLock<(SystemTime, Clock)> = LazyLock::new(|| (SystemTime::now(), Clock::start()));
+static EPOCH: LazyLock<(SystemTime, Clock)> = LazyLock::new(|| {
+    let origin = process::started();
+    let by_wall_clock = SystemTime::now() - origin.elapsed();
+    (by_wall_clock, Clock::start(origin))
+});
 
 impl Time {
     /// Reads the clock.
@@ -24,17 +30,17 @@ impl Time {
         Self(EPOCH.1.nanos())
     }
 
-    /// The moment this long after the epoch.
+    /// The moment this long after the start.
     pub const fn from_nanos(nanos: u64) -> Self {
         Self(nanos)
     }
 
-    /// Nanoseconds since the epoch.
+    /// Nanoseconds since the start.
     pub const fn nanos(self) -> u64 {
         self.0
     }
 
-    /// The same moment by the wall clock, as that stood at the epoch.
+    /// The same moment by the wall clock, as that stood when this clock was first read.
     pub fn wall(self) -> SystemTime {
         EPOCH.0 + Duration::from_nanos(self.0)
     }
@@ -71,8 +77,8 @@ struct Clock(std::time::Instant);
 
 #[cfg(not(feature = "fast-clock"))]
 impl Clock {
-    fn start() -> Self {
-        Self(std::time::Instant::now())
+    fn start(origin: std::time::Instant) -> Self {
+        Self(origin)
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::open::{self, Open};
 use super::tuning::tile_fault;
-use super::{Text, fences, host};
+use super::{Text, fences, host, scratch};
 use crate::host::{DispatchInfo, OpenSection};
 use crate::names;
 use granum_contract::abi::{self, KernelV1, ShortText, text};
@@ -54,8 +54,27 @@ fn begin_kernel(kind: KernelKind, label: &str, device: u32) -> Option<u64> {
     }
     fences::before_kernel(info.device);
     let mut kernel = Box::new(host.begin_dispatch(&info));
+    if info.device.name == "OpenMP" {
+        kernel.set_threads(openmp_threads());
+    }
     kernel.start(Shape::NONE);
     Some(open::begin(Open::Kernel(kernel)))
+}
+
+/// The size of the program's OpenMP team, or 0 if its OpenMP cannot be found.
+fn openmp_threads() -> usize {
+    #[cfg(unix)]
+    {
+        type Count = Option<extern "C" fn() -> std::ffi::c_int>;
+        // SAFETY: OpenMP gives this symbol that type, and a null address becomes `None`.
+        static COUNT: std::sync::LazyLock<Count> = std::sync::LazyLock::new(|| unsafe {
+            let address = libc::dlsym(libc::RTLD_DEFAULT, c"omp_get_max_threads".as_ptr());
+            std::mem::transmute::<*mut std::ffi::c_void, Count>(address)
+        });
+        COUNT.map_or(0, |count| count() as usize)
+    }
+    #[cfg(not(unix))]
+    0
 }
 
 pub unsafe fn begin_fence(reason: Text, device: u32, id: *mut u64) {
@@ -72,6 +91,7 @@ fn begin_wait(reason: &[u8], device: Device) -> Option<u64> {
         return None;
     }
     let fence = host()?.begin_fence(&String::from_utf8_lossy(reason), device, for_tool);
+    open::note_wait();
     Some(open::begin(Open::Fence(fence.into())))
 }
 
@@ -79,7 +99,7 @@ fn begin_wait(reason: &[u8], device: Device) -> Option<u64> {
 pub fn end(id: u64) {
     if let Some(host) = host().filter(|_| id != 0) {
         fences::before_end(host, id);
-        open::end(id, |open| {
+        open::end(host, id, |open| {
             if let (Open::Kernel(kernel), Some(described)) = (open, DESCRIBED.take()) {
                 kernel.set_shape(described.shape());
             }
@@ -122,22 +142,33 @@ pub unsafe fn begin_copy(
                 place(&from_space, from_label, from),
             )
         };
-        open::begin(Open::Copy(host.begin_copy(to, from, bytes).into()));
+        // Kokkos reports a fence inside each copy that it waits for, and says nothing else of that.
+        let mut copy = host.begin_copy(to, from, bytes);
+        copy.set_queued(fences::has_device() || to.space != "Host" || from.space != "Host");
+        open::begin(Open::Copy(copy.into()));
     }
 }
 
 pub fn end_copy() {
-    host().inspect(|_| open::end_copy());
+    host().inspect(|host| open::end_copy(host));
 }
 
 pub unsafe fn allocate(space: ShortText, label: Text, address: usize, bytes: u64) {
-    // SAFETY: The runtime's `label` is null, or a C string that outlasts this call.
-    host().inspect(|host| host.allocate(unsafe { place(&space, label, address) }, bytes));
+    if let Some(host) = host() {
+        // SAFETY: The runtime's `label` is null, or a C string that outlasts this call.
+        let place = unsafe { place(&space, label, address) };
+        scratch::note_allocation(place, bytes);
+        host.allocate(place, bytes);
+    }
 }
 
 pub unsafe fn deallocate(space: ShortText, label: Text, address: usize, bytes: u64) {
-    // SAFETY: The runtime's `label` is null, or a C string that outlasts this call.
-    host().inspect(|host| host.deallocate(unsafe { place(&space, label, address) }, bytes));
+    if let Some(host) = host() {
+        // SAFETY: The runtime's `label` is null, or a C string that outlasts this call.
+        let place = unsafe { place(&space, label, address) };
+        scratch::note_free(place);
+        host.deallocate(place, bytes);
+    }
 }
 
 unsafe fn place(space: &ShortText, label: Text, address: usize) -> Place {

@@ -34,7 +34,6 @@ static HAS_FINALIZED: AtomicBool = AtomicBool::new(false);
 /// Whether the tools need the fences that Kokkos was told not to make.
 static ARE_WANTED: AtomicBool = AtomicBool::new(false);
 
-/// Whether the program is known to have an asynchronous device.
 static HAS_DEVICE: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
@@ -143,9 +142,15 @@ pub(super) fn requested_by_tool() {
     }
 }
 
+/// Whether the program is known to have an asynchronous device.
+#[inline]
+pub(super) fn has_device() -> bool {
+    HAS_DEVICE.load(Ordering::Relaxed)
+}
+
 #[inline]
 fn are_needed() -> bool {
-    HAS_DEVICE.load(Ordering::Relaxed) && ARE_WANTED.load(Ordering::Relaxed)
+    has_device() && ARE_WANTED.load(Ordering::Relaxed)
 }
 
 /// Kokkos reports the wait through the fence callbacks, so no lock may be held here.

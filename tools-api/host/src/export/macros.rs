@@ -24,8 +24,8 @@ macro_rules! export_tool {
             $(let _ = <dyn $crate::export::Tool>::$hook;)*
 
             #[unsafe(no_mangle)]
-            extern "C" fn kokkosp_init_library(_: i32, _: u64, _: u32, _: *mut usize) {
-                $crate::export::contain(|| $crate::export::init($tools));
+            extern "C" fn kokkosp_init_library(position: i32, _: u64, _: u32, _: *mut usize) {
+                $crate::export::contain(|| $crate::export::init(position, $tools));
             }
 
             // Runs after every exit handler, for a program that never finalised Kokkos.
@@ -36,6 +36,7 @@ macro_rules! export_tool {
 
             $crate::export_callbacks! {
                 granum_v1_attach => attach(runtime: u32);
+                granum_v1_program_age => program_age(wall_ns: u64, cpu_ns: u64);
                 kokkosp_request_tool_settings => request_settings(
                     count: u32, settings: *mut $crate::export::abi::ToolSettings
                 );

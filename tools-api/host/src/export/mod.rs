@@ -13,19 +13,21 @@ mod events;
 mod fences;
 mod macros;
 mod open;
+mod scratch;
 mod tuning;
 
 use std::ffi::c_char;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
 
 pub use events::*;
 pub use fences::{provide_actions, request_settings};
 pub use tuning::*;
 
 use crate::host::{Host, Options, Selection};
-use granum_contract::{Init, Runtime, warn};
+use granum_contract::{Init, Runtime, keys, process, warn};
 pub use granum_contract::{Tool, abi};
 
 /// A C string.
@@ -40,10 +42,19 @@ static ATTACHED: OnceLock<Runtime> = OnceLock::new();
 /// Kokkos and several copies of Granum, and the tools start and finish once for them all.
 static USERS: AtomicUsize = AtomicUsize::new(0);
 
-/// The host, between the start and the finish.
+/// Whether a tool that chains opened this library, and not a runtime.
+static IS_CHAINED: AtomicBool = AtomicBool::new(false);
+
+/// The host for the calling thread's next event, between the start and the finish.
 #[inline]
 fn host() -> Option<&'static Host> {
-    HOST.get().copied().filter(|host| host.is_live())
+    let host = HOST.get().copied().filter(|host| host.is_live())?;
+    open::catch_up();
+    Some(host)
+}
+
+pub fn is_chained() -> bool {
+    IS_CHAINED.load(Ordering::Relaxed)
 }
 
 /// Keeps a panic from reaching C. The panic hook has reported it.
@@ -59,9 +70,15 @@ pub fn attach(runtime: u32) {
     }
 }
 
-pub fn init(tools: fn(Runtime) -> Vec<Box<dyn Tool>>) {
+pub fn program_age(wall_ns: u64, cpu_ns: u64) {
+    process::assume(Duration::from_nanos(wall_ns), Duration::from_nanos(cpu_ns));
+}
+
+/// `position` is the library's place in Kokkos's list, of which a runtime opens only the first.
+pub fn init(position: i32, tools: fn(Runtime) -> Vec<Box<dyn Tool>>) {
     USERS.fetch_add(1, Ordering::Relaxed);
     HOST.get_or_init(|| {
+        IS_CHAINED.store(position > 0, Ordering::Relaxed);
         let mut problems = Vec::new();
         let (runtime, selection) = match ATTACHED.get() {
             Some(&runtime) => (runtime, Selection::default()),
@@ -74,6 +91,9 @@ pub fn init(tools: fn(Runtime) -> Vec<Box<dyn Tool>>) {
         };
         let (host, failures) = Host::start(tools(runtime), options);
         problems.iter().chain(&failures).for_each(warn);
+        if is_chained() {
+            host.metadata(keys::CHAINED, "on");
+        }
         #[cfg(unix)]
         abandon_in_forks();
         host
@@ -127,7 +147,8 @@ pub extern "C" fn at_unload() {
 
 fn finish() {
     if let Some(host) = host() {
-        open::end_all();
+        open::end_all(host);
+        scratch::free_all(host);
         host.finish();
     }
 }

@@ -7,7 +7,7 @@ use super::nesting::{Event, Sink};
 use crate::names;
 use granum_contract::abi::tuning::{Goal, VariableInfo, VariableValue};
 use granum_contract::abi::{self, Actions, KernelV1, ShortText, ToolSettings};
-use granum_contract::{Allocation, Label, Place, Runtime};
+use granum_contract::{Allocation, Label, Place, Runtime, Time, process};
 
 type Text = *const c_char;
 
@@ -87,6 +87,7 @@ callbacks! {
         unsafe extern "C" fn(usize, usize, *const VariableValue, usize, *mut VariableValue),
     end_context: c"kokkosp_end_context" unsafe extern "C" fn(usize, VariableValue),
     attach: c"granum_v1_attach" extern "C" fn(u32),
+    program_age: c"granum_v1_program_age" extern "C" fn(u64, u64),
     describe_kernel: c"granum_v1_describe_kernel" unsafe extern "C" fn(*const KernelV1),
 }
 
@@ -101,6 +102,8 @@ impl Callbacks {
                     .count() as u32,
             );
         }
+        self.program_age
+            .inspect(|age| age(Time::now().nanos(), process::cpu_time().as_nanos() as u64));
         let mut settings = ToolSettings::default();
         let actions = Actions::new(fence);
         // SAFETY: `settings` and `actions` outlast the calls, and the null device list is empty.

@@ -19,6 +19,12 @@ struct Claim {
 
 static CLAIMS: Mutex<Vec<Claim>> = Mutex::new(Vec::new());
 
+/// Claims the built-in tools, for a program that runs them beside a tool that chains, or for a
+/// library of them behind that tool. Returns false if the other has claimed them.
+pub fn claim_built_ins() -> bool {
+    claim(0)
+}
+
 /// Claims the library at `address` until the process exits. Returns false if it is claimed already.
 /// The claim succeeds if no file can be locked, and in a privileged process, which makes no file in
 /// a folder that others control.

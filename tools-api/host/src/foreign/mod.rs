@@ -19,6 +19,7 @@ use std::mem::ManuallyDrop;
 use adapter::Adapter;
 pub(crate) use adapter::call_no_more;
 use callbacks::Callbacks;
+pub use claim::claim_built_ins;
 pub use list::Requested;
 
 use granum_contract::Tool;

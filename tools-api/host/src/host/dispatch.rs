@@ -10,8 +10,8 @@ use super::step::is_same;
 use super::{Host, Ids, ToolSet, UNLABELLED};
 use granum_contract::tuning::Tunable;
 use granum_contract::{
-    Device, DeviceKind, DeviceTime, Extents, Kernel, KernelKind, NoTime, Offer, Outcome, Path,
-    Role, Shape, Span, Time, Tool, Work,
+    Compilation, Device, DeviceKind, DeviceTime, Extents, Kernel, KernelKind, NoTime, Offer,
+    Outcome, Path, Role, Shape, Span, Time, Tool, Work,
 };
 
 /// What the tools are told as a dispatch begins.
@@ -162,7 +162,7 @@ impl Host {
         let kernel = &mut state.kernel;
         (kernel.device, kernel.work) = (info.device, info.work);
         kernel.extents = Extents::new(info.extents);
-        (kernel.shape, kernel.deferred) = (Shape::NONE, false);
+        (kernel.shape, kernel.threads, kernel.deferred) = (Shape::NONE, 0, false);
         kernel.launch = frame::next_serial();
         self.tell(tools, |index, tool| {
             state.ids[index] = tool.begin_kernel(&state.kernel)
@@ -230,6 +230,25 @@ impl OpenDispatch {
         self.0.kernel.shape = shape;
     }
 
+    /// Records the size of the pool that the kernel can use.
+    #[inline]
+    pub fn set_threads(&mut self, threads: usize) {
+        self.0.kernel.threads = threads;
+    }
+
+    /// Reports that the calling thread spent `span` compiling for the kernel.
+    pub fn compiled(&self, span: Span) {
+        let compilation = Compilation::new(self.0.kernel, span);
+        (self.0.host).tell(self.0.tools, |_, tool| tool.compilation(&compilation));
+    }
+
+    /// Lets the dispatch end on another thread. The one that began it stays inside it until that
+    /// thread drops the result.
+    pub(crate) fn detach(&mut self) -> Option<Detached> {
+        let outer = self.0.outer.take()?;
+        Some(Detached(self.0.host, outer))
+    }
+
     #[inline]
     fn is_timed(&self) -> bool {
         self.0.tools & self.0.host.wants.times != 0 || self.0.trial.is_some()
@@ -269,6 +288,16 @@ impl OpenDispatch {
             trial: self.0.trial.take(),
             time,
         })
+    }
+}
+
+/// Takes the thread that began a dispatch out of it, when that thread drops this.
+#[derive(Debug)]
+pub(crate) struct Detached(&'static Host, Outer);
+
+impl Drop for Detached {
+    fn drop(&mut self) {
+        self.1.restore(self.0);
     }
 }
 
@@ -333,6 +362,10 @@ pub struct DeferredTime {
 impl DeferredTime {
     /// The kernel ran from `start` to `end`, after `compile_nanos` of compiling on the host.
     pub fn deliver(mut self, start: Time, end: Time, compile_nanos: u64) {
+        // The clocks are only roughly aligned, so the run is moved to follow its launch.
+        let nanos = Span { start, end }.nanos();
+        let start = start.max(Time::from_nanos(self.time.launched.nanos() + 1));
+        let end = Time::from_nanos(start.nanos() + nanos);
         self.time.span = Ok(Span { start, end });
         self.time.compile_nanos = compile_nanos;
     }

@@ -121,6 +121,13 @@ pub struct OpenCopy {
     start: Time,
 }
 
+impl OpenCopy {
+    /// Says whether the copy may still be running when it is dropped.
+    pub fn set_queued(&mut self, queued: bool) {
+        self.copy.queued = queued;
+    }
+}
+
 impl Drop for OpenCopy {
     fn drop(&mut self) {
         let span = Span::since(self.start);

@@ -18,6 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use context::OpenContext;
+pub(crate) use dispatch::Detached;
 pub use dispatch::{DeferredTime, DispatchInfo, OpenDispatch};
 pub use events::{OpenAllocation, OpenCopy, OpenFence, OpenSection};
 pub use frame::{Carried, Inside};

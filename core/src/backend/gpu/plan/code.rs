@@ -1,11 +1,11 @@
 //! From the parts of a dispatch to its pipelines, each translated and compiled once.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use wgpu::Features;
 
 use crate::backend::gpu::buffer::Buffer;
+use crate::backend::gpu::compiling;
 use crate::backend::gpu::context::Gpu;
 use crate::backend::gpu::faults::{Access, Footprint};
 use crate::backend::gpu::limit::Limit;
@@ -45,7 +45,7 @@ impl Translations {
                 first_binding: skeleton::FIRST_BINDING,
                 team,
             };
-            let wgsl = wgsl::translate(&self.names, &self.key, target)?;
+            let wgsl = compiling::timed(|| wgsl::translate(&self.names, &self.key, target))?;
             Ok(Arc::new(Program {
                 wgsl,
                 pipelines: Memo::default(),
@@ -125,20 +125,15 @@ impl<'a> Code<'a> {
         })
     }
 
-    /// `program` inside `skeleton`. If that must be compiled, the time is added to `compiling`.
+    /// `program` inside `skeleton`, compiled the first time that it is asked for.
     pub(super) fn pipeline(
         &self,
         label: &str,
         program: &Program,
         skeleton: Skeleton,
-        compiling: &mut Duration,
     ) -> Result<Arc<Pipeline>> {
-        program.pipelines.get(&skeleton, || {
-            let start = Instant::now();
-            let pipeline = self.compile(label, &program.wgsl, skeleton);
-            *compiling += start.elapsed();
-            pipeline.map(Arc::new)
-        })
+        let compile = || self.compile(label, &program.wgsl, skeleton).map(Arc::new);
+        program.pipelines.get(&skeleton, compile)
     }
 
     fn compile(&self, label: &str, wgsl: &Wgsl, skeleton: Skeleton) -> Result<Pipeline> {

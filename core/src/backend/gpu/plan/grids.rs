@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::time::Duration;
 
 use granum_host::OpenDispatch;
 
@@ -27,7 +26,6 @@ pub(super) struct Grids<'a> {
     open: Option<&'a mut OpenDispatch>,
     grids: Vec<Grid>,
     accesses: Vec<Access>,
-    compiling: Duration,
     partials: Option<Arc<Buffer>>,
 }
 
@@ -40,7 +38,6 @@ impl<'a> Grids<'a> {
             open,
             grids: Vec::new(),
             accesses: Vec::new(),
-            compiling: Duration::ZERO,
             partials: None,
         }
     }
@@ -72,7 +69,7 @@ impl<'a> Grids<'a> {
     ) -> Result<()> {
         let (context, geometry) = (self.gpu.context(), &self.plan.dispatch.geometry);
         let program = code.translations.program(skeleton.team())?;
-        let pipeline = code.pipeline(&self.label, &program, skeleton, &mut self.compiling)?;
+        let pipeline = code.pipeline(&self.label, &program, skeleton)?;
         let (end, extents) = match skeleton {
             Skeleton::Fold {
                 end: End::Output, ..
@@ -122,13 +119,12 @@ impl<'a> Grids<'a> {
     }
 
     fn take(&mut self) -> Queued<'_> {
-        let late = self.open.take().and_then(OpenDispatch::on_device);
         Queued {
             label: &self.label,
             grids: std::mem::take(&mut self.grids),
             accesses: std::mem::take(&mut self.accesses),
             items: self.plan.divisions.bounds.items(),
-            stopwatch: Stopwatch::new(&self.gpu.context().device, late, self.compiling),
+            stopwatch: Stopwatch::of(&self.gpu.context().device, self.open.take()),
         }
     }
 }

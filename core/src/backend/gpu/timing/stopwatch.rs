@@ -1,32 +1,43 @@
 //! Turns pairs of timestamps into device times, and delivers them to the tools.
 
 use std::ops::Range;
-use std::time::Duration;
 
-use granum_host::DeferredTime;
+use granum_host::{DeferredTime, OpenDispatch};
 use granum_tools_api::{NoTime, Time};
 use wgpu::Features;
 
 use super::timeline::{Source, Timeline};
+use crate::backend::gpu::compiling;
 use crate::backend::gpu::device::Device;
 
 /// A dispatch whose time on the device some tool awaits.
 #[derive(Debug)]
 pub(crate) struct Stopwatch {
     late: DeferredTime,
-    compile: Duration,
+    compile_nanos: u64,
 }
 
 impl Stopwatch {
-    /// A stopwatch, if a tool wants one and the device can give it.
-    pub(crate) fn new(
-        device: &Device,
-        late: Option<DeferredTime>,
-        compile: Duration,
-    ) -> Option<Self> {
-        let late = late?;
+    /// The stopwatch of a dispatch that is about to be queued, if a tool wants one and the device
+    /// can give it. The tools are told of what was compiled for the dispatch.
+    pub(crate) fn of(device: &Device, open: Option<&mut OpenDispatch>) -> Option<Self> {
+        let compilations = compiling::take();
+        let open = open?;
+        compilations.iter().for_each(|&span| open.compiled(span));
+        Some(Self {
+            compile_nanos: compilations.iter().map(|span| span.nanos()).sum(),
+            ..Self::new(device, open.on_device()?)?
+        })
+    }
+
+    /// A stopwatch for work that needed no compiling, if the device can give one.
+    pub(crate) fn new(device: &Device, late: DeferredTime) -> Option<Self> {
         if device.features.contains(Features::TIMESTAMP_QUERY) {
-            return Some(Self { late, compile });
+            let compile_nanos = 0;
+            return Some(Self {
+                late,
+                compile_nanos,
+            });
         }
         late.missing(NoTime::Unsupported);
         None
@@ -60,10 +71,10 @@ pub(super) fn deliver(timeline: &mut Timeline, mut readings: Vec<(Timed, Range<u
         timeline.bound(ticks, window.start.nanos()..window.end.nanos());
     }
     for (timed, ticks) in readings {
-        if let Some(Stopwatch { late, compile }) = timed.stopwatch {
+        if let Some(stopwatch) = timed.stopwatch {
             let run = timeline.place(timed.source, ticks);
             let [start, end] = [run.start, run.end].map(Time::from_nanos);
-            late.deliver(start, end, compile.as_nanos() as u64);
+            stopwatch.late.deliver(start, end, stopwatch.compile_nanos);
         }
     }
 }
@@ -82,7 +93,7 @@ mod tests {
         open.start(Shape::NONE);
         let stopwatch = Stopwatch {
             late: open.on_device().unwrap(),
-            compile: Duration::ZERO,
+            compile_nanos: 0,
         };
         let timed = Timed {
             stopwatch: Some(stopwatch),

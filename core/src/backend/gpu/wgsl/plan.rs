@@ -1,8 +1,6 @@
 //! A dispatch of hand-written WGSL that has passed its check.
 
-use std::cell::Cell;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use granum_host::OpenDispatch;
 use granum_tools_api::Shape;
@@ -36,8 +34,6 @@ struct Compiler<'a> {
     source: &'a str,
     parsed: &'a Parsed,
     workgroups: Workgroups<'a>,
-    /// The time that it has taken in this dispatch.
-    time: Cell<Duration>,
 }
 
 impl<'a> WgslPlan<'a> {
@@ -63,7 +59,6 @@ impl<'a> WgslPlan<'a> {
             source,
             parsed,
             workgroups,
-            time: Cell::default(),
         };
         let pipeline = compiler.pipeline(gpu, default_sizes)?;
         let grid = Grid {
@@ -92,8 +87,7 @@ impl<'a> WgslPlan<'a> {
         // Whether its workgroup memory fits, at another size, shows only when it is compiled.
         let compiled = self.compiler.pipeline(self.gpu, sizes);
         let (compiler, workgroups) = (&self.compiler, &self.compiler.workgroups);
-        let late = open.and_then(OpenDispatch::on_device);
-        let mut stopwatch = Stopwatch::new(&self.gpu.context().device, late, compiler.time.get());
+        let mut stopwatch = Stopwatch::of(&self.gpu.context().device, open);
         let mut grid = self.grid.clone();
         if let Ok(pipeline) = compiled {
             (grid.pipeline, grid.grid) = (pipeline, workgroups.grid(sizes));
@@ -147,7 +141,7 @@ impl Compiler<'_> {
     fn pipeline(&self, gpu: Gpu, sizes: [u32; 3]) -> Result<Arc<Pipeline>> {
         let interface = &self.parsed.interface;
         self.parsed.pipelines.get(&(gpu, sizes), || {
-            let (start, context) = (Instant::now(), gpu.context());
+            let context = gpu.context();
             let shader = Shader {
                 source: self.source,
                 entry_point: &interface.entry_point,
@@ -158,7 +152,6 @@ impl Compiler<'_> {
             let pipeline = context
                 .bindings
                 .compile(&context.device, self.label, shader);
-            self.time.update(|time| time + start.elapsed());
             pipeline.map(Arc::new)
         })
     }

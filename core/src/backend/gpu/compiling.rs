@@ -1,0 +1,22 @@
+//! The time that a thread spends on shaders, kept until the dispatch that needed them is queued.
+//!
+//! Some of it passes while a dispatch is checked, which is before the tools are told of it.
+
+use std::cell::RefCell;
+
+use granum_tools_api::{Span, Time};
+
+thread_local!(static SPANS: RefCell<Vec<Span>> = const { RefCell::new(Vec::new()) });
+
+/// Runs `compile`, and keeps its span unless it fails.
+pub(super) fn timed<T, E>(compile: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    let start = Time::now();
+    let compiled = compile()?;
+    let _ = SPANS.try_with(|spans| spans.borrow_mut().push(Span::since(start)));
+    Ok(compiled)
+}
+
+/// The spans that the calling thread has kept since it last asked.
+pub(super) fn take() -> Vec<Span> {
+    SPANS.try_with(RefCell::take).unwrap_or_default()
+}
