@@ -4,6 +4,7 @@
 //! implement the same [`Tool`] trait as anyone else's tools, and write to a [`Run`].
 
 mod copies;
+mod coverage;
 mod draft;
 pub mod format;
 mod lanes;

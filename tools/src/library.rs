@@ -2,7 +2,8 @@
 
 use std::ffi::CStr;
 
-use granum_host::foreign::{Library, Requested};
+use granum_host::export;
+use granum_host::foreign::{Library, Requested, claim_built_ins};
 pub use granum_tools_api::export_tool;
 use granum_tools_api::{Runtime, Settings, Tool, warn};
 
@@ -30,6 +31,9 @@ macro_rules! export_built_ins {
 
 /// The tools that such a library runs in `runtime`. Each problem is reported.
 pub fn tools(runtime: Runtime, always: &CStr) -> Vec<Box<dyn Tool>> {
+    if export::is_chained() && !claim_built_ins() {
+        return Vec::new();
+    }
     let mut problems = Vec::new();
     // SAFETY: Only libraries that the user names in `GRANUM_TOOLS` are loaded, and are trusted like
     // any that the program links. A privileged process ignores the variable.

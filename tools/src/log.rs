@@ -5,8 +5,8 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use granum_tools_api::{
-    Allocation, DeviceTime, Fence, Init, Kernel, Label, Path, Region, Role, Section, Settings,
-    Shape, Span, Thread, Time, Tool, ToolError, Transfer,
+    Allocation, Compilation, DeviceTime, Fence, Init, Kernel, Label, Path, Region, Role, Section,
+    Settings, Shape, Span, Thread, Time, Tool, ToolError, Transfer,
 };
 
 use crate::format::text;
@@ -132,6 +132,10 @@ impl Tool for Log {
             PLACE.get(),
             format_args!("device time of {label:?}, {result}"),
         );
+    }
+
+    fn compilation(&self, &Compilation { kernel, span, .. }: &Compilation) {
+        self.print(kernel.path, format_args!("compiled, {}", length(span)));
     }
 
     fn begin_region(&self, region: &Region) -> u64 {

@@ -41,6 +41,10 @@ pub struct Kernel {
     pub open: u64,
     /// The device's own times.
     pub on_device: Option<DeviceTimes>,
+    /// The device time of its own calls, and of the kernels that were launched inside them.
+    pub device_ns: Option<u64>,
+    /// The time that the host spent compiling for it.
+    pub compile_ns: u64,
     /// How the work was spread over threads.
     pub workers: Option<Workers>,
     /// Declared bytes.
@@ -61,6 +65,8 @@ impl From<&Node> for Kernel {
             wall_ns: node.wall_ns,
             open: node.open,
             on_device: node.on_device.clone(),
+            device_ns: timed(node.on_device.as_ref()).map(DeviceTimes::total_ns),
+            compile_ns: node.compile_ns,
             workers: node.workers,
             bytes: node.bytes,
             operations: node.operations,
@@ -85,21 +91,34 @@ impl Kernel {
 
     /// The calls' times, on the device if it timed any.
     pub fn times(&self) -> &Times {
-        self.device_times().unwrap_or(&self.host)
+        timed(self.on_device.as_ref()).map_or(&self.host, |device| &device.times)
     }
 
     /// The total time, on the device if it timed any call.
     pub fn total_ns(&self) -> u64 {
-        self.device_times()
-            .map_or(self.host_ns, |times| times.sum_ns)
+        timed(self.on_device.as_ref()).map_or(self.host_ns, DeviceTimes::total_ns)
+    }
+
+    /// What rows are ordered by: the total, or the device time inside it if that is more.
+    pub fn weight_ns(&self) -> u64 {
+        self.total_ns().max(self.device_ns.unwrap_or(0))
+    }
+
+    /// The time during which at least one call was running, by its [`clock`](Self::clock).
+    pub fn running_ns(&self) -> u64 {
+        timed(self.on_device.as_ref()).map_or(self.wall_ns, DeviceTimes::wall_ns)
     }
 
     /// Its part of a run of `wall_ns`, from 0 to 1.
     pub fn share(&self, wall_ns: u64) -> f64 {
-        let own = self
-            .device_times()
-            .map_or(self.wall_ns, |times| times.sum_ns);
-        own.min(wall_ns) as f64 / wall_ns.max(1) as f64
+        self.running_ns().min(wall_ns) as f64 / wall_ns.max(1) as f64
+    }
+
+    /// How many queued calls have no device time.
+    pub fn untimed(&self) -> u64 {
+        let counts = self.on_device.iter();
+        let counts = counts.flat_map(|device| [device.untimed, device.bad, device.missing]);
+        counts.fold(0, u64::saturating_add)
     }
 
     /// Adds the calls of `other`, such as the same kernel on another rank.
@@ -110,15 +129,20 @@ impl Kernel {
         self.wall_ns = self.wall_ns.saturating_add(other.wall_ns);
         self.open = self.open.saturating_add(other.open);
         merge_option(&mut self.on_device, &other.on_device, DeviceTimes::merge);
+        merge_option(&mut self.device_ns, &other.device_ns, add);
+        add(&mut self.compile_ns, &other.compile_ns);
         merge_option(&mut self.workers, &other.workers, Workers::merge);
         merge_option(&mut self.bytes, &other.bytes, Work::merge);
         merge_option(&mut self.operations, &other.operations, Work::merge);
     }
+}
 
-    fn device_times(&self) -> Option<&Times> {
-        let times = &self.on_device.as_ref()?.times;
-        (!times.is_empty()).then_some(times)
-    }
+fn timed(device: Option<&DeviceTimes>) -> Option<&DeviceTimes> {
+    device.filter(|device| !device.times.is_empty())
+}
+
+fn add(total: &mut u64, more: &u64) {
+    *total = total.saturating_add(*more);
 }
 
 fn merge_option<T: Default>(into: &mut Option<T>, from: &Option<T>, merge: fn(&mut T, &T)) {
@@ -138,22 +162,33 @@ impl Profile {
         self.flatten(|kind| kind == Kind::Region)
     }
 
+    /// One row for each node, in their order.
+    pub fn tree(&self) -> Vec<Kernel> {
+        let mut rows: Vec<Kernel> = self.nodes.iter().map(Kernel::from).collect();
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            if let Some(parent) = node.parent {
+                let inside = rows[index].device_ns;
+                merge_option(&mut rows[parent].device_ns, &inside, add);
+            }
+        }
+        rows
+    }
+
     fn flatten(&self, wanted: fn(Kind) -> bool) -> Vec<Kernel> {
         fn key(node: &Node) -> (&str, Kind, &str) {
             (&node.label, node.kind, &node.device)
         }
         let mut rows = Vec::<Kernel>::new();
         let mut places = HashMap::new();
-        for (index, node) in self.nodes.iter().enumerate() {
+        for ((index, node), mut row) in self.nodes.iter().enumerate().zip(self.tree()) {
             if !wanted(node.kind) || node.is_heading() {
                 continue;
             }
-            let mut row = Kernel::from(node);
             if self
                 .ancestors(index)
                 .any(|above| key(&self.nodes[above]) == key(node))
             {
-                (row.host_ns, row.wall_ns) = (0, 0);
+                (row.host_ns, row.wall_ns, row.device_ns) = (0, 0, None);
             }
             let place = *places.entry(key(node)).or_insert(rows.len());
             match rows.get_mut(place) {
@@ -161,7 +196,15 @@ impl Profile {
                 None => rows.push(row),
             }
         }
-        rows.sort_by_key(|row| std::cmp::Reverse(row.total_ns()));
+        for wall in self.walls.iter().flat_map(|walls| &walls.labels) {
+            if let Some(&place) = places.get(&(&*wall.label, wall.kind, &*wall.device)) {
+                rows[place].wall_ns = wall.wall_ns;
+                if let Some(device) = &mut rows[place].on_device {
+                    device.wall_ns = Some(wall.device_wall_ns);
+                }
+            }
+        }
+        rows.sort_by_key(|row| std::cmp::Reverse(row.weight_ns()));
         rows
     }
 }

@@ -5,9 +5,13 @@
 
 mod kernels;
 mod memory;
+#[doc(hidden)]
+pub mod names;
+mod others;
 mod process;
 mod profile;
 mod read;
+mod shorten;
 #[doc(hidden)]
 pub mod tables;
 #[doc(hidden)]
@@ -15,14 +19,17 @@ pub mod text;
 mod times;
 pub mod trace;
 pub mod tuning;
+mod walls;
 
 pub use granum_tools_api::keys;
 pub use kernels::{Clock, Kernel};
 pub use memory::{Allocations, Memory, MemorySpace};
+pub use others::{Copies, Fences, Mark, Section};
 pub use process::{Hardware, Process, Rank};
-pub use profile::{Copies, DeviceTimes, Fences, Kind, Mark, Node, Profile, Section, Work, Workers};
+pub use profile::{DeviceTimes, Kind, Node, Profile, Work, Workers};
 pub use read::ReadError;
 pub use times::Times;
+pub use walls::{LabelWall, Walls};
 
 /// Lets serde leave out a field that holds its default.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -1,8 +1,7 @@
-//! Short, distinct names for C++ kernels that have no label, and so go by their type's name.
+//! The names that tables show: short, distinct ones for C++ kernels that go by their type's name,
+//! and a label with its device where that tells two rows apart.
 
 use std::collections::{HashMap, HashSet};
-
-use itertools::Itertools;
 
 /// A name with template arguments is taken for a type's from this length.
 const LONG: usize = 60;
@@ -21,41 +20,75 @@ const LEVELS: [(usize, bool); 7] = [
     (usize::MAX, true),
 ];
 
-/// The name to show for each label that is a C++ type's name.
+/// The wrappers that Kokkos 4 puts around the functor of a reduction, as their first argument.
+const WRAPPERS: [&str; 2] = [
+    "CombinedFunctorReducer<",
+    "CombinedReductionFunctorWrapper<",
+];
+
+/// The name to show for each label.
 #[derive(Debug, Default)]
-pub(crate) struct Names(HashMap<String, String>);
+pub struct Names {
+    /// For the labels that are C++ types' names.
+    short: HashMap<String, String>,
+    on_several_devices: HashSet<String>,
+}
 
 impl Names {
     /// Gives each label the shortest name that no other has.
-    pub(crate) fn new<'a>(labels: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut types = Vec::new();
-        let mut taken = HashSet::new();
-        for label in labels.into_iter().unique() {
+    pub fn new<'a>(labels: impl IntoIterator<Item = &'a str>) -> Self {
+        let (mut types, mut seen, mut taken) = (Vec::new(), HashSet::new(), HashSet::new());
+        for label in labels.into_iter().filter(|&label| seen.insert(label)) {
             match type_name(label) {
                 Some(full) => types.push((label, full)),
                 None => _ = taken.insert(label.to_owned()),
             }
         }
-        let mut names = HashMap::new();
+        let mut names = Self::default();
         for (depth, parameters) in LEVELS {
             let short = types
                 .iter()
                 .map(|(_, full)| abridge(full, depth, parameters));
             let short: Vec<String> = short.collect();
-            let uses = short.iter().counts();
+            let mut uses = HashMap::<&str, usize>::new();
+            for name in &short {
+                *uses.entry(name).or_default() += 1;
+            }
             for ((label, _), name) in types.iter().zip(&short) {
-                let is_free = uses[name] == 1 && !name.is_empty() && !taken.contains(name);
-                if is_free && !names.contains_key(*label) {
+                let is_free = uses[&**name] == 1 && !name.is_empty() && !taken.contains(name);
+                if is_free && !names.short.contains_key(*label) {
                     taken.insert(name.clone());
-                    names.insert((*label).to_owned(), name.clone());
+                    names.short.insert((*label).to_owned(), name.clone());
                 }
             }
         }
-        Self(names)
+        names
     }
 
-    pub(crate) fn of<'a>(&'a self, label: &'a str) -> &'a str {
-        self.0.get(label).map_or(label, String::as_str)
+    /// As [`new`](Self::new), for rows that each have a label and a device.
+    pub fn of_rows<'a>(rows: impl Iterator<Item = (&'a str, &'a str)> + Clone) -> Self {
+        let mut names = Self::new(rows.clone().map(|(label, _)| label));
+        let mut devices = HashMap::new();
+        for (label, device) in rows.filter(|(_, device)| !device.is_empty()) {
+            if *devices.entry(label).or_insert(device) != device {
+                names.on_several_devices.insert(label.to_owned());
+            }
+        }
+        names
+    }
+
+    /// The name of a label.
+    pub fn of<'a>(&'a self, label: &'a str) -> &'a str {
+        self.short.get(label).map_or(label, String::as_str)
+    }
+
+    /// The name of a label's row for one device.
+    pub fn on(&self, label: &str, device: &str) -> String {
+        if self.on_several_devices.contains(label) && !device.is_empty() {
+            format!("{} ({device})", self.of(label))
+        } else {
+            self.of(label).to_owned()
+        }
     }
 }
 
@@ -74,7 +107,8 @@ fn type_name(label: &str) -> Option<String> {
         None if is_readable_type => label.to_owned(),
         None => return None,
     };
-    Some(spell_lambdas(&unwrap_reduction(&name)))
+    let name = WRAPPERS.into_iter().fold(name, unwrap_reduction);
+    Some(nvcc_lambda(&name).unwrap_or_else(|| spell_lambdas(&name)))
 }
 
 /// Demangles what `typeid` gives for a class, and nothing else: `f` is a label, not `float`.
@@ -92,17 +126,32 @@ fn demangle(text: &str) -> Option<String> {
     )
 }
 
-/// Takes the user's functor out of the wrapper by which Kokkos 4 names a reduction.
-fn unwrap_reduction(name: &str) -> String {
+/// Takes the user's functor out of `wrapper`, if it is in one.
+fn unwrap_reduction(name: String, wrapper: &str) -> String {
     let bare = name.trim_start_matches("Kokkos::Impl::");
-    let unwrapped = bare
-        .strip_prefix("CombinedFunctorReducer<")
-        .and_then(|inside| {
-            let functor = &inside[..find_outside_brackets(inside, ',')?];
-            let tag = &inside[find_outside_brackets(inside, '>')? + 1..];
-            Some(format!("{functor}{tag}"))
-        });
-    unwrapped.unwrap_or_else(|| name.to_owned())
+    let unwrapped = bare.strip_prefix(wrapper).and_then(|inside| {
+        let functor = &inside[..find_outside_brackets(inside, ',')?];
+        let tag = &inside[find_outside_brackets(inside, '>')? + 1..];
+        Some(format!("{functor}{tag}"))
+    });
+    unwrapped.unwrap_or(name)
+}
+
+/// Names one of nvcc's device lambdas by the function and the number in its tag, which reads
+/// `__nv_dl_tag<TYPE, &FUNCTION, NUMBER>`.
+fn nvcc_lambda(name: &str) -> Option<String> {
+    let (_, tag) = name.strip_prefix("__nv_")?.split_once("__nv_dl_tag<")?;
+    let tag = &tag[..find_outside_brackets(tag, '>')?];
+    let (function, number) = tag[find_outside_brackets(tag, ',')? + 1..].rsplit_once(',')?;
+    let function = function.trim().trim_start_matches('&');
+    let bracketed = function
+        .strip_prefix('(')
+        .and_then(|it| it.strip_suffix(')'));
+    let number = number.trim_matches(|c: char| !c.is_ascii_digit());
+    Some(format!(
+        "{}::lambda#{number}",
+        bracketed.unwrap_or(function)
+    ))
 }
 
 fn find_outside_brackets(text: &str, wanted: char) -> Option<usize> {
@@ -211,6 +260,32 @@ mod tests {
                 "lambda at solve.cpp:12:5",
             ),
         ]);
+    }
+
+    #[test]
+    fn wrappers_do_not_hide_the_function() {
+        let device = |function: &str| {
+            format!(
+                "__nv_hdl_wrapper_t<false, true, false, __nv_dl_tag<double (Stream<double>::*)(), \
+                 &Stream<double>::{function}, 1>, void (long), Kokkos::View<double*> >"
+            )
+        };
+        let reduction = format!("CombinedFunctorReducer<{}, Reducer, void>", device("dot"));
+        let several = "Kokkos::Impl::CombinedFunctorReducer<Kokkos::Impl::\
+            CombinedReductionFunctorWrapper<app::Bounds<float>, Kokkos::HostSpace>, Reducer, void>";
+        check(&[
+            (&device("triad"), "Stream::triad::lambda#1"),
+            (&reduction, "Stream::dot::lambda#1"),
+            (several, "app::Bounds"),
+        ]);
+    }
+
+    #[test]
+    fn only_a_label_on_several_devices_shows_them() {
+        let rows = [("a", "cpu"), ("a", "gpu"), ("a", ""), ("b", "gpu")];
+        let names = Names::of_rows(rows.into_iter());
+        let shown = rows.map(|(label, device)| names.on(label, device));
+        assert_eq!(shown, ["a (cpu)", "a (gpu)", "a", "b"]);
     }
 
     #[test]

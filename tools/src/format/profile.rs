@@ -7,7 +7,7 @@ use granum_tools_api::Path;
 use serde::{Deserialize, Serialize};
 
 use super::read::{ReadError, read};
-use super::{Memory, Process, Times, is_default};
+use super::{Copies, Fences, Mark, Memory, Process, Section, Times, Walls, is_default};
 
 /// The most ancestors of a node: a stored tree may have one step below the deepest path.
 const MAX_ANCESTORS: usize = Path::MAX_DEPTH;
@@ -27,6 +27,12 @@ pub struct Profile {
     pub finished: bool,
     /// The time from the origin to this writing.
     pub wall_ns: u64,
+    /// The CPU time that all the program's threads used in that time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_ns: Option<u64>,
+    /// The size of the largest pool of threads that a kernel could use, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threads: Option<usize>,
     /// The tools that contributed: `timer`, `memory` or both.
     pub tools: Vec<String>,
     /// What the runtime and the program declared. See [`keys`](super::keys).
@@ -35,6 +41,9 @@ pub struct Profile {
     pub warnings: Vec<String>,
     /// The tree of regions and kernels. A parent comes before its children.
     pub nodes: Vec<Node>,
+    /// Wall times over several nodes. They come from the timer, but not from that of Granum 0.1.0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub walls: Option<Walls>,
     /// Waits for a device.
     pub fences: Vec<Fences>,
     /// Copies between views.
@@ -147,8 +156,7 @@ pub struct Node {
     pub total_ns: u64,
     /// The host time during which nothing else was open inside it on the same thread.
     pub self_ns: u64,
-    /// The part of the run during which it was open. That is `total_ns` unless calls overlap on
-    /// several threads; then it is an upper bound, never above its parent's or the run's.
+    /// The time during which at least one call was open on the host.
     pub wall_ns: u64,
     /// How many calls had begun and not ended.
     #[serde(skip_serializing_if = "is_default")]
@@ -156,6 +164,9 @@ pub struct Node {
     /// The device's own times, for kernels that were queued on one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub on_device: Option<DeviceTimes>,
+    /// The time that the host spent translating and compiling shaders for it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub compile_ns: u64,
     /// How the work was spread over threads, if that was recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workers: Option<Workers>,
@@ -198,11 +209,29 @@ pub struct DeviceTimes {
     pub bad: u64,
     /// Dispatches whose timestamps had not come back.
     pub missing: u64,
+    /// The time during which at least one was running. Granum 0.1.0 did not record it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_ns: Option<u64>,
+    /// The part of `times` that lies outside the window of an exported trace.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outside_ns: u64,
 }
 
 impl DeviceTimes {
-    /// Adds the dispatches of `other`.
+    /// The time that the dispatches took in all.
+    pub fn total_ns(&self) -> u64 {
+        self.times.sum_ns.saturating_sub(self.outside_ns)
+    }
+
+    /// The recorded [`wall_ns`](Self#structfield.wall_ns), or else the total.
+    pub fn wall_ns(&self) -> u64 {
+        self.wall_ns.unwrap_or(self.total_ns())
+    }
+
+    /// Adds the dispatches of `other`, as if they ran at other times.
     pub fn merge(&mut self, other: &Self) {
+        self.wall_ns = Some(self.wall_ns().saturating_add(other.wall_ns()));
+        self.outside_ns = self.outside_ns.saturating_add(other.outside_ns);
         self.times.merge(&other.times);
         self.untimed = self.untimed.saturating_add(other.untimed);
         self.bad = self.bad.saturating_add(other.bad);
@@ -218,11 +247,14 @@ pub struct Workers {
     pub calls: u64,
     /// The threads that took part.
     pub shares: u64,
+    /// The threads that could have. Granum 0.1.0 did not record it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub threads: u64,
     /// The time that all of them worked.
     pub busy_ns: u64,
     /// The time of the busiest one.
     pub longest_ns: u64,
-    /// The mean time of one.
+    /// The mean time of one, with the threads that got no work.
     pub mean_ns: u64,
 }
 
@@ -236,6 +268,7 @@ impl Workers {
     pub fn merge(&mut self, other: &Self) {
         self.calls = self.calls.saturating_add(other.calls);
         self.shares = self.shares.saturating_add(other.shares);
+        self.threads = self.threads.saturating_add(other.threads);
         self.busy_ns = self.busy_ns.saturating_add(other.busy_ns);
         self.longest_ns = self.longest_ns.saturating_add(other.longest_ns);
         self.mean_ns = self.mean_ns.saturating_add(other.mean_ns);
@@ -262,60 +295,4 @@ impl Work {
         self.amount += other.amount;
         self.ns = self.ns.saturating_add(other.ns);
     }
-}
-
-/// All waits for one reason.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Fences {
-    /// Why the program waited.
-    pub reason: String,
-    /// Whether the waits were made for a tool, and so are not the program's own.
-    pub for_tool: bool,
-    /// How long they took.
-    pub times: Times,
-}
-
-/// All copies in one direction.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Copies {
-    /// The source's memory space.
-    pub from: String,
-    /// The destination's memory space.
-    pub to: String,
-    /// The bytes copied in all.
-    pub bytes: u64,
-    /// How long the host spent on them.
-    pub times: Times,
-}
-
-impl Copies {
-    /// Their bandwidth, unless the host only queued them, as it does those within a GPU.
-    pub fn gigabytes_per_second(&self) -> Option<f64> {
-        let is_queued = self.from == "Gpu" && self.to == "Gpu";
-        (!is_queued).then(|| self.bytes as f64 / self.times.sum_ns.max(1) as f64)
-    }
-}
-
-/// All runs, from a start to its stop, of the sections with one name.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Section {
-    /// The name.
-    pub label: String,
-    /// How long the runs took.
-    pub times: Times,
-    /// How many had started and not stopped.
-    #[serde(skip_serializing_if = "is_default")]
-    pub open: u64,
-}
-
-/// All marks with one name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mark {
-    /// The name.
-    pub label: String,
-    /// How many there were.
-    pub count: u64,
 }

@@ -4,9 +4,7 @@ use std::cmp::Reverse;
 
 use super::text::{self, Table};
 use super::tuning::Tuned;
-use super::{
-    Allocations, Clock, Copies, DeviceTimes, Fences, Kernel, Kind, Mark, Section, Times, Work,
-};
+use super::{Allocations, Clock, Copies, Fences, Kernel, Kind, Mark, Section, Times, Work};
 
 /// The most rows of one table at exit. `granum report` has them all.
 const ROWS_AT_EXIT: usize = 20;
@@ -39,6 +37,7 @@ pub fn kernel_table(rows: &[Kernel], wall_ns: u64) -> String {
             "calls",
             "total",
             "wall",
+            "device",
             "self",
             "mean",
             "min",
@@ -64,7 +63,7 @@ pub fn kernel_table(rows: &[Kernel], wall_ns: u64) -> String {
             Clock::Launch => "launch",
         };
         let has_children = row.clock() == Clock::Host && row.self_ns != row.host_ns;
-        let untimed = |device: &DeviceTimes| row.calls().saturating_sub(device.times.count);
+        let launched_inside = row.device_ns.filter(|_| row.clock() != Clock::Device);
         let cells = [
             Some(row.label.clone()),
             has_kernels.then(|| row.kind.to_string()),
@@ -72,6 +71,7 @@ pub fn kernel_table(rows: &[Kernel], wall_ns: u64) -> String {
             Some(text::count(row.calls())),
             Some(text::duration(row.total_ns() as f64)),
             Some(text::percent(row.share(wall_ns))),
+            launched_inside.map(|ns| text::duration(ns as f64)),
             has_children.then(|| text::duration(row.self_ns as f64)),
             time(times.mean_ns().round() as u64),
             time(times.min_ns),
@@ -84,12 +84,43 @@ pub fn kernel_table(rows: &[Kernel], wall_ns: u64) -> String {
                 .map(|workers| text::duration(workers.busy_ns as f64)),
             row.workers
                 .map(|workers| format!("{:.2}×", workers.imbalance())),
-            row.on_device.as_ref().map(untimed).and_then(unless_zero),
+            unless_zero(row.untimed()),
             unless_zero(row.open),
         ];
         table.row(cells.map(Option::unwrap_or_default));
     }
     table.to_string()
+}
+
+/// The time that compiling took for each of `kernels` that needed any, longest first.
+pub fn compiling_rows(kernels: &[Kernel]) -> Vec<(&str, u64)> {
+    let compiled = kernels.iter().filter(|kernel| kernel.compile_ns > 0);
+    let mut rows: Vec<_> = compiled.map(|it| (&*it.label, it.compile_ns)).collect();
+    rows.sort_by_key(|&(_, ns)| Reverse(ns));
+    rows
+}
+
+/// Some of the [`compiling_rows`], under one for all compiling, which took `total_ns` and was going
+/// on for `compiling_ns` of a run of `wall_ns`.
+pub fn compiling_table(
+    rows: &[(&str, u64)],
+    total_ns: u64,
+    compiling_ns: u64,
+    wall_ns: u64,
+) -> String {
+    let mut table = Table::new(&["compiling for"], &["total", "wall"]);
+    if !rows.is_empty() {
+        let total = text::duration(total_ns as f64);
+        table.row(["(all kernels)", &total, &share(compiling_ns, wall_ns)]);
+    }
+    for &(name, ns) in rows {
+        table.row([name, &text::duration(ns as f64)]);
+    }
+    table.to_string()
+}
+
+fn share(ns: u64, wall_ns: u64) -> String {
+    text::percent(ns.min(wall_ns) as f64 / wall_ns.max(1) as f64)
 }
 
 /// A row of [`other_table`].
@@ -118,15 +149,18 @@ impl<'a> Other<'a> {
             .chain(sections.iter().map(Self::Section))
             .chain(marks.iter().map(Self::Mark))
             .collect();
-        rows.sort_by_key(|row| Reverse(row.times().map(|times| times.sum_ns)));
+        rows.sort_by_key(|row| Reverse(row.times().map(|(times, _)| times.sum_ns)));
         rows
     }
 
-    fn times(self) -> Option<&'a Times> {
+    /// Its times, and for how long at least one was going on.
+    fn times(self) -> Option<(&'a Times, u64)> {
         match self {
-            Self::Fences(Fences { times, .. })
-            | Self::Copies(Copies { times, .. })
-            | Self::Section(Section { times, .. }) => Some(times),
+            Self::Fences(Fences { times, wall_ns, .. })
+            | Self::Copies(Copies { times, wall_ns, .. })
+            | Self::Section(Section { times, wall_ns, .. }) => {
+                Some((times, wall_ns.unwrap_or(times.sum_ns)))
+            }
             Self::Mark(_) => None,
         }
     }
@@ -145,11 +179,11 @@ pub fn other_table(rows: &[Other<'_>], wall_ns: u64) -> String {
             Other::Mark(mark) => (mark.label.clone(), "mark"),
         };
         let mut cells = vec![name, kind.to_owned()];
-        cells.extend(row.times().into_iter().flat_map(|times| {
+        cells.extend(row.times().into_iter().flat_map(|(times, open_ns)| {
             [
                 text::count(times.count),
                 text::duration(times.sum_ns as f64),
-                text::percent(times.sum_ns.min(wall_ns) as f64 / wall_ns.max(1) as f64),
+                share(open_ns, wall_ns),
                 text::duration(times.mean_ns()),
             ]
         }));

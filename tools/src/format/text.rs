@@ -5,8 +5,7 @@ use std::fmt;
 
 use comfy_table::CellAlignment;
 
-/// The most characters that a table shows of one cell.
-const CELL_LIMIT: usize = 72;
+use super::shorten::shorten;
 
 /// `text` with every character that a terminal would act on spelt out as an escape.
 ///
@@ -55,6 +54,12 @@ pub fn count(count: u64) -> String {
     }
 }
 
+/// A count with its noun, such as `1 thread` or `5 threads`.
+pub fn counted(number: u64, noun: &str) -> String {
+    let ending = if number == 1 { "" } else { "s" };
+    format!("{} {noun}{ending}", count(number))
+}
+
 fn scaled(mut value: f64, units: &[&str]) -> String {
     let mut unit = 0;
     while value.abs() >= 999.5 && unit + 1 < units.len() {
@@ -72,8 +77,8 @@ fn scaled(mut value: f64, units: &[&str]) -> String {
 
 /// Aligned columns: words to the left, then numbers to the right.
 ///
-/// Cells are made [`printable`], and long ones lose their middle. A column with only empty cells
-/// is left out.
+/// Cells are made [`printable`], and long ones are cut to what tells them from the others in their
+/// column. A column with only empty cells is left out.
 #[derive(Clone, Debug)]
 pub struct Table {
     words: usize,
@@ -107,10 +112,13 @@ impl fmt::Display for Table {
         }
         let is_filled = |&column: &usize| self.rows.iter().any(|row| !row[column].is_empty());
         let shown: Vec<usize> = (0..self.header.len()).filter(is_filled).collect();
+        let rows = || [&self.header].into_iter().chain(&self.rows);
+        let cells = |&column: &usize| shorten(rows().map(|row| row[column].as_str()));
+        let columns: Vec<Vec<String>> = shown.iter().map(cells).collect();
         let mut table = comfy_table::Table::new();
         table.load_style(comfy_table::presets::NOTHING);
-        for row in [&self.header].into_iter().chain(&self.rows) {
-            table.add_row(shown.iter().map(|&column| &row[column]));
+        for row in 0..=self.rows.len() {
+            table.add_row(columns.iter().map(|column| &column[row]));
         }
         for (column, &index) in table.column_iter_mut().zip(&shown) {
             column.set_padding((0, 2));
@@ -125,14 +133,7 @@ impl fmt::Display for Table {
 }
 
 fn cell(text: &str) -> String {
-    let text = printable(text);
-    let length = text.chars().count();
-    if length <= CELL_LIMIT {
-        return text.into_owned();
-    }
-    let head = text.chars().take(CELL_LIMIT / 2);
-    let tail = text.chars().skip(length + 1 - CELL_LIMIT / 2);
-    head.chain(['…']).chain(tail).collect()
+    printable(text).into_owned()
 }
 
 #[cfg(test)]
@@ -156,12 +157,5 @@ mod tests {
         table.row(["🌾", "", "1"]);
         table.row(["a\tb", "", "100"]);
         assert_eq!(table.to_string(), "name    n\n🌾      1\na\\tb  100\n");
-    }
-
-    #[test]
-    fn a_long_cell_keeps_both_ends() {
-        let short = cell(&format!("begin{}end", "é".repeat(500)));
-        assert!(short.starts_with("begin") && short.ends_with("end") && short.contains('…'));
-        assert_eq!(short.chars().count(), CELL_LIMIT);
     }
 }

@@ -47,13 +47,17 @@ pub mod category {
     pub const LAUNCH: &str = "launch";
     /// `X`: the run of a queued kernel, on a device's track, with `kind`, `device` and `path`.
     pub const DEVICE: &str = "device";
+    /// `X`: the host translates or compiles a shader, with its kernel's `kind`, `device` and `path`.
+    /// The event is named `compile LABEL`.
+    pub const COMPILE: &str = "compile";
     /// `X`: one thread's share of a kernel, with `path`. It is not a dispatch.
     pub const SHARE: &str = "share";
     /// `X`: a region, with `path` and perhaps `recursive`.
     pub const REGION: &str = "region";
     /// `X`: a wait, named by its reason, with `for_tool`.
     pub const FENCE: &str = "fence";
-    /// `X`: a copy, with `from` and `to` (spaces), `source` and `destination` (labels) and `bytes`.
+    /// `X`: a copy, with `from` and `to` (spaces), `source` and `destination` (labels), `bytes`
+    /// and perhaps `queued`.
     pub const COPY: &str = "copy";
     /// `b` and `e`: a section from its start to its stop.
     pub const SECTION: &str = "section";
@@ -72,7 +76,9 @@ pub mod metadata {
     pub const METADATA: &str = "granum_metadata";
     /// One `message` of [`Profile::warnings`](crate::format::Profile::warnings).
     pub const WARNING: &str = "granum_warning";
-    /// The last event of a run that finished, with `wall_ns`.
+    /// The `threads` of a pool that is larger than any before it.
+    pub const POOL: &str = "granum_pool";
+    /// The last event of a run that finished, with `wall_ns` and `cpu_ns`.
     pub const FINISHED: &str = "granum_finished";
     /// The last event of a trace that ran out of room while its run went on, with a `message`.
     pub const STOPPED: &str = "granum_stopped";

@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 use granum_host::privilege::{PRIVILEGED, is_privileged};
 use granum_host::variable;
-use granum_tools_api::{Rank, Settings, Time, ToolError};
+use granum_tools_api::{Rank, Runtime, Settings, Time, ToolError, process};
 use parking_lot::Mutex;
 use serde::Serialize;
 
@@ -25,6 +25,13 @@ pub use folder::RunFolder;
 pub(crate) use profile::Part;
 
 const WARNING_LIMIT: usize = 100;
+
+/// The time since the program started, and the CPU time that it has used.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct Elapsed {
+    pub(crate) wall_ns: u64,
+    pub(crate) cpu_ns: u64,
+}
 
 /// The output of one process's tools.
 ///
@@ -39,6 +46,8 @@ pub struct Run {
     /// The run folder, and the ending of this process's file names.
     place: OnceLock<Option<(RunFolder, String)>>,
     has_failed: AtomicBool,
+    /// The times at the finish, which all files give alike.
+    finish: OnceLock<Elapsed>,
     warnings: Mutex<Vec<String>>,
     metadata: Mutex<BTreeMap<String, String>>,
     /// The tools that have started.
@@ -69,6 +78,7 @@ impl Run {
             process: this_process(),
             place: OnceLock::new(),
             has_failed: AtomicBool::new(false),
+            finish: OnceLock::new(),
             warnings: Mutex::default(),
             metadata: Mutex::default(),
             tools: Mutex::default(),
@@ -85,6 +95,18 @@ impl Run {
     /// This process, as its files describe it.
     pub(crate) fn process(&self) -> &Process {
         &self.process
+    }
+
+    /// The times so far, or those at the finish.
+    pub(crate) fn elapsed(&self, turn: Turn) -> Elapsed {
+        let now = || Elapsed {
+            cpu_ns: process::cpu_time().as_nanos() as u64,
+            wall_ns: Time::now().nanos(),
+        };
+        match turn {
+            Turn::Regular => now(),
+            Turn::Last => *self.finish.get_or_init(now),
+        }
     }
 
     /// The path of this process's file of one `kind`: for `"trace"`, `trace*.json` in the run
@@ -209,6 +231,11 @@ impl Run {
             })
             .ok()
     }
+}
+
+/// The size of the pool that the kernels of `runtime` would use, until one says what it is.
+pub(crate) fn expected_threads(runtime: Runtime) -> Option<usize> {
+    (runtime == Runtime::Granum).then(variable::rayon_threads)
 }
 
 /// Unlike `eprint!`, this cannot panic. On Unix it also takes no lock: the program may hold that

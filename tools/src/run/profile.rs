@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use granum_tools_api::{Time, ToolError};
+use granum_tools_api::ToolError;
 
 use super::{Background, Run, Turn};
 use crate::format::tables::{Other, first_rows, other_table};
@@ -47,6 +47,8 @@ impl Run {
     /// Writes the finished profile and prints its summary. Events have stopped before any tool
     /// finishes, so the first part to call this does it for all.
     pub(crate) fn finish_profile(&self) {
+        // The run ends here, and not after the tools' writing.
+        self.elapsed(Turn::Last);
         if let Some(writer) = &*self.profile_writer.lock() {
             writer.finish();
         }
@@ -58,7 +60,8 @@ impl Run {
         let mut profile = Profile::new(self.process.clone());
         profile.finished = turn == Turn::Last;
         parts.iter().for_each(|part| part.fill(&mut profile));
-        profile.wall_ns = Time::now().nanos();
+        let elapsed = self.elapsed(turn);
+        (profile.wall_ns, profile.cpu_ns) = (elapsed.wall_ns, Some(elapsed.cpu_ns));
         profile.metadata = self.metadata.lock().clone();
         profile.warnings = self.warnings();
         let saved = self.save("profile", &profile);

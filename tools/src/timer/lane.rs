@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use granum_tools_api::{Span, Time};
-use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
 
-use super::rows::{Key, Row, Rows};
+use super::rows::{Key, Rows};
 use crate::lanes::Slot;
 
 /// How many rows a thread can begin calls of without a lock.
@@ -91,7 +91,7 @@ impl Lane {
         Token::new(slot, self.covered_ns.load(Relaxed))
     }
 
-    /// Ends a call, and returns its row.
+    /// Ends a call. Returns the rows, and the index of its own.
     #[inline(always)]
     pub(super) fn end(
         &self,
@@ -99,7 +99,7 @@ impl Lane {
         token: Token,
         span: Span,
         recursive: bool,
-    ) -> MappedMutexGuard<'_, Row> {
+    ) -> (MutexGuard<'_, Rows>, usize) {
         let mut rows = self.rows.lock();
         let covered_ns = self.covered_ns.load(Relaxed);
         let inner_ns = token.inner_ns(span, covered_ns, &rows.laps);
@@ -116,9 +116,8 @@ impl Lane {
         } else {
             rows.index_of(key)
         };
-        let mut row = MutexGuard::map(rows, |rows| &mut rows.rows[index]);
-        row.end(span, self_ns, recursive);
-        row
+        rows.rows[index].end(span, self_ns, recursive);
+        (rows, index)
     }
 
     pub(super) fn rows(&self) -> MutexGuard<'_, Rows> {

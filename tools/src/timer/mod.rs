@@ -4,25 +4,33 @@ mod lane;
 mod rows;
 mod shares;
 mod summary;
+mod totals;
 mod tree;
+mod walls;
 
-use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use granum_tools_api::{
-    DeviceTime, Fence, Init, Kernel, Label, NoTime, Region, Section, Settings, Share, Span, Time,
-    Tool, ToolError, Transfer, Work,
+    Compilation, DeviceTime, Fence, Init, Kernel, Label, NoTime, Region, Section, Settings, Share,
+    Span, Time, Tool, ToolError, Transfer, Work,
 };
-use parking_lot::Mutex;
+use parking_lot::MutexGuard;
 
-use crate::copies::CopyTotals;
-use crate::format::{self, Profile, Times};
-use crate::lanes::{Lanes, Slot};
-use crate::run::{Part, Run};
-use lane::{Lane, Token};
-use rows::Row;
+use crate::lanes::Slot;
+use crate::run::{Background, Run, expected_threads};
+use lane::Token;
+use rows::{Key, Row, Rows};
 use shares::Shares;
-use tree::Tree;
+use totals::Totals;
+use walls::{Activity, Stretch};
+
+/// A thread wakes the gatherer each time that it has listed this many stretches.
+const STRETCHES_A_WAKE: usize = 1 << 11;
+
+/// A thread that has listed this many gathers them itself, so that memory stays bounded.
+const MOST_STRETCHES: usize = 1 << 14;
 
 /// Totals the calls of each kernel and region, into `profile*.json` and a table at exit.
 #[derive(Debug)]
@@ -31,14 +39,7 @@ pub struct Timer {
     settings: Settings,
     totals: Arc<Totals>,
     shares: Shares,
-}
-
-#[derive(Debug, Default)]
-struct Totals {
-    lanes: Lanes<Lane>,
-    copies: CopyTotals,
-    sections: Mutex<BTreeMap<&'static str, format::Section>>,
-    marks: Mutex<BTreeMap<&'static str, u64>>,
+    gatherer: Option<Background>,
 }
 
 impl Timer {
@@ -49,6 +50,31 @@ impl Timer {
             settings: Settings::default(),
             totals: Arc::default(),
             shares: Shares::default(),
+            gatherer: None,
+        }
+    }
+
+    /// The calling thread's rows.
+    fn rows(&self) -> MutexGuard<'_, Rows> {
+        self.totals.lanes.get(Slot::current()).rows()
+    }
+
+    /// Lists a stretch for the wall times, and lets go of the lane.
+    #[inline(always)]
+    fn list(&self, mut rows: MutexGuard<'_, Rows>, activity: Activity, span: Span) {
+        rows.stretches.push(Stretch(activity, span));
+        let listed = rows.stretches.len();
+        drop(rows);
+        if listed.is_multiple_of(STRETCHES_A_WAKE) {
+            self.make_room(listed);
+        }
+    }
+
+    #[cold]
+    fn make_room(&self, listed: usize) {
+        match &self.gatherer {
+            Some(gatherer) if listed < MOST_STRETCHES => gatherer.wake(),
+            _ => self.totals.gather(),
         }
     }
 
@@ -61,7 +87,7 @@ impl Timer {
             row.add_work(kernel.work, span.nanos());
         }
         if self.settings.shares
-            && let Some(workers) = self.shares.end(kernel.launch)
+            && let Some(workers) = self.shares.end(kernel)
             && !kernel.recursive
         {
             row.extra().workers.merge(&workers);
@@ -69,14 +95,25 @@ impl Timer {
     }
 }
 
+#[inline]
+fn key_of(kernel: &Kernel) -> Key {
+    (kernel.path, Some(kernel.device.kind))
+}
+
 impl Tool for Timer {
     fn name(&self) -> &str {
         "timer"
     }
 
-    fn init(&mut self, _init: &Init) -> Result<(), ToolError> {
+    fn init(&mut self, init: &Init) -> Result<(), ToolError> {
         self.run.admit("timer")?;
         self.settings = self.run.timing_settings();
+        *self.totals.expected_threads.lock() = expected_threads(init.runtime);
+        let totals = Arc::clone(&self.totals);
+        self.gatherer = Some(Background::start("granum walls", move |_| {
+            totals.gather();
+            ControlFlow::Continue(Duration::MAX)
+        })?);
         self.run.contribute(self.totals.clone())
     }
 
@@ -86,6 +123,7 @@ impl Tool for Timer {
 
     fn finish(&self) {
         self.run.finish_profile();
+        self.gatherer.iter().for_each(Background::finish);
     }
 
     fn begin_kernel(&self, kernel: &Kernel) -> u64 {
@@ -93,22 +131,22 @@ impl Tool for Timer {
             self.shares.begin(kernel.launch);
         }
         let slot = Slot::current();
-        self.totals
-            .lanes
-            .get(slot)
-            .begin((kernel.path, Some(kernel.device.kind)), slot)
-            .0
+        self.totals.lanes.get(slot).begin(key_of(kernel), slot).0
     }
 
     fn end_kernel(&self, kernel: &Kernel, id: u64, span: Span) {
-        let (key, token) = ((kernel.path, Some(kernel.device.kind)), Token(id));
-        let mut row = self
-            .totals
-            .lanes
-            .get(token.slot())
-            .end(key, token, span, kernel.recursive);
+        let (key, token) = (key_of(kernel), Token(id));
+        let lane = self.totals.lanes.get(token.slot());
+        let (mut rows, index) = lane.end(key, token, span, kernel.recursive);
+        let row = &mut rows.rows[index];
+        row.threads = row.threads.max(kernel.threads);
         if kernel.deferred || kernel.work != Work::NONE || self.settings.shares {
-            self.add_extras(&mut row, kernel, span);
+            self.add_extras(row, kernel, span);
+        }
+        if kernel.deferred {
+            self.list(rows, Activity::Launch(key), span);
+        } else if !kernel.recursive {
+            self.list(rows, Activity::Call(key), span);
         }
     }
 
@@ -117,12 +155,13 @@ impl Tool for Timer {
     }
 
     fn device_time(&self, time: &DeviceTime) {
-        let mut rows = self.totals.lanes.get(Slot::current()).rows();
-        let row = rows.row((time.kernel.path, Some(time.kernel.device.kind)));
+        let (key, mut rows) = (key_of(&time.kernel), self.rows());
+        let row = rows.row(key);
         match time.span {
             Ok(span) => {
                 row.extra().on_device.times.record(span.nanos());
                 row.add_work(time.kernel.work, span.nanos());
+                self.list(rows, Activity::Run(key), span);
             }
             Err(NoTime::Unsupported) => row.extra().on_device.untimed += 1,
             Err(NoTime::Bad) => row.extra().on_device.bad += 1,
@@ -131,53 +170,56 @@ impl Tool for Timer {
         }
     }
 
+    fn compilation(&self, &Compilation { kernel, span, .. }: &Compilation) {
+        let mut rows = self.rows();
+        let row = rows.row(key_of(&kernel));
+        row.extra().compile_ns += span.nanos();
+        self.list(rows, Activity::Compiling, span);
+    }
+
     fn begin_region(&self, region: &Region) -> u64 {
         let (key, slot) = ((region.path, None), Slot::current());
         let lane = self.totals.lanes.get(slot);
         if !region.recursive {
-            lane.rows().row(key).start_running(region.start);
+            lane.rows().row(key).extra().running.push(region.start);
         }
         lane.begin(key, slot).0
     }
 
     fn end_region(&self, region: &Region, id: u64, span: Span) {
         let (key, token) = ((region.path, None), Token(id));
-        let mut row = self
-            .totals
-            .lanes
-            .get(token.slot())
-            .end(key, token, span, region.recursive);
+        let lane = self.totals.lanes.get(token.slot());
+        let (mut rows, index) = lane.end(key, token, span, region.recursive);
         if !region.recursive {
-            row.stop_running(region.start);
+            rows.rows[index].stop_running(region.start);
+            self.list(rows, Activity::Call(key), span);
         }
     }
 
     fn end_fence(&self, fence: &Fence, _id: u64, span: Span) {
-        let mut rows = self.totals.lanes.get(Slot::current()).rows();
-        let times = rows
-            .fences
-            .entry((fence.reason, fence.for_tool))
-            .or_default();
-        times.record(span.nanos());
+        let mut rows = self.rows();
+        let times = rows.fences.entry((fence.reason, fence.for_tool));
+        times.or_default().record(span.nanos());
+        self.list(rows, Activity::Fence(fence.reason, fence.for_tool), span);
     }
 
     fn end_copy(&self, copy: &Transfer, _id: u64, span: Span) {
         self.totals.copies.add(copy, span);
+        self.list(self.rows(), Activity::Copy, span);
     }
 
     fn start_section(&self, section: &Section, _id: u64) {
-        self.totals
-            .sections
-            .lock()
-            .entry(section.label.as_str())
-            .or_default()
-            .open += 1;
+        let mut sections = self.totals.sections.lock();
+        let (totals, _) = sections.entry(section.label.as_str()).or_default();
+        totals.open += 1;
     }
 
     fn stop_section(&self, section: &Section, _id: u64, span: Span) {
-        if let Some(totals) = self.totals.sections.lock().get_mut(section.label.as_str()) {
+        let mut sections = self.totals.sections.lock();
+        if let Some((totals, coverage)) = sections.get_mut(section.label.as_str()) {
             totals.open -= 1;
             totals.times.record(span.nanos());
+            coverage.add(span, span.end);
         }
     }
 
@@ -191,48 +233,5 @@ impl Tool for Timer {
 
     fn warning(&self, message: &str) {
         self.run.keep_warning(message);
-    }
-}
-
-impl Part for Totals {
-    fn fill(&self, profile: &mut Profile) {
-        let mut tree = Tree::default();
-        let mut fences = BTreeMap::<_, Times>::new();
-        for lane in self.lanes.iter() {
-            let rows = lane.settled_rows();
-            let now = Time::now();
-            rows.rows.iter().for_each(|row| tree.add(row, now));
-            for ((reason, for_tool), times) in &rows.fences {
-                fences
-                    .entry((reason.as_str(), *for_tool))
-                    .or_default()
-                    .merge(times);
-            }
-        }
-        let fences = fences
-            .into_iter()
-            .map(|((reason, for_tool), times)| format::Fences {
-                reason: reason.to_owned(),
-                for_tool,
-                times,
-            });
-        let section = |(&label, section): (&&str, &format::Section)| format::Section {
-            label: label.to_owned(),
-            ..section.clone()
-        };
-        let mark = |(&label, &count): (&&str, &u64)| format::Mark {
-            label: label.to_owned(),
-            count,
-        };
-        profile.tools.push("timer".to_owned());
-        profile.nodes = tree.into_nodes();
-        profile.fences = fences.collect();
-        profile.copies = self.copies.rows();
-        profile.sections = self.sections.lock().iter().map(section).collect();
-        profile.marks = self.marks.lock().iter().map(mark).collect();
-    }
-
-    fn summary(&self, profile: &Profile) -> String {
-        summary::summary(profile)
     }
 }

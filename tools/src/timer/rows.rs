@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 
 use granum_tools_api::{self as api, DeviceKind, Label, Path, Span, Time};
 
+use super::walls::Stretch;
 use crate::format::{DeviceTimes, Times, Work, Workers};
 
 /// A kernel on a device, or a region on none.
@@ -20,6 +21,8 @@ pub(super) struct Rows {
     pub(super) fences: HashMap<(Label, bool), Times>,
     /// When each lap of the lane's covered time ended.
     pub(super) laps: Vec<Time>,
+    /// What has ended since the wall times were last gathered.
+    pub(super) stretches: Vec<Stretch>,
 }
 
 impl Rows {
@@ -54,8 +57,7 @@ impl Rows {
             times: Times::default(),
             total_ns: 0,
             self_ns: 0,
-            first_ns: u64::MAX,
-            last_ns: 0,
+            threads: 0,
             begun: 0,
             extra: None,
         });
@@ -73,9 +75,8 @@ pub(super) struct Row {
     pub(super) times: Times,
     pub(super) total_ns: u64,
     pub(super) self_ns: u64,
-    /// The earliest start and the latest end.
-    pub(super) first_ns: u64,
-    pub(super) last_ns: u64,
+    /// The largest pool that a call could use.
+    pub(super) threads: usize,
     /// The calls that have begun. This lags while the row has a shortcut in its lane.
     pub(super) begun: u64,
     pub(super) extra: Option<Box<Extra>>,
@@ -84,12 +85,13 @@ pub(super) struct Row {
 /// The totals that few rows need, boxed to keep rows small.
 #[derive(Debug, Default)]
 pub(super) struct Extra {
-    /// How many regions are open and not recursive, and the wrapping sum of their starts.
-    pub(super) running: u64,
-    pub(super) running_starts_ns: u64,
+    /// The starts of the regions that are open and not recursive, so that a profile which is
+    /// written meanwhile has their time so far.
+    pub(super) running: Vec<Time>,
     /// The dispatches that were queued on a device, and what is known of their times there.
     pub(super) queued: u64,
     pub(super) on_device: DeviceTimes,
+    pub(super) compile_ns: u64,
     pub(super) workers: Workers,
     pub(super) bytes: Work,
     pub(super) operations: Work,
@@ -103,22 +105,13 @@ impl Row {
         self.times.record(ns);
         self.total_ns = self.total_ns.saturating_add(if recursive { 0 } else { ns });
         self.self_ns = self.self_ns.saturating_add(self_ns);
-        self.first_ns = self.first_ns.min(span.start.nanos());
-        self.last_ns = self.last_ns.max(span.end.nanos());
-    }
-
-    /// Notes a region's start, so that a profile written meanwhile has its time so far.
-    pub(super) fn start_running(&mut self, start: Time) {
-        self.first_ns = self.first_ns.min(start.nanos());
-        let extra = self.extra();
-        extra.running += 1;
-        extra.running_starts_ns = extra.running_starts_ns.wrapping_add(start.nanos());
     }
 
     pub(super) fn stop_running(&mut self, start: Time) {
-        let extra = self.extra();
-        extra.running -= 1;
-        extra.running_starts_ns = extra.running_starts_ns.wrapping_sub(start.nanos());
+        let running = &mut self.extra().running;
+        if let Some(index) = running.iter().rposition(|&other| other == start) {
+            running.swap_remove(index);
+        }
     }
 
     pub(super) fn extra(&mut self) -> &mut Extra {

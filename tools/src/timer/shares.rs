@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use granum_tools_api::{Share, Thread};
+use granum_tools_api::{Kernel, KernelKind, Share, Thread};
 use parking_lot::Mutex;
 
 use crate::format::Workers;
@@ -33,16 +33,22 @@ impl Shares {
     }
 
     /// The totals of one dispatch, if any thread reported a share of it.
-    pub(super) fn end(&self, launch: u64) -> Option<Workers> {
-        let busy = self.shard(launch).lock().remove(&launch)?;
+    pub(super) fn end(&self, kernel: &Kernel) -> Option<Workers> {
+        let busy = self.shard(kernel.launch).lock().remove(&kernel.launch)?;
         let times = || busy.iter().map(|&(_, ns)| ns);
-        let (shares, busy_ns) = (busy.len() as u64, times().sum());
+        let (longest_ns, busy_ns) = (times().max()?, times().sum());
+        let could_work = match kernel.kind {
+            KernelKind::Join => kernel.threads.min(2),
+            _ => kernel.threads,
+        };
+        let threads = could_work.max(busy.len()) as u64;
         Some(Workers {
             calls: 1,
-            shares,
+            shares: busy.len() as u64,
+            threads,
             busy_ns,
-            longest_ns: times().max()?,
-            mean_ns: busy_ns / shares,
+            longest_ns,
+            mean_ns: busy_ns / threads,
         })
     }
 

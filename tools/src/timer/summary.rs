@@ -1,16 +1,27 @@
 //! What the timer prints at exit.
 
-use crate::format::tables::{first_rows, kernel_table};
+use crate::format::names::Names;
+use crate::format::tables::{compiling_rows, compiling_table, first_rows, kernel_table};
 use crate::format::{Clock, Kernel, Profile, keys, text};
 
 pub(super) fn summary(profile: &Profile) -> String {
-    let kernels = profile.kernels();
+    let mut kernels = profile.kernels();
+    let names = Names::of_rows(kernels.iter().map(|row| (&*row.label, &*row.device)));
+    for kernel in &mut kernels {
+        kernel.label = names.on(&kernel.label, &kernel.device);
+    }
     let longest = |rows| first_rows(rows, |rows| kernel_table(rows, profile.wall_ns));
     let regions = profile.regions();
+    let compiling = compiling_rows(&kernels);
+    let total_ns = compiling.iter().map(|&(_, ns)| ns).sum();
+    let compiling_ns = profile.walls.as_ref().map_or(0, |walls| walls.compiling_ns);
     let blocks = [
         headline(profile, &kernels),
         longest(&kernels),
         longest(&regions),
+        first_rows(&compiling, |rows| {
+            compiling_table(rows, total_ns, compiling_ns, profile.wall_ns)
+        }),
         notes(profile, &kernels),
     ];
     let filled = blocks.into_iter().filter(|block| !block.is_empty());
@@ -24,14 +35,17 @@ fn headline(profile: &Profile, kernels: &[Kernel]) -> String {
         .metadata
         .get(keys::ADAPTER)
         .map(|name| format!(", on {name}"));
+    let cpu = (profile.cpu_ns).map(|ns| format!(", {} of CPU time", text::duration(ns as f64)));
+    let threads = (profile.threads).map(|n| format!(", {}", text::counted(n as u64, "thread")));
     let calls = kernels.iter().map(Kernel::calls).sum();
     let line = format!(
-        "granum: {}{}: {} kernel {} in {}{}",
+        "granum: {}{}: {} in {}{}{}{}",
         process.program,
         rank.unwrap_or_default(),
-        text::count(calls),
-        if calls == 1 { "call" } else { "calls" },
+        text::counted(calls, "kernel call"),
         text::duration(profile.wall_ns as f64),
+        cpu.unwrap_or_default(),
+        threads.unwrap_or_default(),
         adapter.unwrap_or_default(),
     );
     format!("{}\n", text::printable(&line))
@@ -45,6 +59,9 @@ fn notes(profile: &Profile, kernels: &[Kernel]) -> String {
     }
     if let Some(rate) = profile.metadata.get(keys::SAMPLE) {
         notes.push(format!("One call in {rate} of each kernel was recorded."));
+    }
+    if profile.metadata.contains_key(keys::CHAINED) {
+        notes.push("Only what the tool before this one passed on was recorded.".to_owned());
     }
     if profile
         .metadata

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use granum_tools_api::{DeviceKind, KernelKind, Path, Role, Time};
 
-use super::rows::{Extra, Row};
-use crate::format::{Kind, Node};
+use super::rows::{Extra, Key, Row};
+use super::walls::{Measure, Side, Walls};
+use crate::format::{Kind, LabelWall, Node};
 
 #[derive(Debug, Default)]
 pub(super) struct Tree {
@@ -15,13 +16,12 @@ pub(super) struct Tree {
     /// For each path's index, its first node, which is the parent of the path's children.
     firsts: Vec<Option<usize>>,
     /// The nodes of paths that ran on a second device.
-    others: HashMap<(Path, Option<DeviceKind>), usize>,
+    others: HashMap<Key, usize>,
 }
 
 #[derive(Debug)]
 struct Draft {
-    first_ns: u64,
-    last_ns: u64,
+    key: Key,
     queued: u64,
     children_ns: u64,
     has_running_region: bool,
@@ -32,32 +32,46 @@ impl Tree {
     pub(super) fn add(&mut self, row: &Row, now: Time) {
         let index = self.node_on(row.path, row.device);
         let (node, draft) = (&mut self.nodes[index], &mut self.drafts[index]);
+        draft.key = (row.path, row.device);
         node.host.merge(&row.times);
         node.total_ns = node.total_ns.saturating_add(row.total_ns);
         node.self_ns = node.self_ns.saturating_add(row.self_ns);
         node.open += row.begun.saturating_sub(row.times.count);
-        draft.first_ns = draft.first_ns.min(row.first_ns);
-        draft.last_ns = draft.last_ns.max(row.last_ns);
         if let Some(extra) = &row.extra {
             add_extra(node, draft, extra, now);
         }
     }
 
-    pub(super) fn into_nodes(mut self) -> Vec<Node> {
+    /// The wall times of the labels that have several nodes.
+    pub(super) fn label_walls(&self, walls: &Walls) -> Vec<LabelWall> {
+        let mut nodes_so_far = HashMap::<Measure, usize>::new();
+        let mut labels = Vec::new();
+        for (node, draft) in self.nodes.iter().zip(&self.drafts) {
+            let on = |side| Measure::label_of(draft.key, side);
+            let count = nodes_so_far.entry(on(Side::Host)).or_default();
+            *count += 1;
+            if *count == 2 {
+                labels.push(LabelWall {
+                    label: node.label.clone(),
+                    kind: node.kind,
+                    device: node.device.clone(),
+                    wall_ns: walls.nanos(on(Side::Host)),
+                    device_wall_ns: walls.nanos(on(Side::Device)),
+                });
+            }
+        }
+        labels
+    }
+
+    pub(super) fn into_nodes(mut self, walls: &Walls) -> Vec<Node> {
         for node in &self.nodes {
             if let Some(parent) = node.parent {
                 let children_ns = &mut self.drafts[parent].children_ns;
                 *children_ns = children_ns.saturating_add(node.total_ns);
             }
         }
-        for (index, draft) in self.drafts.iter().enumerate() {
-            let parent = self.nodes[index].parent.map(|parent| &self.nodes[parent]);
-            // An open kernel has no time yet, so it bounds nothing.
-            let bound = parent.filter(|parent| parent.open == 0 && !parent.host.is_empty());
-            let bound_ns = bound.map_or(u64::MAX, |parent| parent.wall_ns);
-            let node = &mut self.nodes[index];
-            let spread_ns = draft.last_ns.saturating_sub(draft.first_ns);
-            node.wall_ns = node.total_ns.min(spread_ns).min(bound_ns);
+        for (node, draft) in self.nodes.iter_mut().zip(&self.drafts) {
+            node.wall_ns = walls.nanos(Measure::Node(draft.key, Side::Host));
             if draft.has_running_region {
                 node.self_ns = node
                     .self_ns
@@ -66,6 +80,7 @@ impl Tree {
             if let Some(device) = &mut node.on_device {
                 let answered = device.times.count + device.untimed + device.bad;
                 device.missing = draft.queued.saturating_sub(answered);
+                device.wall_ns = Some(walls.nanos(Measure::Node(draft.key, Side::Device)));
             }
         }
         self.nodes
@@ -106,8 +121,7 @@ impl Tree {
             ..Node::default()
         });
         self.drafts.push(Draft {
-            first_ns: u64::MAX,
-            last_ns: 0,
+            key: (path, None),
             queued: 0,
             children_ns: 0,
             has_running_region: false,
@@ -117,14 +131,12 @@ impl Tree {
 }
 
 fn add_extra(node: &mut Node, draft: &mut Draft, extra: &Extra, now: Time) {
-    if extra.running > 0 {
-        let ends_ns = extra.running.wrapping_mul(now.nanos());
-        // Another core's clock may be a little ahead of this one's.
-        let running_ns = ends_ns.wrapping_sub(extra.running_starts_ns).cast_signed();
-        node.total_ns = node.total_ns.saturating_add(running_ns.max(0) as u64);
-        draft.last_ns = draft.last_ns.max(now.nanos());
+    for &start in &extra.running {
+        let running_ns = now.nanos().saturating_sub(start.nanos());
+        node.total_ns = node.total_ns.saturating_add(running_ns);
         draft.has_running_region = true;
     }
+    node.compile_ns += extra.compile_ns;
     if extra.queued > 0 || extra.on_device != Default::default() {
         draft.queued += extra.queued;
         node.on_device

@@ -3,7 +3,7 @@
 //! Text from the program passes through `serde_json`, once for each subject. A record then only
 //! adds numbers to that template.
 
-use granum_tools_api::{Kernel, KernelKind, Path, Role, Shape, Time};
+use granum_tools_api::{Kernel, KernelKind, Path, Role, Shape};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -11,6 +11,7 @@ use super::queue::{Record, Subject};
 use super::tracks::Tracks;
 use crate::format::Process;
 use crate::format::trace::{Header, category, metadata};
+use crate::run::Elapsed;
 
 /// The start of a subject's events, and how a record completes it.
 #[derive(Debug)]
@@ -78,6 +79,8 @@ pub(super) struct Encoder {
     /// For each path's index, whether the trace has defined it.
     is_defined: Vec<bool>,
     tracks: Tracks,
+    /// The largest pool that the trace has stated.
+    threads: usize,
     /// The templates of an arrow's tail and head.
     arrow: [Vec<u8>; 2],
 }
@@ -100,6 +103,7 @@ impl Encoder {
             pid,
             is_defined: Vec::new(),
             tracks: Tracks::default(),
+            threads: 0,
             arrow: ["s", "f"].map(|ph| head(pid, [ph, category::LAUNCH, "launch"], None::<()>)),
         };
         (encoder, opening)
@@ -130,6 +134,12 @@ impl Encoder {
                     ..with(Form::Run, ["X", category::DEVICE, label.as_str()], args)
                 }
             }
+            Subject::Compilation { path, kind, device } => {
+                let (kind, device, id) = (kind.as_str(), device.as_str(), self.define(path));
+                let args = json!({"kind": kind, "device": device, "path": id});
+                let name = format!("compile {}", path.label());
+                with(Form::Slice, ["X", category::COMPILE, &name], args)
+            }
             Subject::Share { label, path } => {
                 let args = json!({"path": self.define(path)});
                 with(Form::Slice, ["X", category::SHARE, label.as_str()], args)
@@ -153,12 +163,16 @@ impl Encoder {
                 spaces,
                 labels,
                 bytes,
+                queued,
             } => {
                 let [from, to] = spaces.map(|space| space.as_str());
                 let [source, destination] = labels.map(|label| label.as_str());
-                let args = json!({
+                let mut args = json!({
                     "from": from, "to": to, "source": source, "destination": destination, "bytes": bytes,
                 });
+                if queued {
+                    args["queued"] = true.into();
+                }
                 with(
                     Form::Slice,
                     ["X", category::COPY, &format!("copy {from} to {to}")],
@@ -183,6 +197,7 @@ impl Encoder {
     }
 
     fn call_template(&mut self, call: &Kernel) -> Template {
+        self.pool(call.threads);
         let declared = |amount: u64| (amount > 0).then_some(amount);
         let args = CallArguments {
             kind: call.kind.as_str(),
@@ -254,13 +269,21 @@ impl Encoder {
             .raw(closing);
     }
 
-    /// Writes the event that tells a finished run from one that was cut short.
-    pub(super) fn finished(&mut self) {
-        self.fact(
-            metadata::FINISHED,
-            self.pid,
-            json!({"wall_ns": Time::now().nanos()}),
-        );
+    /// States the size of a pool, if it is the largest so far.
+    fn pool(&mut self, threads: usize) {
+        if threads > self.threads {
+            self.threads = threads;
+            self.fact(metadata::POOL, self.pid, json!({"threads": threads}));
+        }
+    }
+
+    /// Writes the event that tells a finished run from one that was cut short. If no kernel used a
+    /// pool, it first states the one that they would have.
+    pub(super) fn finished(&mut self, elapsed: Elapsed, expected_threads: Option<usize>) {
+        if self.threads == 0 {
+            self.pool(expected_threads.unwrap_or(0));
+        }
+        self.fact(metadata::FINISHED, self.pid, elapsed);
     }
 
     /// Writes the last event of a trace that ends before its run does.

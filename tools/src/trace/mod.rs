@@ -10,14 +10,14 @@ mod writer;
 use std::sync::Arc;
 
 use granum_tools_api::{
-    Allocation, DeviceTime, Fence, Init, Kernel, Label, Region, Section, Settings, Share, Span,
-    Time, Tool, ToolError, Transfer,
+    Allocation, Compilation, DeviceTime, Fence, Init, Kernel, Label, Region, Section, Settings,
+    Share, Span, Time, Tool, ToolError, Transfer,
 };
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::lanes::Slot;
 use crate::ledger::{Ledger, Level};
-use crate::run::{Background, Run};
+use crate::run::{Background, Run, Turn};
 use queue::{Buffer, Queue, Subject};
 use room::Room;
 use tracks::thread_id;
@@ -72,10 +72,10 @@ impl Trace {
         buffer.named = thread;
     }
 
-    /// Records an event on the calling thread's track.
-    fn of_thread(&self, subject: Subject, span: Span) {
-        let (mut buffer, thread) = self.here("thread");
-        buffer.push(subject, thread, span, 0);
+    /// Records an event on the track of the thread with this id.
+    fn of_thread(&self, thread: u64, subject: Subject, span: Span) {
+        let (mut buffer, _) = self.here("thread");
+        buffer.push(subject, thread as u32, span, 0);
     }
 
     /// Records an event that belongs to no thread, in order with all such.
@@ -101,13 +101,14 @@ impl Tool for Trace {
         "trace"
     }
 
-    fn init(&mut self, _init: &Init) -> Result<(), ToolError> {
+    fn init(&mut self, init: &Init) -> Result<(), ToolError> {
         self.run.admit("trace")?;
         self.settings = self.run.timing_settings();
         let mut problems = Vec::new();
         let room = Room::from_env(&mut problems);
         problems.iter().for_each(|problem| self.run.warn(problem));
-        let mut writer = Writer::new(Arc::clone(&self.run), Arc::clone(&self.queue), room);
+        let (run, queue) = (Arc::clone(&self.run), Arc::clone(&self.queue));
+        let mut writer = Writer::new(run, queue, room, init.runtime);
         self.writer = Some(Background::start("granum trace", move |turn| {
             writer.take_turn(turn)
         })?);
@@ -119,12 +120,25 @@ impl Tool for Trace {
     }
 
     fn finish(&self) {
+        // The run ends here, and not after the tools' writing.
+        self.run.elapsed(Turn::Last);
         self.writer.iter().for_each(Background::finish);
     }
 
-    fn end_kernel(&self, kernel: &Kernel, _id: u64, span: Span) {
-        let (mut buffer, thread) = self.here("thread");
-        buffer.push_kernel(kernel, thread, span);
+    /// A kernel, a fence or a copy may end on another thread, so the id keeps this one.
+    fn begin_kernel(&self, _kernel: &Kernel) -> u64 {
+        thread_id().into()
+    }
+
+    fn end_kernel(&self, kernel: &Kernel, id: u64, span: Span) {
+        let (mut buffer, _) = self.here("thread");
+        buffer.push_kernel(kernel, id as u32, span);
+    }
+
+    fn compilation(&self, &Compilation { kernel, span, .. }: &Compilation) {
+        let (path, kind, device) = (kernel.path, kernel.kind, kernel.device.kind);
+        let subject = Subject::Compilation { path, kind, device };
+        self.of_thread(thread_id().into(), subject, span);
     }
 
     fn end_share(&self, share: &Share) {
@@ -150,9 +164,6 @@ impl Tool for Trace {
             ..
         } = time.kernel;
         if let Ok(span) = time.span {
-            // The clocks are only roughly aligned, so the run is moved to follow its launch.
-            let start = span.start.max(Time::from_nanos(time.launched.nanos() + 1));
-            let end = Time::from_nanos(start.nanos() + span.nanos());
             self.of_process(
                 Subject::Run {
                     label,
@@ -160,7 +171,7 @@ impl Tool for Trace {
                     kind,
                     device,
                 },
-                Span { start, end },
+                span,
                 launch,
             );
         }
@@ -192,29 +203,27 @@ impl Tool for Trace {
         );
     }
 
-    fn end_fence(&self, fence: &Fence, _id: u64, span: Span) {
-        self.of_thread(
-            Subject::Fence {
-                reason: fence.reason,
-                for_tool: fence.for_tool,
-            },
-            span,
-        );
+    fn begin_fence(&self, _fence: &Fence) -> u64 {
+        thread_id().into()
     }
 
-    fn end_copy(&self, copy: &Transfer, _id: u64, span: Span) {
-        let Transfer {
-            from, to, bytes, ..
-        } = *copy;
-        let (spaces, labels) = ([from.space, to.space], [from.label, to.label]);
-        self.of_thread(
-            Subject::Copy {
-                spaces,
-                labels,
-                bytes,
-            },
-            span,
-        );
+    fn end_fence(&self, fence: &Fence, id: u64, span: Span) {
+        let (reason, for_tool) = (fence.reason, fence.for_tool);
+        self.of_thread(id, Subject::Fence { reason, for_tool }, span);
+    }
+
+    fn begin_copy(&self, _copy: &Transfer) -> u64 {
+        thread_id().into()
+    }
+
+    fn end_copy(&self, copy: &Transfer, id: u64, span: Span) {
+        let subject = Subject::Copy {
+            spaces: [copy.from.space, copy.to.space],
+            labels: [copy.from.label, copy.to.label],
+            bytes: copy.bytes,
+            queued: copy.queued,
+        };
+        self.of_thread(id, subject, span);
     }
 
     // The ledger stays locked until the level is queued, so that levels keep their order.
@@ -247,7 +256,7 @@ impl Tool for Trace {
     }
 
     fn mark(&self, label: Label, time: Time) {
-        self.of_thread(Subject::Mark(label), moment(time));
+        self.of_thread(thread_id().into(), Subject::Mark(label), moment(time));
     }
 
     fn metadata(&self, key: &str, value: &str) {

@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use granum_tools_api::{Device, Kernel, KernelKind, Label, Path, Span};
+use granum_tools_api::{Device, DeviceKind, Kernel, KernelKind, Label, Path, Span};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::lanes::{Lanes, Slot};
@@ -45,6 +45,12 @@ pub(super) enum Subject {
         kind: KernelKind,
         device: Device,
     },
+    /// Compiling for a kernel.
+    Compilation {
+        path: Path,
+        kind: KernelKind,
+        device: DeviceKind,
+    },
     Share {
         label: Label,
         path: Path,
@@ -63,6 +69,7 @@ pub(super) enum Subject {
         spaces: [Label; 2],
         labels: [Label; 2],
         bytes: u64,
+        queued: bool,
     },
     Section {
         label: Label,
@@ -131,7 +138,10 @@ impl Subject {
             | Self::Mark(label)
             | Self::Level(label) => !label.index(),
             Self::Section { label, starts } => !label.index() ^ (64 * usize::from(*starts)),
-            Self::ThreadName(_) | Self::Metadata { .. } | Self::Warning(_) => 0,
+            Self::Compilation { .. }
+            | Self::ThreadName(_)
+            | Self::Metadata { .. }
+            | Self::Warning(_) => 0,
         }
     }
 }
@@ -148,6 +158,7 @@ fn is_same_call(a: &Kernel, b: &Kernel) -> bool {
     (a.path, a.label, sort(a)) == (b.path, b.label, sort(b))
         && a.extents == b.extents
         && a.shape == b.shape
+        && a.threads == b.threads
         && a.work == b.work
 }
 

@@ -6,12 +6,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use granum_tools_api::Runtime;
+
 use super::encode::Encoder;
 use super::file::TraceFile;
 use super::queue::{Batch, Queue};
 use super::room::{Disk, Full, Room};
 use crate::format::text;
-use crate::run::{Run, Turn};
+use crate::run::{Run, Turn, expected_threads};
 
 /// The longest that an event waits in a buffer.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -38,16 +40,18 @@ pub(super) struct Writer {
     open: Option<(TraceFile, Encoder)>,
     room: Room,
     spare: Batch,
+    expected_threads: Option<usize>,
 }
 
 impl Writer {
-    pub(super) fn new(run: Arc<Run>, queue: Arc<Queue>, room: Room) -> Self {
+    pub(super) fn new(run: Arc<Run>, queue: Arc<Queue>, room: Room, runtime: Runtime) -> Self {
         Self {
             run,
             queue,
             open: None,
             room,
             spare: Batch::default(),
+            expected_threads: expected_threads(runtime),
         }
     }
 
@@ -107,7 +111,7 @@ impl Writer {
             Ok::<_, Halt>(())
         })?;
         if turn == Turn::Last {
-            encoder.finished();
+            encoder.finished(self.run.elapsed(turn), self.expected_threads);
         }
         flush(encoder)
     }

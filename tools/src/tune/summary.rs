@@ -4,6 +4,7 @@ use std::path::Path;
 
 use granum_tools_api::Runtime;
 
+use crate::format::names::Names;
 use crate::format::tables::{first_rows, tuning_table};
 use crate::format::text;
 use crate::format::tuning::Tuned;
@@ -22,9 +23,10 @@ pub(super) fn summary(kernels: &[Tuned], file: Option<&Path>, runtime: Runtime) 
         return format!("granum: nothing was tuned: {why}\n");
     }
     let gain = |tuned: &Tuned| tuned.gain.unwrap_or(0.0);
+    let names = Names::new(kernels.iter().map(|tuned| &*tuned.key.label));
     let mut rows: Vec<_> = kernels
         .iter()
-        .map(|tuned| (&*tuned.key.label, tuned))
+        .map(|tuned| (names.of(&tuned.key.label), tuned))
         .collect();
     rows.sort_by(|a, b| gain(b.1).total_cmp(&gain(a.1)));
     let saved = file.map(|file| {

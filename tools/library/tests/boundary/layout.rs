@@ -100,7 +100,7 @@ fn exports(library: &str) -> Vec<String> {
 
 #[test]
 fn a_tool_exports_only_what_it_implements() {
-    let expected = "granum_v1_attach granum_v1_describe_kernel \
+    let expected = "granum_v1_attach granum_v1_describe_kernel granum_v1_program_age \
                     begin_parallel_for begin_parallel_reduce begin_parallel_scan \
                     declare_metadata end_parallel_for end_parallel_reduce end_parallel_scan \
                     finalize_library init_library provide_tool_programming_interface \
@@ -111,8 +111,8 @@ fn a_tool_exports_only_what_it_implements() {
 #[test]
 fn only_the_tuner_library_exports_the_tuning_calls() {
     let (tools, mut tuner) = (exports("granum_tools"), exports("granum_tuner"));
-    // Kokkos has 34. Six are for tuning and two for dual views, and the extension adds three.
-    assert_eq!(tools.len(), 34 - 6 - 2 + 3);
+    // Kokkos has 34. Six are for tuning and two for dual views, and the extension adds four.
+    assert_eq!(tools.len(), 34 - 6 - 2 + 4);
     tuner.retain(|symbol| !tools.contains(symbol));
     let expected = "begin_context declare_input_type declare_optimization_goal \
                     declare_output_type end_context request_values";

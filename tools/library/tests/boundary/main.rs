@@ -3,6 +3,7 @@
 
 mod exported;
 mod fences;
+mod figures;
 mod kokkos;
 mod layout;
 mod loaded;
