@@ -11,6 +11,9 @@ export interface Report {
   program: string;
   finished: boolean;
   wall_ns: number;
+  cpu_ns: number | null;
+  threads: number | null;
+  compiling: { total_ns: number; share: number } | null;
   kernel_share: number;
   hardware: { cpu: string | null; threads: number; os: string; arch: string };
   metadata: Record<string, string>;
@@ -18,11 +21,12 @@ export interface Report {
   ranks: { present: number; expected: number; kernel_time: Spread } | null;
   warnings: string[];
   findings: Finding[];
+  checks: { kind: string; subject: string; skipped: string | null }[];
   kernels: Row[];
   regions: Row[];
   tree: Row[];
   fences: { reason: string; for_tool: boolean; times: Times }[];
-  copies: { from: string; to: string; bytes: number; times: Times }[];
+  copies: { from: string; to: string; bytes: number; queued?: boolean; times: Times }[];
   sections: { label: string; times: Times }[];
   marks: { label: string; count: number }[];
   memory: MemorySpace[] | null;
@@ -39,6 +43,7 @@ export interface Process {
 }
 
 export interface Finding {
+  kind: string;
   label: string | null;
   title: string;
   evidence: string;
@@ -56,6 +61,8 @@ export interface Row {
   total_ns: number;
   self_ns: number;
   share: number;
+  device_ns: number | null;
+  compile_ns: number | null;
   mean_ns: number;
   min_ns: number;
   p50_ns: number;
@@ -118,12 +125,13 @@ export interface Timeline {
   resolution_ns: number;
   slices: number;
   hidden: number;
+  has_dropped_arguments: boolean;
   sites: Site[];
   tracks: { process: string; name: string; rows: string[] }[];
   counters: Counter[];
 }
 
-export type Site = [label: string, role: string, args: string];
+export type Site = [label: string, role: string, args: [name: string, text: string][]];
 
 export interface Counter {
   process: string;
@@ -137,6 +145,8 @@ export interface Diff {
   after: Side;
   warnings: string[];
   kernels: Change[];
+  regions: Change[];
+  wall: Change;
 }
 
 export interface Side {
@@ -151,6 +161,8 @@ export interface Change {
   before: Totals | null;
   after: Totals | null;
   change: number | null;
+  call_change: number | null;
+  runs_needed: number | null;
   verdict: "slower" | "faster" | "added" | "removed" | "unclear" | "minor" | "same";
 }
 

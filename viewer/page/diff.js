@@ -25,9 +25,9 @@ function runsBar(totals, most, style) {
   return h("span", `runs ${style}`, h("i", { style: `width:${at(totals?.total_ns ?? 0)}` }), ticks);
 }
 
-/** @type {(kernels: Change[]) => Table<Change>} */
-function changeTable(kernels) {
-  const runs = kernels.flatMap((row) =>
+/** @type {(title: string, rows: Change[]) => Table<Change>} */
+function changeTable(title, rows) {
+  const runs = rows.flatMap((row) =>
     [row.before, row.after].flatMap((side) => side?.runs_ns ?? []),
   );
   const most = greatest(runs, (ns) => ns) || 1;
@@ -37,13 +37,15 @@ function changeTable(kernels) {
     );
   /** @type {Column<Change>[]} */
   const columns = [
-    { title: "Kernel", style: "name", value: (row) => row.name },
+    { title, style: "name", value: (row) => row.name },
     {
       title: "Verdict",
       value: (row) => row.verdict,
       cell: (row) => h("span", `badge ${row.verdict}`, row.verdict),
     },
     numeric("Change", (row) => row.change, signed),
+    numeric("A call", (row) => row.call_change, signed, "wide"),
+    numeric("Runs needed", (row) => (row.verdict === "unclear" ? row.runs_needed : null), count),
     numeric("Before", (row) => row.before?.total_ns, duration, "wide"),
     numeric("After", (row) => row.after?.total_ns, duration, "wide"),
     { title: "Calls", style: "number wide", value: (row) => row.after?.calls ?? 0, cell: calls },
@@ -57,11 +59,11 @@ function changeTable(kernels) {
       ],
     },
   ];
-  return new Table(columns, kernels);
+  return new Table(columns, rows);
 }
 
 /** @type {(diff: Diff) => void} */
-function showDiff({ before, after, kernels, warnings }) {
+function showDiff({ before, after, kernels, regions, wall, warnings }) {
   const tally = (/** @type {string} */ name) => {
     const rows = kernels.filter((row) => row.verdict === name.toLowerCase());
     return stat(name, count(rows.length), `of ${counted(kernels.length, "kernel")}`);
@@ -76,7 +78,7 @@ function showDiff({ before, after, kernels, warnings }) {
     ["Before", before.sources.join(", ")],
     ["After", after.sources.join(", ")],
   ]);
-  const table = changeTable(kernels);
+  const table = changeTable("Kernel", kernels);
   showPage(
     "Comparison",
     `${counted(before.sources.length, "run")} against ${count(after.sources.length)}`,
@@ -91,6 +93,7 @@ function showDiff({ before, after, kernels, warnings }) {
         "“Unclear” is within that kernel's noise, and more runs a side can tell. “Minor” is under 1 % of all kernel time.",
       ),
     ),
+    card("Regions and the run", [], changeTable("Name", [...regions, wall]).element),
   );
 }
 

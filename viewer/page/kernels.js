@@ -20,6 +20,12 @@ const SHARE_COLUMN = {
   cell: (row) => [meter(row.share, colourOf(row)), h("span", "", percent(row.share))],
 };
 
+/**
+ * The device time of the kernels that were launched inside a row.
+ * @type {(row: Row) => number | null}
+ */
+const launchedInside = (row) => (row.clock === "device" ? null : row.device_ns);
+
 /** @type {Column<Row>[]} */
 const KERNEL_COLUMNS = [
   { title: "Kernel", style: "name", value: (row) => row.name.toLowerCase(), cell: labelled },
@@ -33,6 +39,8 @@ const KERNEL_COLUMNS = [
   numeric("Total", (row) => row.total_ns, duration),
   SHARE_COLUMN,
   numeric("Mean", (row) => row.mean_ns, duration, "wide"),
+  numeric("Device", launchedInside, duration, "wide"),
+  numeric("Compiling", (row) => row.compile_ns, duration, "wide"),
   numeric("GB/s", (row) => row.gb_per_s, rate, "wide"),
   numeric("Imbalance", (row) => row.imbalance, times, "wide"),
   {
@@ -51,7 +59,7 @@ const CLOCKS = {
 
 /** @type {(row: Row) => HTMLElement[]} */
 function kernelPanel(row) {
-  const { ranks } = row;
+  const [{ ranks }, inside] = [row, launchedInside(row)];
   const tallest = count(greatest(row.histogram, (calls) => calls));
   const ticks = [0, 0.5, 1].map((fraction) => duration(histogramTime(row, fraction)));
 
@@ -62,6 +70,8 @@ function kernelPanel(row) {
       ["Median", duration(row.p50_ns)],
       ["p90, p99", `${duration(row.p90_ns)}, ${duration(row.p99_ns)}`],
       ["Self", row.self_ns !== row.total_ns && duration(row.self_ns)],
+      ["On the device", inside !== null && duration(inside)],
+      ["Compiling", row.compile_ns !== null && duration(row.compile_ns)],
       ["Workers busy", row.busy_ns !== null && duration(row.busy_ns)],
       ["GB/s", row.gb_per_s !== null && rate(row.gb_per_s)],
       ["GFLOP/s", row.gflop_per_s !== null && rate(row.gflop_per_s)],
@@ -91,14 +101,16 @@ export function kernelsCard({ kernels, regions, processes }) {
 }
 
 /** @type {(report: Report) => HTMLElement} */
-export function regionsCard({ tree }) {
+export function regionsCard({ tree, wall_ns, processes }) {
   if (tree.length === 0) return card("Regions", [], unrecorded("regions", "timer"));
 
   const depth = (/** @type {Row | undefined} */ row) => row?.depth ?? 0;
   const parents = new Set(tree.filter((row, index) => depth(tree[index + 1]) > depth(row)));
 
   // A long tree starts with its light branches folded.
-  const folded = new Set([...parents].filter((row) => tree.length > 12 && row.share < 0.02));
+  const onDevice = (/** @type {Row} */ row) => (row.device_ns ?? 0) / wall_ns / processes.length;
+  const isLight = (/** @type {Row} */ row) => Math.max(row.share, onDevice(row)) < 0.02;
+  const folded = new Set([...parents].filter((row) => tree.length > 12 && isLight(row)));
 
   const refold = () => {
     let foldedAt = Infinity;
@@ -126,6 +138,7 @@ export function regionsCard({ tree }) {
     { title: "Region or kernel", style: "name", value: (row) => row.name, cell: branch },
     numeric("Calls", (row) => row.calls, count, "wide"),
     numeric("Total", (row) => row.total_ns, duration),
+    numeric("Device", (row) => row.device_ns, duration),
     numeric("Self", (row) => row.self_ns, duration, "wide"),
     SHARE_COLUMN,
   ];
@@ -145,17 +158,12 @@ export function othersCard({ fences, copies, sections, marks }) {
       name: row.reason,
       kind: row.for_tool ? "tool's fence" : "fence",
     })),
-    ...copies.map((row) => {
-      // The host only queues a copy within a GPU, so its time gives no bandwidth.
-      const isQueued = row.from === "Gpu" && row.to === "Gpu";
-      const rate = isQueued ? undefined : row.bytes / Math.max(1, row.times.sum_ns);
-      return {
-        ...row,
-        name: `${row.from} to ${row.to}`,
-        kind: isQueued ? "queued copy" : "copy",
-        rate,
-      };
-    }),
+    ...copies.map((row) => ({
+      ...row,
+      name: `${row.from} to ${row.to}`,
+      kind: row.queued ? "queued copy" : "copy",
+      rate: row.queued ? undefined : row.bytes / Math.max(1, row.times.sum_ns),
+    })),
     ...sections.map((row) => ({ ...row, name: row.label, kind: "section" })),
     ...marks.map((row) => ({ name: row.label, kind: "mark", times: { count: row.count } })),
   ];

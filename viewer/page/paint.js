@@ -14,7 +14,7 @@ const SAMPLES = 8;
 const DIMMED = 0.22;
 const SLICE_TEXT = "#10151c";
 /** @type {Record<string, string | undefined>} */
-const ROLE_COLOURS = { fence: "#cbbfa6", copy: "#9cc5c0" };
+const ROLE_COLOURS = { fence: "#cbbfa6", copy: "#9cc5c0", compile: "#d8b4c8" };
 
 /** These belong to a kernel without being its run, so they take a tint of its colour. */
 const PALE_ROLES = ["share", "launch"];

@@ -11,7 +11,7 @@ const ADAPTER = "granum.adapter";
 
 /** @type {(report: Report) => HTMLElement[]} */
 function headlineStats(report) {
-  const { ranks, kernels, processes } = report;
+  const { ranks, kernels, processes, compiling } = report;
   const isGranum = report.program !== "";
   const many = ranks ? counted(ranks.present, "rank") : `${processes.length} processes`;
   const state = !report.finished ? "not finished" : processes.length > 1 ? many : "";
@@ -20,24 +20,24 @@ function headlineStats(report) {
   const [space] = (report.memory ?? []).toSorted((a, b) => b.peak_bytes - a.peak_bytes);
   return [
     stat("Wall time", duration(report.wall_ns), state),
+    report.cpu_ns !== null && stat("CPU time", duration(report.cpu_ns), "of all threads"),
     isGranum && stat("In kernels", percent(report.kernel_share), "of wall time"),
+    compiling &&
+      stat("Compiling", duration(compiling.total_ns), `${percent(compiling.share)} of wall time`),
     stat("Calls", calls, counted(kernels.length, isGranum ? "kernel" : "name")),
     space && stat("Peak memory", bytes(space.peak_bytes), space.name),
     tuned && stat("Tuning gain", times(tuned.gain ?? 1), tuned.name),
   ].filter((element) => element instanceof HTMLElement);
 }
 
-/**
- * Bars follow totals, since shares stop at 100 % where several threads run a kernel at once.
- * @type {(row: Row, index: number, rows: Row[]) => HTMLElement}
- */
-const topKernel = (row, _index, [longest]) =>
+/** @type {(row: Row) => HTMLElement} */
+const topKernel = (row) =>
   selectable(
     h(
       "li",
       "",
       labelled(row),
-      meter((longest.share * row.total_ns) / longest.total_ns || 0, colourOf(row)),
+      meter(row.share, colourOf(row)),
       h("span", "number", duration(row.total_ns)),
       h("span", "number quiet", percent(row.share)),
     ),
@@ -45,9 +45,9 @@ const topKernel = (row, _index, [longest]) =>
   );
 
 /** @type {(report: Report) => string} */
-function hardwareLine({ hardware, metadata }) {
-  const threads = hardware.threads > 0 && counted(hardware.threads, "thread");
-  return [metadata[ADAPTER], hardware.cpu, threads].filter(Boolean).join(" · ");
+function hardwareLine({ hardware, metadata, threads }) {
+  const pool = threads !== null && counted(threads, "thread");
+  return [metadata[ADAPTER], hardware.cpu, pool].filter(Boolean).join(" · ");
 }
 
 /** @type {(report: Report) => HTMLElement} */
@@ -68,32 +68,35 @@ function findingItem({ label, title, evidence, next_step }) {
   return label === null ? item : selectable(item, { label });
 }
 
+/** @type {(checks: Report["checks"]) => string} */
+const subjects = (checks) => new Intl.ListFormat("en").format(checks.map(({ subject }) => subject));
+
 /** @type {(report: Report) => HTMLElement} */
-export function findingsCard({ findings, program, kernels }) {
-  if (findings.length > 0) {
-    const tally = h("span", "aside", counted(findings.length, "finding"));
-    return card("Findings", [tally], h("ul", "findings", findings.map(findingItem)));
-  }
-  if (!program) {
+export function findingsCard({ findings, checks }) {
+  if (checks.length === 0) {
     return card(
       "Findings",
       [],
       note("Another program's trace does not say which slices are kernels, so it has no findings."),
     );
   }
-  const lacksWorkers =
-    kernels.some((row) => row.device === "cpu") && kernels.every((row) => row.imbalance === null);
-  const clear = h(
-    "li",
-    "clear",
-    h("h3", "", "Nothing stands out"),
-    note(
-      "Checked for kernels too short to dispatch, imbalance, an idle GPU, copies or fences that dominate, and time outside kernels.",
-    ),
-    lacksWorkers &&
-      note("To check the workers' balance too, set ", h("code", "", "GRANUM_WORKERS=on"), "."),
+  const open = checks.filter(({ kind }) => findings.every((finding) => finding.kind !== kind));
+  const done = open.filter(({ skipped }) => skipped === null);
+  const left = open.filter(({ skipped }) => skipped !== null);
+  const clear =
+    findings.length === 0 &&
+    done.length > 0 &&
+    h(
+      "li",
+      "clear",
+      h("h3", "", left.length === 0 ? "Nothing stands out" : "Nothing in what was checked"),
+      note(`Checked for ${subjects(done)}.`),
+    );
+  const skipped = [...Map.groupBy(left, (check) => check.skipped)].map(([reason, group]) =>
+    h("li", "skipped", note(h("b", "", "Not checked: "), `${subjects(group)}. ${reason}`)),
   );
-  return card("Findings", [], h("ul", "findings", clear));
+  const tally = findings.length > 0 && h("span", "aside", counted(findings.length, "finding"));
+  return card("Findings", [tally], h("ul", "findings", findings.map(findingItem), clear, skipped));
 }
 
 /** @type {(report: Report) => HTMLElement} */
@@ -106,6 +109,7 @@ export function detailsCard({ source, hardware, metadata, processes }) {
       ["Read from", source],
       ["Host", hosts.join(", ")],
       ["Processor", hardware.cpu],
+      ["Runs at once", hardware.threads > 0 && count(hardware.threads)],
       ["System", `${hardware.os} ${hardware.arch}`.trim()],
       ...Object.entries(metadata),
     ]),

@@ -17,13 +17,22 @@ const NARROWEST_NS = 20;
 /** How many pixels from a slice the pointer may be, and how far a click may wander. */
 const SLACK = 3;
 /** @type {Record<string, string | undefined>} */
-const ROLE_NAMES = { share: "a worker's share", device: "run on the device", foreign: "slice" };
+const ROLE_NAMES = {
+  share: "a worker's share",
+  device: "run on the device",
+  compile: "compiling a shader",
+  foreign: "slice",
+};
 
 class TimelineView {
   canvas = h("canvas", { role: "img", "aria-label": "The run's slices, by track and time" });
   scroller = h("div", { class: "tracks", tabindex: 0 }, this.canvas);
   readout = h("output", "aside");
   tooltip = h("div", { class: "tooltip", hidden: "" });
+  /** The picked slice, whose arguments may be too many for the tooltip. */
+  details = h("div", { class: "slice", hidden: "" });
+  /** @type {Hit | null} */
+  #detailed = null;
   #isDirty = false;
   /** @type {{ x: number, y: number, from: number, scroll: number, hasMoved: boolean } | null} */
   #drag = null;
@@ -128,6 +137,10 @@ class TimelineView {
     this.painter.draw(view);
     readout.textContent = `${duration(view.to - view.from)} of ${duration(this.span)}`;
     Object.assign(readout.dataset, { from: view.from, to: view.to });
+    if (view.picked === this.#detailed) return;
+    this.#detailed = view.picked;
+    this.details.hidden = !view.picked;
+    this.details.replaceChildren(h("div", "", this.#describeSlice(view.picked)));
   }
 
   /** @param {KeyboardEvent} event */
@@ -269,9 +282,13 @@ class TimelineView {
         ? [h("b", "", band.track), (quantity === "bytes" ? bytes : plain)(point[1])]
         : [];
     }
-    const hit = this.#hit(event);
-    if (!hit || !band?.blocks) return [];
-    const { starts, ends, sites, counts } = band.blocks;
+    return this.#describeSlice(this.#hit(event));
+  };
+
+  /** @type {(hit: Hit | null) => Child[]} */
+  #describeSlice = (hit) => {
+    if (!hit?.band.blocks) return [];
+    const { starts, ends, sites, counts } = hit.band.blocks;
     const [site, merged] = [sites[hit.index], counts[hit.index]];
     const [, role, args] = this.sites[site];
     const length = ends[hit.index] - starts[hit.index];
@@ -283,22 +300,10 @@ class TimelineView {
         ["duration", length > 0 && duration(length)],
         ["start", moment(starts[hit.index], length / 100, this.span)],
         ["type", ROLE_NAMES[role] ?? role],
-        ...(merged > 1 ? [] : argumentFacts(args, role)),
       ]),
+      merged <= 1 && args.length > 0 && h("div", "arguments", facts(args)),
     ];
   };
-}
-
-/** @type {(json: string, role: string) => [string, string][]} */
-function argumentFacts(json, role) {
-  const entries = Object.entries(JSON.parse(json || "{}") ?? {});
-  const shown = entries.filter(([name]) => role === "foreign" || name !== "path").slice(0, 12);
-  return shown.map(([name, value]) => {
-    if (role !== "foreign" && name === "bytes") return [name, bytes(value)];
-    if (role !== "foreign" && name === "operations") return [name, count(value)];
-    if (role !== "foreign" && name === "extents") return [name, [value].flat().join(" × ")];
-    return [name, (typeof value === "string" ? value : JSON.stringify(value)).slice(0, 200)];
-  });
 }
 
 /** @type {(data: RunData) => HTMLElement} */
@@ -332,16 +337,19 @@ export function timelineCard({ timeline, names }) {
     ...key("0"),
     " fit",
   ]);
-  const { slices, resolution_ns, hidden } = timeline;
+  const { slices, resolution_ns, hidden, has_dropped_arguments } = timeline;
   const merged = `To keep this page small, slices within ${duration(resolution_ns)} of each other are merged, of ${count(slices)} in all. The tables are exact. For every slice, cut a window with granum export --from and --to.`;
   return card(
     "Timeline",
     [chip, view.readout, controls],
     view.scroller,
     view.tooltip,
+    view.details,
     view.isTall && note("More tracks lie below: scroll, or drag up."),
     help,
     resolution_ns > 0 && note(merged),
+    has_dropped_arguments &&
+      note("Later slices show no arguments, for lack of room. To see them, export a window."),
     hidden > 0 && note(`Not drawn, as their tracks are too deep: ${counted(hidden, "slice")}.`),
   );
 }

@@ -13,17 +13,18 @@ use granum_host::{DispatchInfo, Host, Options, Selection};
 use granum_tools::Run;
 use granum_tools::Tune;
 use granum_tools::format::Profile;
+use granum_tools::format::names::Names;
 use granum_tools::format::tuning::TuningFile;
 use granum_tools_api::record::{Event, Recorder};
 use granum_tools_api::tuning::Tunable;
 use granum_tools_api::{Device, KernelKind, Shape, Time, Work};
 use serde_json::Value;
 
-use crate::chrome::{self, Opened, Unit};
-use crate::diff::Diff;
+use crate::chrome::{self, Opened, Reading, Unit};
+use crate::diff::{Diff, Gate};
 use crate::export::{Cut, write_trace};
-use crate::names::Names;
-use crate::report::{Layout, Merger};
+use crate::report::{Extent, Layout, Merger};
+use crate::source::Files;
 use crate::timeline::Timeline;
 use crate::{load, page};
 
@@ -146,20 +147,23 @@ fn fuzz(samples: &[&str], read: impl Fn(&[u8], &mut fastrand::Rng) -> bool) {
 }
 
 fn replay(text: &[u8], buffer: usize, timeline: &mut Timeline) -> Option<Profile> {
-    match chrome::open(BufReader::with_capacity(buffer, text)).ok()? {
-        Opened::Trace(stream) => load::replay(*stream, Unit::Us, Some(timeline))
-            .ok()
-            .map(|it| it.totals),
-        Opened::Profile(_) => None,
-    }
+    let Opened::Trace(stream) = chrome::open(BufReader::with_capacity(buffer, text)).ok()? else {
+        return None;
+    };
+    let reading = Reading {
+        unit: Unit::Us,
+        argument_bytes: 1000,
+    };
+    let mut replayed = load::replay(*stream, reading, Some(timeline)).ok()?;
+    Some(replayed.remove(0).profile)
 }
 
 /// Puts two processes with this profile through every output.
 fn show(profile: Profile, timeline: Timeline) {
     let mut merger = Merger::default();
-    merger.add(Some(profile.clone()), false, None);
-    merger.add(Some(profile), false, None);
-    let report = merger.finish("run".as_ref(), Vec::new());
+    merger.add(profile.clone(), Extent::Whole);
+    merger.add(profile, Extent::Whole);
+    let report = merger.finish("run".as_ref(), None, Vec::new());
     assert!(
         report
             .tree
@@ -170,7 +174,7 @@ fn show(profile: Profile, timeline: Timeline) {
     report.write_csv(Layout::Flat, io::sink()).unwrap();
     report.write_folded(|_| true, io::sink()).unwrap();
     let side = slice::from_ref(&report);
-    assert_eq!(Diff::new(side, side).failure(0.0), None);
+    assert!(!matches!(Diff::new(side, side).gate(0.0), Gate::Failed(_)));
     page::write_run(report, timeline, io::sink()).unwrap();
 }
 
@@ -178,23 +182,27 @@ fn show(profile: Profile, timeline: Timeline) {
 fn traces() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("trace.json");
-    let cut = Cut {
-        window: i64::MIN..=i64::MAX,
-        labels: None,
+    let files = [(); 2].map(|()| Files {
+        trace: Some(path.clone()),
+        ..Files::default()
+    });
+    let export = |text: &[u8], window| {
+        fs::write(&path, text).unwrap();
+        let mut exported = Vec::new();
+        write_trace(&files, Unit::Us, &Cut::new(window, None), &mut exported).ok()?;
+        serde_json::from_slice::<serde::de::IgnoredAny>(&exported).unwrap();
+        String::from_utf8(exported).ok()
     };
+    let window = export(TRACE.as_bytes(), 2000..=7000).unwrap();
     let foreign = &TRACE[TRACE.find("[\n").unwrap()..TRACE.len() - 1];
-    fuzz(&[TRACE, foreign], |text, random| {
+    fuzz(&[TRACE, foreign, &foreign[2..], &window], |text, random| {
         let mut timeline = Timeline::default();
         let profile = replay(text, 1 << 16, &mut timeline);
         let in_pieces = replay(text, random.usize(1..40), &mut Timeline::default());
         assert_eq!(profile, in_pieces, "the size of a read changed the result");
         let Some(profile) = profile else { return false };
         show(profile, timeline);
-        fs::write(&path, text).unwrap();
-        let mut exported = Vec::new();
-        if write_trace(&[&path, &path], Unit::Us, &cut, &mut exported).is_ok() {
-            serde_json::from_slice::<serde::de::IgnoredAny>(&exported).unwrap();
-        }
+        export(text, i64::MIN..=i64::MAX);
         true
     });
 }

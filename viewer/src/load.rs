@@ -7,11 +7,15 @@ use anyhow::Context;
 use granum_tools::format::Profile;
 use granum_tools::format::tuning::Trials;
 
-use crate::chrome::{Stream, Trace, Unit};
-use crate::report::{Merger, Report};
+use crate::chrome::{Reading, Stream, Trace, Unit};
+use crate::report::{Extent, Merger, Report};
 use crate::source::{self, Files, Source};
 use crate::timeline::Timeline;
-use crate::totals::Totals;
+use crate::totals::{Replayed, Totals};
+
+/// The bytes of distinct arguments that a page holds, and the least that any one trace may keep.
+const ARGUMENT_BYTES: usize = 32 << 20;
+const ARGUMENT_BYTES_A_TRACE: usize = 2 << 20;
 
 const SHORT_TIMELINE: &str =
     "the timeline ends where the trace stopped, while the tables cover the whole run";
@@ -22,8 +26,14 @@ pub(crate) fn load(
     unit: Unit,
     timeline: Option<&mut Timeline>,
 ) -> anyhow::Result<Report> {
+    let for_page = timeline
+        .is_some()
+        .then(|| ARGUMENT_BYTES / source.processes.len());
     let mut loader = Loader {
-        unit,
+        reading: Reading {
+            unit,
+            argument_bytes: ARGUMENT_BYTES_A_TRACE.max(for_page.unwrap_or(0)),
+        },
         timeline,
         merger: Merger::default(),
         errors: Vec::new(),
@@ -35,16 +45,15 @@ pub(crate) fn load(
     if !loader.has_read && !loader.errors.is_empty() {
         return Err(loader.errors.remove(0));
     }
-    let skipped = loader
-        .errors
-        .iter()
-        .map(|error| format!("left out {error:#}"));
-    let warnings = source.doubt.iter().cloned().chain(skipped);
-    Ok(loader.merger.finish(&source.path, warnings.collect()))
+    let left_out = loader.errors.iter().map(|error| format!("{error:#}"));
+    let doubt = source.doubt.clone();
+    Ok(loader
+        .merger
+        .finish(&source.path, doubt, left_out.collect()))
 }
 
 struct Loader<'a> {
-    unit: Unit,
+    reading: Reading,
     timeline: Option<&'a mut Timeline>,
     merger: Merger,
     errors: Vec<anyhow::Error>,
@@ -61,30 +70,35 @@ impl Loader<'_> {
         let traced = self.read(
             files.trace.as_deref().filter(|_| needs_trace),
             |this, path| {
-                replay(
-                    source::open_trace(path)?,
-                    this.unit,
-                    this.timeline.as_deref_mut(),
-                )
+                let stream = source::open_trace(path, files.rank)?;
+                replay(stream, this.reading, this.timeline.as_deref_mut())
             },
         );
-        let mut is_stopped = false;
-        let profile = match (profile, traced) {
+        match (profile, traced) {
             (Some(mut profile), Some(traced)) if has_times(&profile) => {
-                if let Some(why) = traced.stopped {
+                for why in traced.into_iter().filter_map(|one| one.stopped) {
                     profile.warnings.extend([why, SHORT_TIMELINE.to_owned()]);
                 }
-                Some(profile)
+                self.merger.add(profile, Extent::Whole);
             }
-            (profile, Some(mut traced)) => {
-                traced.totals.memory = profile.and_then(|profile| profile.memory);
-                is_stopped = traced.stopped.is_some();
-                Some(traced.totals)
+            (profile, Some(traced)) => {
+                let mut memory = profile.and_then(|profile| profile.memory);
+                for mut one in traced {
+                    one.profile.memory = memory.take();
+                    let extent = match one.stopped {
+                        Some(_) => Extent::UntilStop,
+                        None if one.is_window => Extent::Window,
+                        None => Extent::Whole,
+                    };
+                    self.merger.add(one.profile, extent);
+                }
             }
-            (profile, None) => profile,
-        };
-        let trials = self.read(files.trials.as_deref(), |_, path| read_trials(path));
-        self.merger.add(profile, is_stopped, trials);
+            (Some(profile), None) => self.merger.add(profile, Extent::Whole),
+            (None, None) => {}
+        }
+        if let Some(trials) = self.read(files.trials.as_deref(), |_, path| read_trials(path)) {
+            self.merger.add_trials(trials);
+        }
     }
 
     fn read<T>(
@@ -99,21 +113,13 @@ impl Loader<'_> {
     }
 }
 
-/// What a trace adds up to.
-#[derive(Debug)]
-pub(crate) struct Replayed {
-    pub(crate) totals: Profile,
-    /// Why the trace stopped, if its run went on.
-    stopped: Option<String>,
-}
-
-/// The totals of a trace, whose slices also go to `timeline`.
+/// The totals of each process in a trace, whose slices also go to `timeline`.
 pub(crate) fn replay(
     stream: Stream<impl BufRead>,
-    unit: Unit,
+    reading: Reading,
     timeline: Option<&mut Timeline>,
-) -> anyhow::Result<Replayed> {
-    let (trace, slices) = Trace::read(stream, unit)?;
+) -> anyhow::Result<Vec<Replayed>> {
+    let (trace, slices) = Trace::read(stream, reading)?;
     let mut totals = Totals::new(&trace);
     let mut layout = timeline.map(|timeline| timeline.lay_out(&trace));
     let faults = slices.nest(&trace.tracks, |slice, depth| {
@@ -122,10 +128,7 @@ pub(crate) fn replay(
             layout.add(slice, depth);
         }
     })?;
-    Ok(Replayed {
-        totals: totals.finish(faults),
-        stopped: trace.notes.stopped.clone(),
-    })
+    Ok(totals.finish(faults)?)
 }
 
 /// Reads one process's record of its tuning.

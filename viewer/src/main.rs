@@ -8,8 +8,8 @@ mod export;
 #[cfg(test)]
 mod fuzz;
 mod load;
-mod names;
 mod page;
+mod ranks;
 mod report;
 mod source;
 mod timeline;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
+use granum_tools::format::names::Names;
 use serde::Serialize;
 
 use crate::diff::Diff;
-use crate::names::Names;
 use crate::report::Report;
 use crate::timeline::Timeline;
 

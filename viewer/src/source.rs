@@ -1,6 +1,6 @@
 //! Finds the files of a run, and opens them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -8,10 +8,12 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, bail};
 use flate2::bufread::MultiGzDecoder;
+use granum_tools::format::Rank;
 use granum_tools::format::tuning::Trials;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::chrome::{self, Opened};
+use crate::ranks::ranks_of;
 
 const BUFFER_BYTES: usize = 1 << 18;
 /// A file gets a progress bar from this size, if standard error is a terminal.
@@ -24,6 +26,8 @@ pub(crate) struct Files {
     pub(crate) profile: Option<PathBuf>,
     pub(crate) trace: Option<PathBuf>,
     pub(crate) trials: Option<PathBuf>,
+    /// For another program's trace, the rank that its name gives.
+    pub(crate) rank: Option<Rank>,
 }
 
 /// One run.
@@ -34,6 +38,8 @@ pub(crate) struct Source {
     pub(crate) processes: Vec<Files>,
     /// Why this may not be the run that was meant.
     pub(crate) doubt: Option<String>,
+    /// Whether it is a folder of another program's traces, which may have any names.
+    is_foreign: bool,
 }
 
 impl Source {
@@ -69,7 +75,8 @@ impl Source {
                 .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
         };
         let is_inside = same(&Path::new(".").join(path).with_file_name(""), &self.path);
-        self.files().any(|file| same(file, path)) || (is_inside && split_name(path).is_some())
+        let has_such_name = split_name(path).is_some() || self.is_foreign && is_json(path);
+        self.files().any(|file| same(file, path)) || (is_inside && has_such_name)
     }
 
     fn file(path: &Path) -> anyhow::Result<Self> {
@@ -85,6 +92,7 @@ impl Source {
             path: path.to_owned(),
             processes: vec![files],
             doubt: None,
+            is_foreign: false,
         })
     }
 
@@ -96,7 +104,7 @@ impl Source {
             .into_iter()
             .max_by_key(|run| (run.start(), run.path.clone()))
         else {
-            return Ok(Self::run(folder)?);
+            return Ok(Self::foreign(folder)?.map_or_else(|| Self::run(folder), Ok)?);
         };
         // `granum run` leaves an empty folder if its program recorded nothing.
         let start = newest.start();
@@ -108,6 +116,39 @@ impl Source {
         newest.doubt =
             later.map(|run| format!("a later run, {}, recorded nothing", run.path.display()));
         Ok(newest)
+    }
+
+    /// The JSON files in `folder` as the traces of one job, if none is Granum's and one is a trace.
+    fn foreign(folder: &Path) -> io::Result<Option<Self>> {
+        let json = entries(folder)?.filter(|path| is_json(path) && path.is_file());
+        let mut paths: Vec<PathBuf> = json.collect();
+        paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
+        let mut traces = Vec::new();
+        for path in &paths {
+            let is_granums = match open(path).map(chrome::open) {
+                Ok(Ok(Opened::Trace(stream))) => {
+                    traces.push(path.as_path());
+                    stream.preamble.header.is_some()
+                }
+                Ok(Ok(Opened::Profile(_))) => true,
+                _ => false,
+            };
+            if is_granums && split_name(path).is_some() {
+                return Ok(None);
+            }
+        }
+        let ranks: HashMap<&Path, Rank> = traces.iter().copied().zip(ranks_of(&traces)).collect();
+        let files = |path: &PathBuf| Files {
+            trace: Some(path.clone()),
+            rank: ranks.get(path.as_path()).copied(),
+            ..Files::default()
+        };
+        Ok((!traces.is_empty()).then(|| Self {
+            path: folder.to_owned(),
+            processes: paths.iter().map(files).collect(),
+            doubt: None,
+            is_foreign: true,
+        }))
     }
 
     fn run(folder: &Path) -> io::Result<Self> {
@@ -130,6 +171,7 @@ impl Source {
             path: folder.to_owned(),
             processes: processes.into_values().collect(),
             doubt: None,
+            is_foreign: false,
         })
     }
 
@@ -137,7 +179,7 @@ impl Source {
     fn start(&self) -> Option<Duration> {
         let file = self.files().next()?;
         let stated = || match chrome::open(open(file).ok()?).ok()? {
-            Opened::Trace(stream) => Some(stream.header?.process.origin_unix_ns),
+            Opened::Trace(stream) => Some(stream.preamble.header?.process.origin_unix_ns),
             Opened::Profile(process) => Some(process.origin_unix_ns),
         };
         stated()
@@ -153,6 +195,14 @@ fn modified(path: &Path) -> Option<Duration> {
 
 fn entries(folder: &Path) -> io::Result<impl Iterator<Item = PathBuf>> {
     Ok(fs::read_dir(folder)?.filter_map(|entry| Some(entry.ok()?.path())))
+}
+
+/// Whether the name ends as those of JSON files do, gzipped or not.
+fn is_json(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let ending = name.trim_end_matches(".gz").rsplit_once('.');
+    !name.starts_with('.')
+        && ending.is_some_and(|(_, ending)| ["json", "jsonl", "ndjson"].contains(&ending))
 }
 
 /// Splits `trace-rank3.json.gz` into `trace` and `-rank3`.
@@ -199,10 +249,16 @@ pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-/// Opens a file that must be a trace.
-pub(crate) fn open_trace(path: &Path) -> anyhow::Result<chrome::Stream<Box<dyn BufRead>>> {
+/// Opens a file that must be a trace. It is that of `rank`, unless it states another.
+pub(crate) fn open_trace(
+    path: &Path,
+    rank: Option<Rank>,
+) -> anyhow::Result<chrome::Stream<Box<dyn BufRead>>> {
     match chrome::open(open_with_progress(path)?)? {
-        Opened::Trace(stream) => Ok(*stream),
+        Opened::Trace(mut stream) => {
+            stream.preamble.rank = stream.preamble.rank.or(rank);
+            Ok(*stream)
+        }
         Opened::Profile(_) => bail!("a profile, not a trace"),
     }
 }

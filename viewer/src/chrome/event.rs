@@ -2,6 +2,7 @@
 //! interpreted only when it is asked for.
 
 use std::borrow::Cow;
+use std::hash::Hash;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -59,6 +60,7 @@ pub(crate) struct Event<'a> {
     tid: Field<'a>,
     id: Field<'a>,
     id2: Field<'a>,
+    scope: Field<'a>,
     args: Field<'a>,
 }
 
@@ -76,6 +78,7 @@ impl<'a> Event<'a> {
             b"tid" => &mut self.tid,
             b"id" => &mut self.id,
             b"id2" => &mut self.id2,
+            b"scope" => &mut self.scope,
             b"args" => &mut self.args,
             _ => return Some(()),
         };
@@ -84,6 +87,11 @@ impl<'a> Event<'a> {
 
     pub(super) fn has_phase(&self) -> bool {
         !self.ph.0.is_empty()
+    }
+
+    /// Whether it has none of the format's fields. Writers end a list with `{}` to spare a comma.
+    pub(super) fn is_empty(&self) -> bool {
+        *self == Self::default()
     }
 
     pub(crate) fn phase(&self) -> Phase {
@@ -119,13 +127,33 @@ impl<'a> Event<'a> {
         bare(self.tid)
     }
 
-    /// The id that pairs the begin and the end of an async slice.
+    /// The plain `id` of an async slice or of a flow, which is empty if there is none.
     pub(crate) fn id(&self) -> &'a str {
-        bare(if self.id.0.is_empty() {
-            self.id2
-        } else {
-            self.id
-        })
+        bare(self.id)
+    }
+
+    /// What the begin and the end of an async slice share. An id holds within its category and its
+    /// `scope`, in all processes unless it is given as `id2.local`.
+    pub(super) fn async_key(&self) -> impl Hash {
+        #[derive(Default, Deserialize)]
+        #[serde(default, bound(deserialize = "'de: 'a"))]
+        struct Id2<'a> {
+            local: Field<'a>,
+            global: Field<'a>,
+        }
+        let id2 = Some(self.id2.0).filter(|text| !text.is_empty());
+        let id2: Option<Id2<'_>> = id2.and_then(|text| serde_json::from_str(text).ok());
+        let (process, id) = match id2 {
+            Some(Id2 { local, .. }) if !local.0.is_empty() => (Some(self.pid()), bare(local)),
+            Some(Id2 { global, .. }) if !global.0.is_empty() => (None, bare(global)),
+            _ => (None, self.id()),
+        };
+        let number = match id.strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16),
+            None => id.parse(),
+        };
+        let id = number.map_err(|_| id);
+        (self.category(), bare(self.scope), process, id)
     }
 
     /// The arguments as JSON text, which is empty if there are none.

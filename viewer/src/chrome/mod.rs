@@ -5,8 +5,11 @@
 
 mod counters;
 mod event;
+mod list;
+mod mend;
 mod notes;
 mod pairs;
+mod parts;
 mod plain;
 mod sites;
 mod sorter;
@@ -17,10 +20,13 @@ mod tracks;
 
 pub(crate) use counters::Counter;
 pub(crate) use event::{Event, Phase, Unit};
+pub(crate) use notes::Notes;
 pub(crate) use pairs::Edges;
+pub(crate) use parts::{Part, Preamble};
 pub(crate) use sites::{Role, Site, Sites};
+pub(crate) use sorter::Sorter;
 pub(crate) use stream::{Opened, Stream, open};
-pub(crate) use trace::{Slice, Trace, origin};
+pub(crate) use trace::{Reading, Slice, Trace};
 pub(crate) use tracks::{Lane, Tracks};
 
 /// Insertion-ordered tables, whose indices serve as ids.

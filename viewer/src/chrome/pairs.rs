@@ -11,23 +11,27 @@ use super::{Event, Phase, Sites, Slice, Tracks};
 
 /// How many open slices an end looks through for its begin.
 const REACH: usize = 256;
-/// The site of an end, which has none.
-const END: u32 = u32::MAX;
+/// The site of an end that has no arguments.
+const NO_SITE: u32 = u32::MAX;
 /// The label of an event that has no name.
 const NAMELESS: u32 = u32::MAX;
+/// Set in the stack of an async edge, which is otherwise a hash.
+const ASYNC: u64 = 1 << 63;
 
 /// A begin or an end. They sort by their fields, in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(C)]
 struct Edge {
-    track: u64,
-    /// A hash of an async slice's id.
-    id: u64,
+    /// The edges that may pair: those of one thread, or of one async id.
+    stack: u64,
     time: i64,
     /// How many edges came before this one in the file.
     order: u64,
+    track: u32,
     label: u32,
+    /// For an end, a site that only holds its arguments.
     site: u32,
+    is_end: u32,
 }
 
 /// A slice that was written as a begin and an end.
@@ -37,6 +41,10 @@ pub(crate) struct Pair {
     /// The places of its events among the edges that were pushed.
     pub(crate) begin: usize,
     pub(crate) end: Option<usize>,
+    /// The site that holds the arguments of its end, if that has any.
+    pub(super) closing: Option<u32>,
+    /// Whether it is async, and lies inside another of the same name and id.
+    pub(super) is_recursive: bool,
 }
 
 #[derive(Debug, Default)]
@@ -62,29 +70,35 @@ impl Edges {
         let is_async = matches!(phase, Phase::AsyncBegin | Phase::AsyncEnd);
         let is_end = matches!(phase, Phase::End | Phase::AsyncEnd);
         let hasher = foldhash::quality::FixedState::default();
+        let track = tracks.intern(event, phase);
         self.sorter.push(Edge {
-            track: tracks.intern(event, phase).into(),
-            id: if is_async {
-                hasher.hash_one(event.id())
+            stack: if is_async {
+                hasher.hash_one(event.async_key()) | ASYNC
             } else {
-                0
+                track.into()
             },
             time,
             order: self.count as u64,
+            track,
             label: if name.is_empty() {
                 NAMELESS
             } else {
                 sites.intern_label(&name)
             },
-            site: if is_end { END } else { sites.intern(event) },
+            site: if is_end && event.args().is_empty() {
+                NO_SITE
+            } else {
+                sites.intern(event)
+            },
+            is_end: is_end.into(),
         });
         self.count += 1;
     }
 
     /// Visits each slice, and returns how many ends had no begin.
     ///
-    /// An end closes the innermost open slice of its name, or of any name if it has none. A slice
-    /// that never ends lasts until `horizon`.
+    /// An end closes the innermost open slice of its name, or of any name if it has none, and one
+    /// of its own process if it can. A slice that never ends lasts until `horizon`.
     pub(crate) fn pair(self, horizon: i64, visit: impl FnMut(Pair)) -> io::Result<u64> {
         let mut matcher = Matcher {
             visit,
@@ -95,7 +109,7 @@ impl Edges {
         };
         let mut stack = None;
         self.sorter.drain(|edge| {
-            if stack.replace((edge.track, edge.id)) != Some((edge.track, edge.id)) {
+            if stack.replace(edge.stack) != Some(edge.stack) {
                 matcher.close_all();
             }
             matcher.step(edge);
@@ -117,7 +131,7 @@ struct Matcher<V> {
 
 impl<V: FnMut(Pair)> Matcher<V> {
     fn step(&mut self, edge: Edge) {
-        if edge.site != END {
+        if edge.is_end == 0 {
             match self.early.remove(&edge.label) {
                 Some(end) if end.time == edge.time => {
                     self.surplus -= 1;
@@ -128,7 +142,9 @@ impl<V: FnMut(Pair)> Matcher<V> {
             return;
         }
         let closes = |begin: &Edge| edge.label == NAMELESS || begin.label == edge.label;
-        if let Some(below) = self.open.iter().rev().take(REACH).position(closes) {
+        let open = || self.open.iter().rev().take(REACH);
+        let own = open().position(|begin| closes(begin) && begin.track == edge.track);
+        if let Some(below) = own.or_else(|| open().position(closes)) {
             let begin = self.open.remove(self.open.len() - 1 - below);
             self.emit(begin, Some(edge));
         } else {
@@ -145,9 +161,14 @@ impl<V: FnMut(Pair)> Matcher<V> {
     }
 
     fn emit(&mut self, begin: Edge, end: Option<Edge>) {
+        let is_like = |outer: &Edge| (outer.label, outer.track) == (begin.label, begin.track);
+        let is_async = begin.stack & ASYNC != 0;
+        let is_recursive = is_async && self.open.iter().rev().take(REACH).any(is_like);
         (self.visit)(Pair {
+            closing: end.map(|end| end.site).filter(|&site| site != NO_SITE),
+            is_recursive,
             slice: Slice {
-                track: begin.track as u32,
+                track: begin.track,
                 site: begin.site,
                 start: begin.time,
                 end: end.map_or(self.horizon, |end| end.time),

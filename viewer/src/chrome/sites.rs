@@ -4,11 +4,10 @@ use granum_tools::format::Kind;
 use granum_tools::format::trace::category;
 use serde::Deserialize;
 
+use super::pairs::Pair;
 use super::{Event, Map, Set, join_key};
 
-/// Arguments are kept for display until they fill this many bytes, since each event's may differ.
-const DETAIL_BYTES: usize = 2 << 20;
-/// What a site costs beside its arguments, against that allowance.
+/// What a site costs beside its arguments, against the room for those.
 const SITE_BYTES: usize = 64;
 
 /// What a slice stands for.
@@ -18,6 +17,7 @@ pub(crate) enum Role {
     Kernel,
     Launch,
     Device,
+    Compile,
     Share,
     Region,
     Fence,
@@ -33,6 +33,7 @@ impl Role {
             category::KERNEL => Self::Kernel,
             category::LAUNCH => Self::Launch,
             category::DEVICE => Self::Device,
+            category::COMPILE => Self::Compile,
             category::SHARE => Self::Share,
             category::REGION => Self::Region,
             category::FENCE => Self::Fence,
@@ -52,21 +53,24 @@ pub(crate) struct Args {
     pub(crate) path: Option<u64>,
     pub(crate) recursive: bool,
     pub(crate) for_tool: bool,
+    pub(crate) queued: bool,
     pub(crate) from: String,
     pub(crate) to: String,
     bytes: f64,
     operations: f64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Site {
     /// An id for [`Sites::label`].
     pub(crate) label: u32,
     pub(crate) role: Role,
     pub(crate) pid: String,
     pub(crate) args: Args,
-    /// The arguments as JSON text, if they were kept.
-    pub(crate) detail: String,
+    /// Whether another program's category says that the slice ran on a GPU.
+    pub(crate) is_on_gpu: bool,
+    /// The arguments as JSON text, if they were kept: the event's, and then those of its end.
+    pub(crate) details: [String; 2],
     /// What the site's slices declared, in all.
     pub(crate) bytes: f64,
     pub(crate) operations: f64,
@@ -77,14 +81,18 @@ pub(crate) struct Sites {
     is_granum: bool,
     labels: Set<String>,
     sites: Map<Vec<u8>, Site>,
-    detail_bytes: usize,
+    /// The bytes of arguments that may still be kept, since each event's may differ.
+    room: usize,
+    /// Whether some arguments were not kept.
+    pub(crate) has_dropped_details: bool,
     key: Vec<u8>,
 }
 
 impl Sites {
-    pub(super) fn new(is_granum: bool) -> Self {
+    pub(super) fn new(is_granum: bool, room: usize) -> Self {
         Self {
             is_granum,
+            room,
             ..Self::default()
         }
     }
@@ -120,9 +128,7 @@ impl Sites {
         };
         let (bytes, operations) = (args.bytes, args.operations);
         let mut detail = event.args();
-        if self.detail_bytes + detail.len() < DETAIL_BYTES {
-            self.detail_bytes += detail.len() + SITE_BYTES;
-        } else {
+        if !self.make_room(detail.len()) {
             detail = "";
             let essence = if self.is_granum {
                 args.essence()
@@ -137,7 +143,8 @@ impl Sites {
                 role,
                 pid: event.pid().to_owned(),
                 args,
-                detail: detail.to_owned(),
+                is_on_gpu: is_on_gpu(&category, event.args()),
+                details: [detail.to_owned(), String::new()],
                 bytes: 0.0,
                 operations: 0.0,
             };
@@ -147,6 +154,42 @@ impl Sites {
         self.sites[id].operations += operations;
         id as u32
     }
+
+    /// The id of the site of a slice that had a begin and an end.
+    pub(super) fn of_pair(&mut self, pair: &Pair) -> u32 {
+        let begin = pair.slice.site;
+        let closing = pair.closing.filter(|&end| !self[end].details[0].is_empty());
+        let key = |closing: Option<u32>| format!("{begin} {closing:?} {}", pair.is_recursive);
+        let closing = closing.filter(|&end| {
+            let bytes = self[begin].details[0].len() + self[end].details[0].len();
+            self.sites.contains_key(key(closing).as_bytes()) || self.make_room(bytes)
+        });
+        if closing.is_none() && !pair.is_recursive {
+            return begin;
+        }
+        let key = key(closing).into_bytes();
+        let id = self.sites.get_index_of(&key).unwrap_or_else(|| {
+            let mut site = self[begin].clone();
+            site.args.recursive |= pair.is_recursive;
+            site.details[1] = closing.map_or(String::new(), |end| self[end].details[0].clone());
+            (site.bytes, site.operations) = (0.0, 0.0);
+            self.sites.insert_full(key, site).0
+        });
+        id as u32
+    }
+
+    fn make_room(&mut self, bytes: usize) -> bool {
+        let left = self.room.checked_sub(bytes + SITE_BYTES);
+        self.room = left.unwrap_or(self.room);
+        self.has_dropped_details |= left.is_none() && bytes > 0;
+        left.is_some()
+    }
+}
+
+/// PyTorch gives its GPU's events categories of their own, and names a stream for each.
+fn is_on_gpu(category: &str, args: &str) -> bool {
+    let may_be = ["kernel", "memcpy", "memset"].map(|word| category.eq_ignore_ascii_case(word));
+    category.starts_with("gpu_") || may_be.contains(&true) && args.contains("\"stream\"")
 }
 
 impl Args {
@@ -155,6 +198,7 @@ impl Args {
         let flags = [
             self.recursive,
             self.for_tool,
+            self.queued,
             self.bytes > 0.0,
             self.operations > 0.0,
         ];

@@ -11,7 +11,7 @@ use itertools::Itertools;
 const BATCH_BYTES: usize = 48 << 20;
 
 #[derive(Debug)]
-pub(super) struct Sorter<T> {
+pub(crate) struct Sorter<T> {
     batch: Vec<T>,
     batch_len: usize,
     /// The full batches, or the first failure to store one.
@@ -29,7 +29,7 @@ impl<T: Pod> Default for Sorter<T> {
 }
 
 impl<T: Pod + Ord> Sorter<T> {
-    pub(super) fn push(&mut self, record: T) {
+    pub(crate) fn push(&mut self, record: T) {
         if self.batch.len() == self.batch_len {
             self.spill();
         }
@@ -51,7 +51,7 @@ impl<T: Pod + Ord> Sorter<T> {
     }
 
     /// Visits every record, least first.
-    pub(super) fn drain(mut self, mut visit: impl FnMut(T)) -> io::Result<()> {
+    pub(crate) fn drain(mut self, mut visit: impl FnMut(T)) -> io::Result<()> {
         let explain = |error: io::Error| {
             let folder = std::env::temp_dir();
             let folder = folder.display();

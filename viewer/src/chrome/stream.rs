@@ -1,41 +1,20 @@
-//! Finds the events in a trace, in its array or object form, whole or cut off.
+//! Opens a trace, in its array or object form or with one event a line, whole or cut off.
 
 use std::io::{self, BufRead};
 
 use granum_tools::format::trace::Header;
 use granum_tools::format::tuning::{Trials, TuningFile};
-use granum_tools::format::{Process, Profile};
+use granum_tools::format::{Process, Profile, Rank};
+use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::event::Event;
-use super::plain;
-use super::text::{Error, Position, Text, first_value};
+use super::list::{self, Ending, Faults};
+use super::mend::mend;
+use super::text::{Error, Text, end_of_text, first_value};
+use super::{Event, Preamble};
 
-/// How deeply an event may nest arrays and objects: the limit of `serde_json`.
-const DEEPEST: usize = 127;
-
-/// How a trace ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Ending {
-    /// After an event. The format allows the closing bracket to be missing.
-    Clean,
-    /// Inside an event, which was dropped.
-    Torn,
-    /// With more text after the trace.
-    Surplus(Position),
-}
-
-impl Ending {
-    pub(crate) fn warning(self) -> Option<String> {
-        match self {
-            Self::Clean => None,
-            Self::Torn => {
-                Some("the trace was cut short, and its torn last event is left out".into())
-            }
-            Self::Surplus(at) => Some(format!("text after the trace, from {at}, is left out")),
-        }
-    }
-}
+/// How much of a file is searched for a line that is an event.
+const OPENING_BYTES: usize = 1 << 18;
 
 /// What a file turned out to be, from its first few values.
 pub(crate) enum Opened<R> {
@@ -48,19 +27,28 @@ pub(crate) enum Opened<R> {
 pub(crate) struct Stream<R> {
     text: Text<R>,
     in_object: bool,
-    /// The trace's header, if Granum wrote it.
-    pub(crate) header: Option<Header>,
+    pub(crate) preamble: Preamble,
+}
+
+/// What PyTorch says of a job.
+#[derive(Deserialize)]
+struct DistributedInfo {
+    rank: u32,
+    world_size: Option<u32>,
 }
 
 /// Reads as much of `source` as tells a trace from a profile.
 pub(crate) fn open<R: BufRead>(source: R) -> Result<Opened<R>, Error> {
     let mut text = Text::new(source);
-    let in_object = text.eat(b'{')?;
-    let (mut header, mut is_profile, mut process) = (None, false, None);
+    let has_lines = text.peek()? == Some(b'{') && has_event_lines(text.ahead(OPENING_BYTES)?);
+    let in_object = !has_lines && text.eat(b'{')?;
+    let (mut preamble, mut job) = (Preamble::default(), None::<DistributedInfo>);
+    let (mut is_profile, mut process) = (false, None);
     while in_object && !(is_profile && process.is_some()) {
         match next_key(&mut text)?.as_deref() {
             Some("traceEvents") => break,
-            Some("otherData") => header = member::<Header>(&mut text)?,
+            Some("otherData") => preamble = member(&mut text)?.unwrap_or_default(),
+            Some("distributedInfo") => job = member(&mut text)?,
             Some("process") => process = member::<Process>(&mut text)?,
             Some("format") => match member::<String>(&mut text)?.as_deref() {
                 Some(TuningFile::FORMAT | Trials::FORMAT) => return Err(Error::Tuning),
@@ -74,20 +62,37 @@ pub(crate) fn open<R: BufRead>(source: R) -> Result<Opened<R>, Error> {
     if is_profile {
         return Ok(Opened::Profile(process.unwrap_or_default()));
     }
-    if !text.eat(b'[')? {
+    if !has_lines && !text.eat(b'[')? {
         return Err(match text.peek()? {
             Some(_) => text.fault("expected a JSON array of events"),
             None => text.fault("expected events, but the file ends"),
         });
     }
-    match header.filter(|header| header.format == Header::FORMAT) {
+    preamble.header.take_if(|it| it.format != Header::FORMAT);
+    preamble.rank = job.map(|job| Rank {
+        index: job.rank,
+        size: job.world_size,
+    });
+    match &preamble.header {
         Some(header) if header.version != Header::VERSION => Err(Error::Version(header.version)),
-        header => Ok(Opened::Trace(Box::new(Stream {
+        _ => Ok(Opened::Trace(Box::new(Stream {
             text,
             in_object,
-            header,
+            preamble,
         }))),
     }
+}
+
+/// Whether the `opening` of a file, which is an object, is an event and not a list's wrapping. The
+/// first event may be a bad one, so a few are tried.
+fn has_event_lines(opening: &str) -> bool {
+    let later = opening.match_indices("\n{").map(|(at, _)| at + 1);
+    let mut starts = [0].into_iter().chain(later).take(4);
+    !opening.contains("\"traceEvents\"")
+        && starts.any(|start| {
+            let mended = mend(&opening[start..]).ok().and_then(|(mended, _)| mended);
+            mended.is_some_and(|it| first_value(&it).is_ok_and(|(it, _)| Event::has_phase(&it)))
+        })
 }
 
 impl<R: BufRead> Stream<R> {
@@ -95,16 +100,17 @@ impl<R: BufRead> Stream<R> {
     pub(crate) fn events(
         mut self,
         mut visit: impl FnMut(&Event<'_>, &str) -> io::Result<()>,
-    ) -> Result<Ending, Error> {
-        if array(&mut self.text, &mut visit)? == Ending::Torn {
-            return Ok(Ending::Torn);
+    ) -> Result<Faults, Error> {
+        let mut faults = list::read(&mut self.text, &mut visit)?;
+        if faults.ending == Ending::Clean {
+            faults.ending = match self.skip_last_members() {
+                Err(Error::Malformed { at, .. }) => Ending::Surplus(at),
+                Err(error) => return Err(error),
+                Ok(()) if self.text.peek()?.is_some() => Ending::Surplus(self.text.position()),
+                Ok(()) => Ending::Clean,
+            };
         }
-        match self.skip_last_members() {
-            Err(Error::Malformed { at, .. }) => Ok(Ending::Surplus(at)),
-            Err(error) => Err(error),
-            Ok(()) if self.text.peek()?.is_some() => Ok(Ending::Surplus(self.text.position())),
-            Ok(()) => Ok(Ending::Clean),
-        }
+        Ok(faults)
     }
 
     fn skip_last_members(&mut self) -> Result<(), Error> {
@@ -129,60 +135,28 @@ fn next_key(text: &mut Text<impl BufRead>) -> Result<Option<String>, Error> {
 
 /// Takes a member's value, and gives it if it is a `T`.
 fn member<T: DeserializeOwned>(text: &mut Text<impl BufRead>) -> Result<Option<T>, Error> {
-    let value = text.take(|rest| {
+    text.peek()?;
+    let value = text.try_take(|rest| {
         let (IgnoredAny, length) = first_value(rest)?;
         if length == rest.len() && rest.ends_with(|last: char| last.is_ascii_digit()) {
-            // More digits may follow, so report the end of the text.
-            first_value::<IgnoredAny>("")?;
+            // More digits may follow.
+            return Err(end_of_text());
         }
         Ok((serde_json::from_str(&rest[..length]).ok(), length))
     })?;
-    Ok(value.flatten())
-}
-
-/// Reads events up to the closing bracket, or the end of the text.
-fn array(
-    text: &mut Text<impl BufRead>,
-    visit: &mut impl FnMut(&Event<'_>, &str) -> io::Result<()>,
-) -> Result<Ending, Error> {
-    let no_phase = (text.peek()? == Some(b'{')).then(|| text.fault("no \"ph\" in the events"));
-    let (mut any, mut any_phase) = (false, false);
-    let ending = loop {
-        match text.peek()? {
-            Some(b'{') => {}
-            None => break Ending::Clean,
-            Some(_) if text.eat(b']')? => break Ending::Clean,
-            Some(_) => return Err(text.fault("expected an event, which is an object")),
-        }
-        let visited = text.take(|rest| {
-            let (event, length) = plain::event(rest).map_or_else(|| any_event(rest), Ok)?;
-            any = true;
-            any_phase |= event.has_phase();
-            Ok((visit(&event, &rest[..length]), length))
-        })?;
-        if visited.transpose().map_err(Error::Output)?.is_none() {
-            break Ending::Torn;
-        }
-    };
-    no_phase
-        .filter(|_| any && !any_phase)
-        .map_or(Ok(ending), Err)
-}
-
-/// Reads any event that does not nest too deeply. Few have enough brackets to need that check.
-fn any_event(text: &str) -> serde_json::Result<(Event<'_>, usize)> {
-    let (event, length) = first_value(text)?;
-    let mut brackets = memchr::memchr2_iter(b'[', b'{', &text.as_bytes()[..length]);
-    if brackets.nth(DEEPEST).is_some() {
-        serde_json::from_str::<serde_json::Value>(&text[..length])?;
-    }
-    Ok((event, length))
+    value.map(Option::flatten).or_else(|fault| {
+        let fault = text.locate(&fault);
+        let mended = text.take(mend)?.flatten().ok_or(fault)?;
+        Ok(serde_json::from_str(&mended).ok())
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use std::io::BufReader;
 
+    use super::super::list::DEEPEST;
+    use super::super::text::Position;
     use super::*;
 
     const OBJECT: &str = r#"{"n": -12.5e3, "meta": {"traceEvents": 1}, "traceEvents": [
@@ -190,15 +164,19 @@ mod tests {
         {"name": "b", "ph": "i", "ts": "7"}], "after": 10}"#;
 
     fn names(source: impl BufRead) -> Result<(Vec<String>, Ending), Error> {
+        read(source).map(|(names, faults)| (names, faults.ending))
+    }
+
+    fn read(source: impl BufRead) -> Result<(Vec<String>, Faults), Error> {
         let mut names = Vec::new();
         let Opened::Trace(stream) = open(source)? else {
             panic!("a profile");
         };
-        let ending = stream.events(|event, _| {
+        let faults = stream.events(|event, _| {
             names.push(event.name().into_owned());
             Ok(())
         })?;
-        Ok((names, ending))
+        Ok((names, faults))
     }
 
     fn message(text: &str) -> String {
@@ -250,10 +228,7 @@ mod tests {
                 "{\"a\":1}",
                 "no \"traceEvents\" before the object's end at line 1, column 8",
             ),
-            (
-                "[{\"ph\":\"i\"},\n {\"ph\" 1}]",
-                "expected `:` at line 2, column 8",
-            ),
+            ("[\n {\"ph\" 1}]", "expected `:` at line 2, column 8"),
             (
                 "[{\"ph\":\"i\",\n  ts:1}]",
                 "key must be a string at line 2, column 3",
@@ -261,6 +236,34 @@ mod tests {
         ];
         for (text, expected) in cases {
             assert_eq!(message(text), expected);
+        }
+    }
+
+    #[test]
+    fn bad_events_are_mended_or_counted_in_each_layout() {
+        let event = |name: &str, more: &str| format!(r#"{{"name":"{name}","ph":"i"{more}}}"#);
+        let items = [
+            (event("a", r#","args":{"x":oops,"y":[{"z":1},{"z":2}]}"#), 1),
+            (event("b", r#","args":{"loss":NaN}"#), 0),
+            (event("c", r#","args":{"folder":"C:\work\"}"#), 1),
+            (event("d", r#","args":{"file":"C:\work\x.py"}"#), 0),
+            ("null".to_owned(), 1),
+            ("{ }".to_owned(), 0),
+            (event("e", r#","args":{"quote":"say "é""}"#), 1),
+            (event("f", r#","name":"twice""#), 1),
+            (event("g", ""), 0),
+            (event("h", ",}"), 1),
+        ];
+        let skipped = items.iter().map(|(_, skipped)| skipped).sum::<u64>();
+        let items = items.map(|(item, _)| item);
+        let layouts = [
+            format!("[{}]", items.join(",")),
+            format!("{{\"n\":NaN,\"traceEvents\":[\n{}]}}", items.join(",\n")),
+            items.join("\n"),
+        ];
+        for (text, size) in itertools::iproduct!(layouts, [1, 7, 1000]) {
+            let (names, faults) = read(BufReader::with_capacity(size, text.as_bytes())).unwrap();
+            assert_eq!((names.concat(), faults.skipped), ("bdg".into(), skipped));
         }
     }
 

@@ -98,6 +98,38 @@ impl<R: BufRead> Text<R> {
         }
     }
 
+    /// At least the next `bytes` of text, unless it ends before, and no more than a character over.
+    pub(super) fn ahead(&mut self, bytes: usize) -> io::Result<&str> {
+        while !self.ended && self.window.len() - self.cursor < bytes {
+            self.slide()?;
+        }
+        let rest = &self.window[self.cursor..];
+        Ok(&rest[..rest.ceil_char_boundary(bytes)])
+    }
+
+    /// Takes a character, and then all before the next `{` that follows a `}` or starts a line.
+    /// Returns how often `"ph"` occurs in what it took.
+    pub(super) fn skip_to_object(&mut self) -> io::Result<u64> {
+        let (mut is_between, mut latest, mut phases) = (false, [0; 4], 0);
+        loop {
+            match self.window.as_bytes().get(self.cursor) {
+                Some(b'{') if is_between => return Ok(phases),
+                Some(&byte) => {
+                    is_between = match byte {
+                        b'}' | b'\n' => true,
+                        b',' | b' ' | b'\t' | b'\r' => is_between,
+                        _ => false,
+                    };
+                    latest = [latest[1], latest[2], latest[3], byte];
+                    phases += u64::from(latest == *b"\"ph\"");
+                    self.cursor += 1;
+                }
+                None if self.ended => return Ok(phases),
+                None => self.slide()?,
+            }
+        }
+    }
+
     /// Takes the next byte if it is this ASCII `mark`.
     pub(super) fn eat(&mut self, mark: u8) -> io::Result<bool> {
         let found = self.peek()? == Some(mark);
@@ -109,19 +141,28 @@ impl<R: BufRead> Text<R> {
     /// Gives `None` if the stream ends inside the value.
     pub(super) fn take<T>(
         &mut self,
-        mut attempt: impl FnMut(&str) -> serde_json::Result<(T, usize)>,
+        attempt: impl FnMut(&str) -> serde_json::Result<(T, usize)>,
     ) -> Result<Option<T>, Error> {
+        self.try_take(attempt)?.map_err(|error| self.locate(&error))
+    }
+
+    /// As [`take`](Self::take), but a fault in the value is left to the caller, with the cursor
+    /// still before it.
+    pub(super) fn try_take<T>(
+        &mut self,
+        mut attempt: impl FnMut(&str) -> serde_json::Result<(T, usize)>,
+    ) -> Result<serde_json::Result<Option<T>>, Error> {
         loop {
             let rest = &self.window[self.cursor..];
             match attempt(rest) {
                 Ok((value, length)) => {
                     self.cursor += length;
-                    return Ok(Some(value));
+                    return Ok(Ok(Some(value)));
                 }
-                Err(error) if !needs_more(rest, &error) => return Err(self.locate(&error)),
+                Err(error) if !needs_more(rest, &error) => return Ok(Err(error)),
                 Err(_) if self.ended => {
                     self.cursor = self.window.len();
-                    return Ok(None);
+                    return Ok(Ok(None));
                 }
                 Err(_) if rest.len() > LONGEST_VALUE => {
                     let limit = LONGEST_VALUE >> 20;
@@ -132,8 +173,9 @@ impl<R: BufRead> Text<R> {
         }
     }
 
-    /// Restates an error, whose position counts from the cursor, for the whole file.
-    fn locate(&self, error: &serde_json::Error) -> Error {
+    /// Restates an error, whose position counts from the cursor, for the whole file. That costs a
+    /// scan of the window.
+    pub(super) fn locate(&self, error: &serde_json::Error) -> Error {
         let mut at = self.position();
         if error.line() > 1 {
             at.line += error.line() - 1;
@@ -174,6 +216,11 @@ fn needs_more(text: &str, error: &serde_json::Error) -> bool {
     let end = || Position { line: 1, column: 1 }.after(text.as_bytes());
     let is_at_end = |end: Position| error.line() == end.line && error.column() + 1 >= end.column;
     error.is_eof() || (text.ends_with(['.', '-', '+', 'e', 'E']) && is_at_end(end()))
+}
+
+/// The error that asks [`Text::take`] for more text.
+pub(super) fn end_of_text() -> serde_json::Error {
+    serde_json::from_str::<()>("").expect_err("no text has no value")
 }
 
 /// The value with which `text` begins, and its length.

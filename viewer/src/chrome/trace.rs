@@ -5,14 +5,13 @@ use std::io::{self, BufRead};
 
 use bytemuck::{Pod, Zeroable};
 use granum_tools::format::text::count;
-use granum_tools::format::trace::Header;
 
 use super::counters::Counters;
-use super::event::FURTHEST;
-use super::notes::Notes;
-use super::sorter::Sorter;
+use super::list::Ending;
 use super::text::Error;
-use super::{Counter, Edges, Event, Lane, Phase, Sites, Stream, Tracks, Unit};
+use super::{
+    Counter, Edges, Event, Lane, Notes, Part, Phase, Preamble, Sites, Sorter, Stream, Tracks, Unit,
+};
 
 /// The warning for a trace of Granum's that a JSON tool has rewritten.
 const LOST_HEADER: &str = "Granum wrote this trace, but its `otherData` is missing, changed or after \
@@ -48,16 +47,27 @@ impl PartialOrd for Slice {
     }
 }
 
+/// How a trace is to be read.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reading {
+    /// The unit of another program's times.
+    pub(crate) unit: Unit,
+    /// The most bytes of distinct arguments that are kept.
+    pub(crate) argument_bytes: usize,
+}
+
 /// Everything in a trace but its slices.
 #[derive(Debug)]
 pub(crate) struct Trace {
-    /// The trace's header, if Granum wrote it.
-    pub(crate) header: Option<Header>,
+    pub(crate) preamble: Preamble,
+    pub(crate) parts: Vec<Part>,
     pub(crate) sites: Sites,
     pub(crate) tracks: Tracks,
     pub(crate) notes: Notes,
     pub(crate) counters: Vec<Counter>,
-    /// When the run began and ended, by the trace's clock.
+    /// Whether the file ends inside an event.
+    pub(crate) is_torn: bool,
+    /// The earliest and the latest moment of its events and its parts.
     pub(crate) start: i64,
     pub(crate) end: i64,
 }
@@ -70,27 +80,33 @@ pub(crate) struct Slices {
 }
 
 impl Trace {
-    pub(crate) fn read(stream: Stream<impl BufRead>, unit: Unit) -> Result<(Self, Slices), Error> {
-        let header = stream.header.clone();
+    pub(crate) fn read(
+        stream: Stream<impl BufRead>,
+        reading: Reading,
+    ) -> Result<(Self, Slices), Error> {
+        let preamble = stream.preamble.clone();
         let mut scan = Scan {
-            unit: if header.is_some() { Unit::Us } else { unit },
-            sites: Sites::new(header.is_some()),
-            span: header.as_ref().map(|_| (0, 0)),
+            unit: preamble.unit(reading.unit),
+            sites: Sites::new(preamble.header.is_some(), reading.argument_bytes),
             ..Scan::default()
         };
-        let ending = stream.events(|event, _| {
+        let faults = stream.events(|event, _| {
             scan.incomplete += u64::from(scan.add(event).is_none());
             Ok(())
         })?;
-        let (start, end) = scan.span.unwrap_or_default();
+        let parts = preamble.parts(&scan.notes, scan.span.unwrap_or_default());
+        let spans = parts.iter().map(|part| (part.start_ns, part.end_ns));
+        let widest = |a: (i64, i64), b: (i64, i64)| (a.0.min(b.0), a.1.max(b.1));
+        let (start, end) = spans.chain(scan.span).reduce(widest).unwrap_or_default();
         let (mut slices, mut unclosed) = (scan.slices, 0);
         let surplus = scan.edges.pair(end, |pair| {
             unclosed += u64::from(pair.end.is_none());
-            slices.sorter.push(pair.slice);
+            let site = scan.sites.of_pair(&pair);
+            slices.sorter.push(Slice { site, ..pair.slice });
         })?;
 
-        slices.faults.extend(ending.warning());
-        if header.is_none() && !scan.notes.paths.is_empty() {
+        slices.faults.extend(faults.warnings());
+        if preamble.header.is_none() && !scan.notes.paths.is_empty() {
             slices.faults.push(LOST_HEADER.to_owned());
         }
         slices.note(
@@ -107,7 +123,9 @@ impl Trace {
             "unbalanced begin events, taken to last until the trace ends",
         );
         let trace = Self {
-            header,
+            preamble,
+            parts,
+            is_torn: faults.ending == Ending::Torn,
             sites: scan.sites,
             tracks: scan.tracks,
             notes: scan.notes,
@@ -118,11 +136,6 @@ impl Trace {
         Ok((trace, slices))
     }
 
-    /// What to add to the trace's times to put them on the wall clock.
-    pub(crate) fn origin(&self) -> i64 {
-        origin(self.header.as_ref())
-    }
-
     /// A heading for a process, with its id, since a program's children may share its name.
     pub(crate) fn process_name(&self, pid: &str) -> String {
         match self.notes.processes.get(pid) {
@@ -130,12 +143,6 @@ impl Trace {
             None => format!("process {pid}"),
         }
     }
-}
-
-/// The wall clock at a trace's time 0, in ns since 1970, where its `header` says.
-pub(crate) fn origin(header: Option<&Header>) -> i64 {
-    let stated = header.map_or(0, |header| header.process.origin_unix_ns);
-    stated.min(FURTHEST as u64) as i64
 }
 
 impl Slices {

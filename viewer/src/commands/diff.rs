@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{bail, ensure};
 
 use super::{Foreign, print, protect, save, tell, write_json};
-use crate::diff::Diff;
+use crate::diff::{Diff, Gate};
 use crate::load::load;
 use crate::page;
 use crate::source::Source;
@@ -23,7 +23,8 @@ pub(crate) struct Args {
     /// The runs after. Three or more a side let smaller changes be told from noise
     #[arg(long, num_args = 1.., value_name = "RUN")]
     vs: Vec<PathBuf>,
-    /// Exit with status 1 if a kernel is slower, beyond noise, by more than this
+    /// Exit with status 1 if a kernel, a region or the run is slower, beyond noise, by more than
+    /// this, and with status 2 if a run is unfinished, sampled or filtered
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_above: Option<f64>,
     #[arg(long, value_enum, default_value_t)]
@@ -58,8 +59,8 @@ impl Args {
                 .try_for_each(|output| protect(&source, output))?;
             let report = load(&source, self.foreign.time_unit, None)?;
             ensure!(
-                !report.kernels.is_empty(),
-                "{} has no kernel to compare",
+                !report.tree.is_empty(),
+                "{} has no kernel or region to compare",
                 report.source
             );
             Ok(report)
@@ -70,21 +71,23 @@ impl Args {
             save(path, |out| Ok(page::write_diff(&diff, out)?))?;
         }
         // The verdict comes first, so that a closed pipe cannot turn a failure into a success.
-        let failure = self
-            .fail_above
-            .and_then(|limit| diff.failure(limit / 100.0));
+        let gate = self.fail_above.map(|limit| diff.gate(limit / 100.0));
         let printed = print(|out| {
             Ok(match self.format {
                 Format::Text => diff.write_text(out),
                 Format::Json => write_json(out, &diff),
             }?)
         });
-        match failure {
-            Some(failure) => {
-                tell(failure);
+        match gate.unwrap_or(Gate::Passed(None)) {
+            Gate::Refused(why) => bail!(why),
+            Gate::Failed(causes) => {
+                tell(causes);
                 Ok(ExitCode::FAILURE)
             }
-            None => printed.map(|()| ExitCode::SUCCESS),
+            Gate::Passed(doubt) => {
+                doubt.iter().for_each(tell);
+                printed.map(|()| ExitCode::SUCCESS)
+            }
         }
     }
 }

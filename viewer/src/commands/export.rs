@@ -1,14 +1,12 @@
 //! `granum export`: writes a run for other viewers.
 
 use std::io::Write;
-use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use granum_host::Selection;
 
 use super::{Input, print, protect, save, tell};
 use crate::export::{Cut, write_trace};
@@ -56,9 +54,7 @@ impl Args {
             self.format == Format::Chrome || self.from.or(self.to).is_none(),
             "folded stacks have no times to cut by; export the window as a trace, then fold that"
         );
-        let labels = self.labels.as_ref();
-        let labels = labels.map(|list| Selection::new(list, NonZeroU64::MIN));
-        let cut = Cut { window, labels };
+        let cut = Cut::new(window, self.labels.as_deref());
         let source = self.input.source()?;
         let is_gz = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "gz");
         let write = |out: &mut dyn Write| {
@@ -85,16 +81,7 @@ impl Args {
             report.write_folded(|label| cut.keeps_label(label), out)?;
             report.warnings
         } else {
-            let traces = source
-                .processes
-                .iter()
-                .filter_map(|files| files.trace.as_ref());
-            let traces: Vec<_> = traces.collect();
-            ensure!(
-                !traces.is_empty(),
-                "the run has no trace; the trace tool records one"
-            );
-            write_trace(&traces, unit, cut, out)?
+            write_trace(&source.processes, unit, cut, out)?
         };
         warnings.iter().for_each(tell);
         Ok(())

@@ -4,12 +4,13 @@ use std::env::{self, consts};
 use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::time::SystemTime;
 use std::{fs, io};
 
 use granum_host::export::tile_fault;
 use granum_host::variable::{self, ToolEntry};
 use granum_tools::RunFolder;
-use granum_tools_api::Rank;
+use granum_tools_api::{Rank, process};
 
 use super::tell;
 
@@ -53,6 +54,10 @@ impl Args {
                 .iter()
                 .map(|folder| (RunFolder::VARIABLE, folder.path())),
         );
+
+        // The program keeps this process, which may be much older: a shell's, or `cargo run`'s.
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        command.env(process::STARTED, now.as_nanos().to_string());
 
         let error = replace_process(&mut command);
         tell(format_args!("cannot run {}: {error}", program.display()));

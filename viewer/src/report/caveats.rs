@@ -4,48 +4,77 @@ use granum_tools::format::{Clock, keys};
 use granum_tools_api::Path;
 use itertools::Itertools;
 
-use super::{ProcessTotals, Report};
+use super::{Extent, ProcessTotals, Report, Row};
+
+impl Report {
+    /// Each way in which the figures leave out a part of what the program did or was to do.
+    pub(crate) fn gaps(&self) -> Vec<String> {
+        let mut gaps = (self.left_out.iter().map(|file| format!("left out {file}"))).collect_vec();
+        if let Some(ranks) = self.ranks.as_ref().filter(|it| !it.missing.is_empty()) {
+            let (missing, expected) = (listed(ranks.missing.iter().map(span)), ranks.expected);
+            gaps.push(format!(
+                "missing rank {missing}: the job had {expected}, and the figures leave these out"
+            ));
+        }
+        if let Some(which) = on_ranks(self, |process| process.extent == Extent::UntilStop) {
+            gaps.push(format!(
+                "the figures cover only the start of the run{which}, up to where its trace \
+                 stopped; the timer tool totals a whole run"
+            ));
+        }
+        if let Some(which) = on_ranks(self, is_cut_short) {
+            gaps.push(format!(
+                "the run was cut short or is still going{which}: its last second may be missing"
+            ));
+        }
+        let stated = |key| self.metadata.get(key);
+        let stated = [
+            stated(keys::EXIT).map(|status| format!("the program exited with status {status}")),
+            stated(keys::FILTER)
+                .map(|filter| format!("only kernels that match `{filter}` were recorded")),
+            stated(keys::SAMPLE).map(|rate| {
+                format!("only one call in {rate} was recorded, so counts and totals are partial")
+            }),
+            stated(keys::CHAINED).map(|_| {
+                "only what a tool that chains passed on was recorded, so counts and totals may \
+                 be partial"
+                    .to_owned()
+            }),
+        ];
+        gaps.extend(stated.into_iter().flatten());
+        gaps
+    }
+
+    /// Whether a Kokkos program ran kernels on a GPU, and the tools did not wait for them.
+    pub(super) fn has_unfenced_gpu(&self) -> bool {
+        let is_unfenced = |row: &Row| row.device == "gpu" && row.clock == Clock::Host;
+        self.metadata
+            .get(keys::FENCES)
+            .is_some_and(|it| it == "off")
+            && self.kernels.iter().any(is_unfenced)
+    }
+}
+
+fn is_cut_short(process: &ProcessTotals) -> bool {
+    !process.finished && process.extent != Extent::UntilStop
+}
 
 pub(super) fn caveats(report: &Report) -> Vec<String> {
-    let mut caveats = Vec::new();
-    if let Some(ranks) = report
-        .ranks
-        .as_ref()
-        .filter(|ranks| !ranks.missing.is_empty())
-    {
-        let (gaps, expected) = (listed(ranks.missing.iter().map(span)), ranks.expected);
-        caveats.push(format!(
-            "missing rank {gaps}: the job had {expected}, and the figures leave these out"
-        ));
+    let mut caveats = report.gaps();
+    let open = report.tree.iter().filter(|row| row.open > 0);
+    let open = listed(open.map(|row| &row.name));
+    if !open.is_empty() && report.processes.iter().any(is_cut_short) {
+        caveats.push(format!("still open: {open}"));
     }
-    if let Some(which) = on_ranks(report, |process| process.is_stopped) {
-        caveats.push(format!(
-            "the figures cover only the start of the run{which}, up to where its trace stopped; \
-             the timer tool totals a whole run"
-        ));
-    }
-    if let Some(which) = on_ranks(report, |process| !process.finished && !process.is_stopped) {
-        caveats.push(format!(
-            "the run was cut short or is still going{which}: its last second may be missing"
-        ));
-        let open = report
-            .tree
-            .iter()
-            .filter(|row| row.open > 0)
-            .map(|row| &row.name);
-        caveats.extend(
-            Some(listed(open))
-                .filter(|open| !open.is_empty())
-                .map(|open| format!("still open: {open}")),
+    if report.has_bounded_walls {
+        caveats.push(
+            "Granum 0.1.0 wrote this profile, so shares may be too high where calls overlapped; \
+             those of its trace are exact"
+                .to_owned(),
         );
     }
-    if let Some(filter) = report.metadata.get(keys::FILTER) {
-        caveats.push(format!("only kernels that match `{filter}` were recorded"));
-    }
-    if let Some(rate) = report.metadata.get(keys::SAMPLE) {
-        caveats.push(format!(
-            "only one call in {rate} was recorded, so counts and totals are partial"
-        ));
+    if report.has_unfenced_gpu() {
+        caveats.push("fences were off, so a GPU kernel's time is that of its launch".to_owned());
     }
     if report.has_folded_calls {
         caveats.push(format!(
@@ -57,7 +86,7 @@ pub(super) fn caveats(report: &Report) -> Vec<String> {
     let untimed = report
         .kernels
         .iter()
-        .filter(|row| row.clock == Clock::Launch);
+        .filter(|row| row.clock == Clock::Launch && row.untimed > 0);
     let untimed = listed(untimed.map(|row| &row.name));
     if !untimed.is_empty() {
         caveats.push(format!(

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Layout, Report};
 
 /// Each column's heading, which with `/` for `.` is its place in a row's JSON.
-const COLUMNS: [&str; 25] = [
+const COLUMNS: [&str; 27] = [
     "label",
     "name",
     "kind",
@@ -34,6 +34,8 @@ const COLUMNS: [&str; 25] = [
     "ranks.mean_ns",
     "ranks.max_ns",
     "ranks.slowest",
+    "device_ns",
+    "compile_ns",
 ];
 
 impl Report {

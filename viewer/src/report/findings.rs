@@ -3,18 +3,21 @@
 //! A rule fires only where the time at stake is a real part of the run. `docs/viewer.md` states
 //! the thresholds.
 
+use std::collections::HashSet;
+
 use granum_tools::format::text::{bytes, count, duration, percent};
-use granum_tools::format::{Clock, Kind, keys};
+use granum_tools::format::{Clock, Kind, Walls};
 use serde::Serialize;
 
+use super::checks::LEAST_NS;
 use super::{Report, Row, ratio, sum};
 
 /// The least part of the wall time that is worth a finding about one kernel or rank.
 const NOTABLE: f64 = 0.05;
 /// The part of the wall time from which copies or fences dominate.
 const DOMINANT: f64 = 0.25;
-/// The least time that is worth a finding about a whole process: shorter runs are mostly start-up.
-const LEAST_NS: u64 = 20_000_000;
+/// Calls shorter than this are kept on few threads on purpose.
+const WORTH_SHARING_NS: f64 = 50_000.0;
 /// The ratio of the slowest to the mean from which workers or ranks are imbalanced.
 const IMBALANCED: f64 = 1.25;
 /// The most findings that one rule makes.
@@ -35,8 +38,7 @@ pub(crate) struct Finding {
 
 /// Every finding, with the most time at stake first.
 pub(super) fn find(report: &Report) -> Vec<Finding> {
-    // Another program's trace does not say which slices are kernels.
-    if report.kernels.iter().all(|row| row.kind == Kind::Slice) {
+    if report.checks.is_empty() {
         return Vec::new();
     }
     let run = Run::new(report);
@@ -45,40 +47,52 @@ pub(super) fn find(report: &Report) -> Vec<Finding> {
         let found = report.kernels.iter().filter_map(|row| rule(&run, row));
         findings.extend(found.take(MOST));
     }
-    findings.extend([run.imbalanced_ranks(), run.copies()].into_iter().flatten());
+    findings.extend(run.imbalanced_ranks());
     // These rest on what is absent, so they need every kernel to have been recorded and timed.
-    let is_partial = [keys::FILTER, keys::SAMPLE].map(|key| report.metadata.contains_key(key));
-    let is_untimed = |row: &Row| row.untimed > row.calls / 10;
-    if !is_partial.contains(&true) && !report.kernels.iter().any(is_untimed) {
-        let rules = [run.idle_gpu(), run.fences(), run.outside_kernels()];
-        findings.extend(rules.into_iter().flatten());
-    }
+    let rules = [
+        Run::idle_gpu,
+        Run::copies,
+        Run::fences,
+        Run::outside_kernels,
+    ];
+    let is_checked = |finding: &Finding| {
+        (report.checks.iter()).any(|check| check.kind == finding.kind && check.skipped.is_none())
+    };
+    findings.extend(
+        rules
+            .iter()
+            .filter_map(|rule| rule(&run))
+            .filter(is_checked),
+    );
     findings.sort_by(|a, b| b.share.total_cmp(&a.share));
     findings
 }
 
-/// A report with the sums, over all processes, that several rules use.
+/// A report with what several rules use. Times are added up over all processes.
 struct Run<'a> {
     report: &'a Report,
     wall_ns: u64,
-    device_ns: u64,
-    copy_ns: u64,
-    fence_ns: u64,
+    walls: &'a Walls,
+    /// The labels of the kernels that ran inside another.
+    nested: HashSet<&'a str>,
 }
 
 impl<'a> Run<'a> {
     fn new(report: &'a Report) -> Self {
-        let on_device = report
-            .kernels
-            .iter()
-            .filter(|row| row.clock == Clock::Device);
-        let own_fences = report.fences.iter().filter(|fences| !fences.for_tool);
+        let (mut nested, mut kernel_depth) = (HashSet::new(), None);
+        for row in &report.tree {
+            kernel_depth = kernel_depth.filter(|&depth| Some(depth) < row.depth);
+            if kernel_depth.is_some() {
+                nested.insert(&*row.label);
+            } else if row.kind != Kind::Region {
+                kernel_depth = row.depth;
+            }
+        }
         Self {
             report,
             wall_ns: report.process_ns(),
-            device_ns: sum(on_device.map(|row| row.total_ns)),
-            copy_ns: sum(report.copies.iter().map(|copies| copies.times.sum_ns)),
-            fence_ns: sum(own_fences.map(|fences| fences.times.sum_ns)),
+            walls: &report.walls,
+            nested,
         }
     }
 
@@ -95,10 +109,12 @@ impl<'a> Run<'a> {
         } else {
             10_000
         };
-        let at_stake = row
-            .kernel
-            .host_ns
-            .max(row.calls.saturating_mul(dispatch_ns / 2));
+        // Calls on several threads at once cost less wall time, and compiling is no dispatch.
+        let kernel = &row.kernel;
+        let overlap = ratio(kernel.wall_ns, kernel.host_ns).min(1.0);
+        let host_ns = kernel.host_ns.saturating_sub(kernel.compile_ns);
+        let at_stake = host_ns.max(row.calls.saturating_mul(dispatch_ns / 2));
+        let at_stake = (at_stake as f64 * overlap) as u64;
         let share = ratio(at_stake, self.wall_ns).min(1.0);
         let is_short = row.clock != Clock::Launch && row.p90_ns < dispatch_ns;
         (is_short && row.calls >= 1000 && share >= NOTABLE).then(|| Finding {
@@ -120,17 +136,29 @@ impl<'a> Run<'a> {
         let workers = row.kernel.workers?;
         let lost_ns = workers.longest_ns.saturating_sub(workers.mean_ns);
         let share = ratio(lost_ns, self.wall_ns).min(1.0);
-        (workers.imbalance() >= IMBALANCED && share >= NOTABLE).then(|| Finding {
+        // Threads that get none of a nested or a concurrent call have other work.
+        let is_alone =
+            !self.nested.contains(&*row.label) && ratio(row.kernel.wall_ns, row.total_ns) > 0.9;
+        let is_costly = share >= NOTABLE && row.mean_ns >= WORTH_SHARING_NS;
+        let [took_part, could] = [workers.shares, workers.threads].map(|n| ratio(n, workers.calls));
+        let has_idle = took_part < could / IMBALANCED;
+        let idle = has_idle.then(|| format!(" Of {could:.0} threads, {took_part:.1} got work."));
+        (workers.imbalance() >= IMBALANCED && is_costly && is_alone).then(|| Finding {
             kind: "imbalanced_workers",
             label: Some(row.label.clone()),
             title: format!("{} is spread unevenly over its workers", row.name),
             evidence: format!(
-                "The busiest worker took {:.2}× the mean; an even spread would save {}.",
+                "The busiest worker took {:.2}× the mean; an even spread would save {}.{}",
                 workers.imbalance(),
                 duration(lost_ns as f64),
+                idle.unwrap_or_default(),
             ),
-            next_step: "Use a dynamic schedule or smaller chunks, and check that no other process \
-                        shares the cores.",
+            next_step: if has_idle {
+                "Split its work into more items or smaller chunks, so that every thread gets some."
+            } else {
+                "Use a dynamic schedule or smaller chunks, and check that no other process shares \
+                 the cores."
+            },
             share,
         })
     }
@@ -160,18 +188,21 @@ impl<'a> Run<'a> {
     }
 
     fn idle_gpu(&self) -> Option<Finding> {
-        let idle_ns = self.wall_ns.saturating_sub(self.device_ns);
+        let idle_ns = self.wall_ns.saturating_sub(self.walls.device_ns);
         let share = self
             .share_above(0.5, idle_ns)
-            .filter(|_| self.device_ns > 0)?;
+            .filter(|_| self.walls.device_ns > 0)?;
+        let compiling_ns = Some(self.walls.compiling_ns).filter(|&ns| ns >= idle_ns / 4);
+        let compiling = compiling_ns.map(|ns| format!(" Compiling took {}.", duration(ns as f64)));
         Some(Finding {
             kind: "idle_gpu",
             label: None,
             title: format!("The GPU is idle for {} of the run", percent(share)),
             evidence: format!(
-                "Its kernels took {} of {}.",
-                duration(self.device_ns as f64),
+                "Its kernels took {} of {}.{}",
+                duration(self.walls.device_ns as f64),
                 duration(self.wall_ns as f64),
+                compiling.unwrap_or_default(),
             ),
             next_step: "Find the gaps on the timeline's GPU track: queue more work between reads, \
                         keep data on the device, or run a larger problem.",
@@ -181,11 +212,11 @@ impl<'a> Run<'a> {
 
     /// A copy or a fence also waits for queued kernels, and that part is not lost.
     fn beyond_device(&self, ns: u64) -> Option<f64> {
-        self.share_above(DOMINANT, ns.saturating_sub(self.device_ns))
+        self.share_above(DOMINANT, ns.saturating_sub(self.walls.device_ns))
     }
 
     fn copies(&self) -> Option<Finding> {
-        let share = self.beyond_device(self.copy_ns)?;
+        let share = self.beyond_device(self.walls.copies_ns)?;
         let most = self
             .report
             .copies
@@ -194,7 +225,10 @@ impl<'a> Run<'a> {
         Some(Finding {
             kind: "copies",
             label: None,
-            title: format!("Copies take {} of the run", self.percent(self.copy_ns)),
+            title: format!(
+                "Copies take {} of the run",
+                self.percent(self.walls.copies_ns)
+            ),
             evidence: format!(
                 "Those from {} to {} moved {} in {} (calls: {}).",
                 most.from,
@@ -210,13 +244,16 @@ impl<'a> Run<'a> {
     }
 
     fn fences(&self) -> Option<Finding> {
-        let share = self.beyond_device(self.fence_ns)?;
+        let share = self.beyond_device(self.walls.fences_ns)?;
         let own = self.report.fences.iter().filter(|fences| !fences.for_tool);
         let most = own.max_by_key(|fences| fences.times.sum_ns)?;
         Some(Finding {
             kind: "fences",
             label: None,
-            title: format!("Fences take {} of the run", self.percent(self.fence_ns)),
+            title: format!(
+                "Fences take {} of the run",
+                self.percent(self.walls.fences_ns)
+            ),
             evidence: format!(
                 "Waits for \"{}\" took {} (calls: {}), far more than any queued kernels ran.",
                 most.reason,
@@ -229,24 +266,13 @@ impl<'a> Run<'a> {
     }
 
     fn outside_kernels(&self) -> Option<Finding> {
-        let kernel_ns = sum(self
-            .report
-            .processes
-            .iter()
-            .map(|process| process.kernel_ns));
-        let tool_fences = self.report.fences.iter().filter(|fences| fences.for_tool);
-        let tool_ns = sum(tool_fences.map(|fences| fences.times.sum_ns));
         // Time spent waiting for a slower rank is left to `imbalanced_ranks`.
         let ranks = self.report.ranks.as_ref();
-        let slowest_ns = ranks.map(|ranks| {
-            ranks
-                .kernel_time
-                .max_ns
-                .saturating_mul(ranks.present as u64)
+        let as_slowest_ns = ranks.map_or(0, |ranks| {
+            (ranks.kernel_time.max_ns).saturating_mul(ranks.present as u64)
         });
-        let kernel_ns = kernel_ns.max(slowest_ns.unwrap_or(0));
-        let known_ns = sum([kernel_ns, self.copy_ns, self.fence_ns, tool_ns]);
-        let outside_ns = self.wall_ns.saturating_sub(known_ns);
+        let waiting_ns = as_slowest_ns.saturating_sub(self.walls.kernels_ns);
+        let outside_ns = (self.wall_ns).saturating_sub(sum([self.walls.any_ns, waiting_ns]));
         let share = self.share_above(0.4, outside_ns)?;
         let region = self.report.regions.iter().max_by_key(|row| row.self_ns);
         let region = region.filter(|row| row.self_ns >= outside_ns / 4);
@@ -254,14 +280,17 @@ impl<'a> Run<'a> {
             let own = duration(row.self_ns as f64);
             format!(" The region {} spent {own} outside its kernels.", row.name)
         });
+        let before_ns = Some(self.walls.first_ns).filter(|&ns| ns >= outside_ns / 4);
+        let before = before_ns.map(|ns| format!(" The first came after {}.", duration(ns as f64)));
         Some(Finding {
             kind: "outside_kernels",
             label: region.map(|row| row.label.clone()),
             title: format!("{} of the run is outside any kernel", percent(share)),
             evidence: format!(
-                "No kernel, copy or fence accounts for {} of {}.{}",
+                "No kernel, copy or fence accounts for {} of {}.{}{}",
                 duration(outside_ns as f64),
                 duration(self.wall_ns as f64),
+                before.unwrap_or_default(),
                 place.unwrap_or_default(),
             ),
             next_step: if region.is_some() {

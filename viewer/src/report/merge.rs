@@ -4,15 +4,17 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use granum_tools::format::names::Names;
 use granum_tools::format::tuning::{Key, Trials, Tuned};
-use granum_tools::format::{Copies, Fences, Kernel, Kind, Mark, Node, Profile, Section};
-use granum_tools_api::Path as TreePath;
+use granum_tools::format::{Copies, Fences, Kernel, Kind, Mark, Node, Profile, Section, Times};
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
 use super::caveats::caveats;
-use super::{ProcessTotals, RankMemory, Ranks, Report, Row, Spread, Tuning, findings, ratio, sum};
-use crate::names::Names;
+use super::{
+    Compiling, Extent, ProcessTotals, RankMemory, Ranks, Report, Row, Spread, Tuning, checks,
+    findings, ratio, sum, walls,
+};
 use crate::tree::Tree;
 
 /// A kernel's or region's calls in all processes so far.
@@ -31,8 +33,8 @@ impl Merged {
         }
     }
 
-    fn total_ns(&self) -> u64 {
-        self.kernel.as_ref().map_or(0, Kernel::total_ns)
+    fn weight_ns(&self) -> u64 {
+        self.kernel.as_ref().map_or(0, Kernel::weight_ns)
     }
 }
 
@@ -52,7 +54,7 @@ pub(crate) struct Merger {
     kernel_ns_by_rank: BTreeMap<u32, u64>,
     job_size: u32,
     fences: IndexMap<(String, bool), Fences>,
-    copies: IndexMap<(String, String), Copies>,
+    copies: IndexMap<(String, String, bool), Copies>,
     sections: IndexMap<String, Section>,
     marks: IndexMap<String, Mark>,
     memory: Option<IndexMap<String, RankMemory>>,
@@ -60,27 +62,22 @@ pub(crate) struct Merger {
 }
 
 impl Merger {
-    /// Adds what one process recorded. The profile `is_stopped` if it adds up a trace that stopped.
-    pub(crate) fn add(
-        &mut self,
-        profile: Option<Profile>,
-        is_stopped: bool,
-        trials: Option<Trials>,
-    ) {
-        if let Some(trials) = trials {
-            let all = self.tuned.get_or_insert_default();
-            for tuned in trials.kernels {
-                all.entry(tuned.key.clone()).or_insert(tuned);
-            }
-        }
-        let Some(mut profile) = profile else { return };
+    /// Adds the totals of one process.
+    pub(crate) fn add(&mut self, mut profile: Profile, extent: Extent) {
         let rank = profile.process.rank.map(|rank| rank.index);
-        self.add_times(&profile, rank);
-        self.add_process(&mut profile, is_stopped, rank);
+        self.add_tree(&profile, rank);
+        self.add_process(&mut profile, extent, rank);
         self.add_beside_tree(profile, rank);
     }
 
-    fn add_times(&mut self, profile: &Profile, rank: Option<u32>) {
+    pub(crate) fn add_trials(&mut self, trials: Trials) {
+        let all = self.tuned.get_or_insert_default();
+        for tuned in trials.kernels {
+            all.entry(tuned.key.clone()).or_insert(tuned);
+        }
+    }
+
+    fn add_tree(&mut self, profile: &Profile, rank: Option<u32>) {
         for kernel in profile.kernels().into_iter().chain(profile.regions()) {
             let key = (kernel.label.clone(), kernel.kind, kernel.device.clone());
             self.flat.entry(key).or_default().add(kernel, rank);
@@ -89,12 +86,12 @@ impl Merger {
         let places = self.tree.graft(&profile.nodes);
         self.nodes
             .resize_with(self.tree.nodes.len(), Merged::default);
-        for (node, place) in profile.nodes.iter().zip(places) {
-            self.nodes[place].add(node.into(), rank);
+        for (row, place) in profile.tree().into_iter().zip(places) {
+            self.nodes[place].add(row, rank);
         }
     }
 
-    fn add_process(&mut self, profile: &mut Profile, is_stopped: bool, rank: Option<u32>) {
+    fn add_process(&mut self, profile: &mut Profile, extent: Extent, rank: Option<u32>) {
         let (report, process) = (&mut self.report, &profile.process);
         if report.processes.is_empty() {
             report.program.clone_from(&process.program);
@@ -103,7 +100,11 @@ impl Merger {
         profile.metadata.append(&mut report.metadata);
         report.metadata.append(&mut profile.metadata);
         report.warnings.append(&mut profile.warnings);
-        let kernel_ns = outermost_kernel_ns(&profile.nodes).min(profile.wall_ns);
+        report.threads = report.threads.max(profile.threads);
+        report.has_bounded_walls |= walls::has_bounds(profile);
+        let own = (profile.walls.clone()).unwrap_or_else(|| walls::estimate(profile));
+        walls::add(&mut report.walls, &own);
+        let kernel_ns = own.kernels_ns.min(profile.wall_ns);
         add_to_rank(&mut self.kernel_ns_by_rank, rank, kernel_ns);
         self.job_size = self
             .job_size
@@ -113,8 +114,9 @@ impl Merger {
             host: process.host.clone(),
             pid: process.pid,
             finished: profile.finished,
-            is_stopped,
+            extent,
             wall_ns: profile.wall_ns,
+            cpu_ns: profile.cpu_ns,
             kernel_ns,
         });
     }
@@ -123,21 +125,39 @@ impl Merger {
         for new in profile.fences {
             let entry = self.fences.entry((new.reason.clone(), new.for_tool));
             entry
-                .and_modify(|old| old.times.merge(&new.times))
+                .and_modify(|old| {
+                    add_times(
+                        (&mut old.times, &mut old.wall_ns),
+                        (&new.times, new.wall_ns),
+                    )
+                })
                 .or_insert(new);
         }
-        for new in profile.copies {
-            let entry = self.copies.entry((new.from.clone(), new.to.clone()));
+        for mut new in profile.copies {
+            new.queued = new.were_queued();
+            let entry = self
+                .copies
+                .entry((new.from.clone(), new.to.clone(), new.queued));
             let entry = entry.and_modify(|old| old.bytes = sum([old.bytes, new.bytes]));
             entry
-                .and_modify(|old| old.times.merge(&new.times))
+                .and_modify(|old| {
+                    add_times(
+                        (&mut old.times, &mut old.wall_ns),
+                        (&new.times, new.wall_ns),
+                    )
+                })
                 .or_insert(new);
         }
         for new in profile.sections {
             let entry = self.sections.entry(new.label.clone());
             let entry = entry.and_modify(|old| old.open = sum([old.open, new.open]));
             entry
-                .and_modify(|old| old.times.merge(&new.times))
+                .and_modify(|old| {
+                    add_times(
+                        (&mut old.times, &mut old.wall_ns),
+                        (&new.times, new.wall_ns),
+                    )
+                })
                 .or_insert(new);
         }
         for new in profile.marks {
@@ -155,35 +175,32 @@ impl Merger {
         }
     }
 
-    /// The report of the run in `source`, with `warnings` about the reading of it.
-    pub(crate) fn finish(mut self, source: &Path, warnings: Vec<String>) -> Report {
-        let ranks = self.ranks(source.is_file());
-        let tuned_labels = self
-            .tuned
-            .iter()
-            .flat_map(BTreeMap::keys)
-            .map(|key| &*key.label);
-        let names = Names::new(
-            self.flat
-                .keys()
-                .map(|(label, ..)| &**label)
-                .chain(tuned_labels),
-        );
+    /// The report of the run in `source`, with any `doubt` that it is the one that was meant.
+    pub(crate) fn finish(
+        mut self,
+        source: &Path,
+        doubt: Option<String>,
+        left_out: Vec<String>,
+    ) -> Report {
+        let ranks = self.ranks(source.is_file() && self.report.processes.len() == 1);
+        let tuned = self.tuned.iter().flat_map(BTreeMap::keys);
+        let rows = (self.flat.keys()).map(|(label, _, device)| (&**label, &**device));
+        let names = Names::of_rows(rows.chain(tuned.map(|key| (&*key.label, ""))));
         let process_ns = self.report.process_ns();
         let row = |merged: Merged| {
             let kernel = merged.kernel?;
-            let name = names.of(&kernel.label).to_owned();
+            let name = names.on(&kernel.label, &kernel.device);
             let spread = |ranks: &Ranks| Spread::new(&merged.by_rank, ranks.present);
             Some(Row {
                 ranks: ranks.as_ref().and_then(spread),
-                ..Row::new(kernel, &name, process_ns)
+                ..Row::new(kernel, name, process_ns)
             })
         };
         self.flat
-            .sort_by_key(|_, merged| Reverse(merged.total_ns()));
+            .sort_by_key(|_, merged| Reverse(merged.weight_ns()));
         let flat = self.flat.into_values().filter_map(row);
         let (regions, kernels): (_, Vec<Row>) = flat.partition(|row| row.kind == Kind::Region);
-        let outline = self.tree.outline(|node| self.nodes[node].total_ns());
+        let outline = self.tree.outline(|node| self.nodes[node].weight_ns());
         let tree = outline.into_iter().filter_map(|(node, depth)| {
             let row = row(std::mem::take(&mut self.nodes[node]))?;
             let depth = Some(depth);
@@ -207,7 +224,16 @@ impl Merger {
                 .map(|tuned| tuning(tuned, &names))
                 .collect()
         };
+        let compiled = kernels.iter().filter_map(|row| row.compile_ns);
+        let compiling = compiled.reduce(u64::saturating_add);
+        let cpu_ns: Option<Vec<u64>> = processes.iter().map(|process| process.cpu_ns).collect();
         let mut report = Report {
+            left_out,
+            cpu_ns: cpu_ns.filter(|all| !all.is_empty()).map(sum),
+            compiling: compiling.map(|total_ns| Compiling {
+                total_ns,
+                share: ratio(self.report.walls.compiling_ns, process_ns).min(1.0),
+            }),
             format: "granum-report",
             version: 1,
             source: source.display().to_string(),
@@ -229,11 +255,12 @@ impl Merger {
         };
         report.processes.sort_by_key(|process| process.rank);
         let all = [
-            warnings,
+            doubt.into_iter().collect(),
             caveats(&report),
             std::mem::take(&mut report.warnings),
         ];
         report.warnings = all.into_iter().flatten().unique().collect();
+        report.checks = checks::of(&report);
         report.findings = findings::find(&report);
         report
     }
@@ -259,19 +286,11 @@ impl Merger {
     }
 }
 
-/// The time in kernels that lie in no other kernel.
-fn outermost_kernel_ns(nodes: &[Node]) -> u64 {
-    let mut in_kernel = vec![false; nodes.len()];
-    let outermost = nodes.iter().enumerate().filter(|&(index, node)| {
-        let is_inside = node.parent.is_some_and(|parent| in_kernel[parent]);
-        let is_kernels_heading = node.is_heading() && node.label == TreePath::FOLDED_IN_KERNELS;
-        in_kernel[index] = is_inside || node.kind != Kind::Region || is_kernels_heading;
-        !is_inside && node.kind != Kind::Region
-    });
-    sum(outermost.map(|(_, node)| match &node.on_device {
-        Some(device) if !device.times.is_empty() => device.times.sum_ns,
-        _ => node.wall_ns,
-    }))
+/// Adds the calls and the wall time of another process to a row beside the tree.
+fn add_times(old: (&mut Times, &mut Option<u64>), new: (&Times, Option<u64>)) {
+    let walls = [old.1.unwrap_or(old.0.sum_ns), new.1.unwrap_or(new.0.sum_ns)];
+    *old.1 = Some(sum(walls));
+    old.0.merge(new.0);
 }
 
 fn tuning(tuned: &Tuned, names: &Names) -> Tuning {

@@ -2,19 +2,22 @@
 //! the page shows.
 
 mod caveats;
+mod checks;
 mod csv;
 mod findings;
 mod folded;
 mod merge;
 mod row;
 mod text;
+mod walls;
 
 use std::collections::BTreeMap;
 
 use granum_tools::format::tuning::{Judge, Outcome, Tuned};
-use granum_tools::format::{Copies, Fences, Hardware, Mark, MemorySpace, Section};
+use granum_tools::format::{Copies, Fences, Hardware, Mark, MemorySpace, Section, Walls};
 use serde::Serialize;
 
+use checks::Check;
 pub(crate) use findings::Finding;
 pub(crate) use merge::Merger;
 pub(crate) use row::{Row, Spread};
@@ -24,6 +27,17 @@ pub(crate) use row::{Row, Spread};
 pub(crate) enum Layout {
     Flat,
     Tree,
+}
+
+/// How much of a process's run its figures cover.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extent {
+    /// All of it, or as far as it got.
+    Whole,
+    /// The start, up to where its trace stopped.
+    UntilStop,
+    /// A window that was exported.
+    Window,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -38,8 +52,23 @@ pub(crate) struct Report {
     /// Whether the tree has a heading for calls whose own place in it was not kept.
     #[serde(skip)]
     has_folded_calls: bool,
+    /// Whether a profile of Granum 0.1.0 has only bounds for some wall times.
+    #[serde(skip)]
+    has_bounded_walls: bool,
+    /// The files that could not be read, each with the cause.
+    #[serde(skip)]
+    left_out: Vec<String>,
+    /// The wall times of the processes, added up.
+    #[serde(skip)]
+    walls: Walls,
     /// The longest wall time of a process.
     pub(crate) wall_ns: u64,
+    /// The CPU time of all processes, if each gave its own.
+    cpu_ns: Option<u64>,
+    /// The largest pool of threads of a process.
+    pub(crate) threads: Option<usize>,
+    /// `None` if no shader was compiled.
+    compiling: Option<Compiling>,
     /// The part of the wall time that was spent in kernels, over all processes.
     pub(crate) kernel_share: f64,
     pub(crate) hardware: Hardware,
@@ -48,6 +77,8 @@ pub(crate) struct Report {
     pub(crate) ranks: Option<Ranks>,
     pub(crate) warnings: Vec<String>,
     pub(crate) findings: Vec<Finding>,
+    /// What findings were looked for, and what would let the rest be.
+    checks: Vec<Check>,
     /// Longest first.
     pub(crate) kernels: Vec<Row>,
     pub(crate) regions: Vec<Row>,
@@ -69,12 +100,20 @@ pub(crate) struct ProcessTotals {
     pub(crate) host: String,
     pub(crate) pid: u32,
     pub(crate) finished: bool,
-    /// Whether the figures are those of a trace that stopped while the run went on.
     #[serde(skip)]
-    is_stopped: bool,
+    extent: Extent,
     pub(crate) wall_ns: u64,
-    /// The time in outermost kernels, by the device's clock where it timed them.
+    cpu_ns: Option<u64>,
+    /// The time during which a kernel was running, on the host or on a device.
     pub(crate) kernel_ns: u64,
+}
+
+/// Compiling shaders, for all kernels.
+#[derive(Debug, Serialize)]
+struct Compiling {
+    total_ns: u64,
+    /// The part of the wall time during which some thread was at it.
+    share: f64,
 }
 
 #[derive(Debug, Serialize)]

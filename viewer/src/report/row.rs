@@ -26,6 +26,10 @@ pub(crate) struct Row {
     pub(crate) self_ns: u64,
     /// Its part of the wall time, from 0 to 1.
     pub(crate) share: f64,
+    /// The device time of its own calls, and of the kernels that were launched inside them.
+    pub(super) device_ns: Option<u64>,
+    /// The time that the host spent compiling for it.
+    pub(super) compile_ns: Option<u64>,
     pub(crate) mean_ns: f64,
     pub(crate) min_ns: u64,
     pub(crate) p50_ns: u64,
@@ -48,13 +52,12 @@ pub(crate) struct Row {
 
 impl Row {
     /// The row of `kernel`, in a run whose processes' wall times add up to `process_ns`.
-    pub(super) fn new(kernel: Kernel, name: &str, process_ns: u64) -> Self {
+    pub(super) fn new(kernel: Kernel, name: String, process_ns: u64) -> Self {
         let times = kernel.times();
         let rate = |work: Option<Work>| work?.giga_per_second();
-        let timed = kernel.on_device.as_ref().map(|device| device.times.count);
         Self {
             label: kernel.label.clone(),
-            name: name.to_owned(),
+            name,
             kind: kernel.kind,
             device: kernel.device.clone(),
             clock: kernel.clock(),
@@ -66,6 +69,8 @@ impl Row {
                 _ => kernel.self_ns,
             },
             share: kernel.share(process_ns),
+            device_ns: kernel.device_ns,
+            compile_ns: Some(kernel.compile_ns).filter(|&ns| ns > 0),
             mean_ns: times.mean_ns(),
             min_ns: times.min_ns,
             p50_ns: times.percentile_ns(50.0),
@@ -76,7 +81,7 @@ impl Row {
             gflop_per_s: rate(kernel.operations),
             busy_ns: kernel.workers.map(|workers| workers.busy_ns),
             imbalance: kernel.workers.map(|workers| workers.imbalance()),
-            untimed: timed.map_or(0, |timed| kernel.calls().saturating_sub(timed)),
+            untimed: kernel.untimed(),
             open: kernel.open,
             ranks: None,
             histogram: histogram(times),

@@ -2,12 +2,15 @@
 
 use std::io::{self, Write};
 
-use granum_tools::format::tables::{Other, kernel_table, other_table, tuning_table, view_table};
-use granum_tools::format::text::{Table, bytes, duration, percent, printable};
+use granum_tools::format::tables::{
+    Other, compiling_rows, compiling_table, kernel_table, other_table, tuning_table, view_table,
+};
+use granum_tools::format::text::{Table, bytes, counted, duration, percent, printable};
 use granum_tools::format::{Kernel, Kind, keys};
+use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Layout, RankMemory, Report, Row};
+use super::{Extent, Layout, RankMemory, Report, Row};
 
 /// The deepest that the tree is indented, so that a label keeps some room.
 const INDENTS: usize = 16;
@@ -22,6 +25,7 @@ impl Report {
             self.heading(),
             self.time_table(&kernels),
             self.time_table(&regions),
+            self.compiling_table(),
             rank_table(&rows),
             other_table(&others, self.process_ns()),
         ];
@@ -34,12 +38,17 @@ impl Report {
                 finding.next_step
             )
         }));
+        blocks.push(self.skipped_checks());
         blocks.retain(|block| !block.is_empty());
         out.write_all(blocks.join("\n").as_bytes())
     }
 
     fn heading(&self) -> String {
         let mut facts = vec![format!("{} wall", duration(self.wall_ns as f64))];
+        if (self.processes.iter()).any(|process| process.extent == Extent::Window) {
+            facts[0] += " in the exported window";
+        }
+        facts.extend((self.cpu_ns).map(|ns| format!("{} of CPU time", duration(ns as f64))));
         if !self.program.is_empty() {
             facts.insert(0, self.program.clone());
             facts.push(format!("{} in kernels", percent(self.kernel_share)));
@@ -50,8 +59,7 @@ impl Report {
             (None, processes) => facts.push(format!("{processes} processes, added up")),
         }
         let mut lines = vec![self.source.clone(), facts.join(", ")];
-        let (cpu, threads) = (self.hardware.cpu.as_ref(), self.hardware.threads);
-        lines.extend(cpu.map(|cpu| format!("CPU: {cpu}, threads: {threads}")));
+        lines.extend(self.cpu_line());
         lines.extend(
             self.metadata
                 .get(keys::ADAPTER)
@@ -77,20 +85,56 @@ impl Report {
         lines.iter().map(|line| printable(line) + "\n").collect()
     }
 
+    fn cpu_line(&self) -> Option<String> {
+        let most = self.hardware.threads;
+        let pool = (self.threads).map(|threads| counted(threads as u64, "thread"));
+        let machine = (most > 0 && self.threads != Some(most))
+            .then(|| format!("the machine runs {most} at once"));
+        let facts = [self.hardware.cpu.clone(), pool, machine];
+        let facts = facts.into_iter().flatten().join(", ");
+        (!facts.is_empty()).then(|| format!("CPU: {facts}"))
+    }
+
     fn time_table(&self, rows: &[&Row]) -> String {
-        let named = |row: &&Row| {
-            let mut kernel = row.kernel.clone();
-            kernel.label = indented(row);
-            kernel
+        kernel_table(&named(rows.iter().copied()), self.process_ns())
+    }
+
+    fn compiling_table(&self) -> String {
+        let total_ns = self.compiling.as_ref().map_or(0, |all| all.total_ns);
+        let kernels = named(self.kernels.iter());
+        let rows = compiling_rows(&kernels);
+        compiling_table(&rows, total_ns, self.walls.compiling_ns, self.process_ns())
+    }
+
+    /// The checks that found nothing only for lack of data, with each reason once.
+    fn skipped_checks(&self) -> String {
+        let mut by_reason = IndexMap::<&str, Vec<&str>>::new();
+        for check in &self.checks {
+            let has_found = self.findings.iter().any(|it| it.kind == check.kind);
+            if let Some(reason) = check.skipped.filter(|_| !has_found) {
+                by_reason.entry(reason).or_default().push(check.subject);
+            }
+        }
+        let line = |(reason, subjects): (&str, Vec<&str>)| {
+            format!("not checked: {}\n  {reason}\n", subjects.join(", "))
         };
-        let kernels: Vec<Kernel> = rows.iter().map(named).collect();
-        kernel_table(&kernels, self.process_ns())
+        by_reason.into_iter().map(line).collect()
     }
 
     fn tuning_table(&self) -> String {
         let all = self.tuning.iter().flatten();
         tuning_table(&all.map(|row| (&*row.name, &row.tuned)).collect_vec())
     }
+}
+
+/// The rows' figures, under the names that a table shows.
+fn named<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<Kernel> {
+    let named = |row: &Row| {
+        let mut kernel = row.kernel.clone();
+        kernel.label = indented(row);
+        kernel
+    };
+    rows.map(named).collect()
 }
 
 fn indented(row: &Row) -> String {

@@ -1,5 +1,6 @@
 //! Lays the slices of all processes out in rows, within a budget, for the page to draw.
 
+mod arguments;
 mod row;
 
 use std::collections::HashMap;
@@ -7,6 +8,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use crate::chrome::{Counter, Lane, Role, Slice, Trace};
+use arguments::arguments;
 use row::Row;
 
 /// The most rows that one track has.
@@ -41,11 +43,12 @@ pub(crate) struct Timeline {
     tracks: Vec<Track>,
     counters: Vec<Counter>,
     traces: usize,
+    has_dropped_arguments: bool,
 }
 
-/// What some slices share: a label, a role and arguments as JSON text.
+/// What some slices share: a label, a role and the name and the text of each argument.
 #[derive(Debug, Serialize)]
-struct Site(String, Role, String);
+struct Site(String, Role, Vec<(String, String)>);
 
 #[derive(Debug)]
 struct Track {
@@ -59,15 +62,16 @@ struct Track {
 impl Timeline {
     /// Adds the span and sites of `trace`, and returns the [`Layout`] that takes its slices.
     pub(crate) fn lay_out<'a>(&'a mut self, trace: &'a Trace) -> Layout<'a> {
-        let origin = trace.origin();
+        let origin = trace.preamble.origin();
         let (start, end) = (trace.start + origin, trace.end + origin);
         let (first, last) = self.span.unwrap_or((start, end));
         self.span = Some((first.min(start), last.max(end)));
         self.traces += 1;
+        self.has_dropped_arguments |= trace.sites.has_dropped_details;
         let first_site = self.sites.len() as u32;
         self.sites.extend(trace.sites.iter().map(|site| {
             let label = trace.sites.label(site.label).to_owned();
-            Site(label, site.role, site.detail.clone())
+            Site(label, site.role, arguments(site))
         }));
         self.counters.extend(trace.counters.iter().map(|counter| {
             let points = counter
@@ -129,6 +133,7 @@ impl Timeline {
             "resolution_ns": self.resolution,
             "slices": self.slices,
             "hidden": self.hidden,
+            "has_dropped_arguments": self.has_dropped_arguments,
             "sites": self.sites,
             "tracks": tracks.collect::<Vec<_>>(),
             "counters": counters.collect::<Vec<_>>(),
@@ -209,7 +214,7 @@ impl Layout<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chrome::{self, Opened, Unit};
+    use crate::chrome::{self, Opened, Reading, Unit};
 
     #[test]
     fn past_its_budget_the_timeline_merges_and_the_totals_stay_exact() {
@@ -227,9 +232,12 @@ mod tests {
             budget: Budget(1000),
             ..Timeline::default()
         };
-        let profile = crate::load::replay(*stream, Unit::Us, Some(&mut timeline))
-            .unwrap()
-            .totals;
+        let reading = Reading {
+            unit: Unit::Us,
+            argument_bytes: 0,
+        };
+        let replayed = crate::load::replay(*stream, reading, Some(&mut timeline)).unwrap();
+        let profile = &replayed[0].profile;
         assert_eq!(
             (profile.nodes[0].host.count, profile.nodes[0].total_ns),
             (20_000, 20_000_000)

@@ -183,10 +183,35 @@ describe("the pages", () => {
       assert.match(await page.textContent(".tooltip"), /^<\/script><img.*100 µs.*<!--<script>/);
     }));
 
+  test("a picked slice shows all its arguments, and those of its end, in full", () =>
+    visit("foreign", async (page) => {
+      await page.mouse.click(...(await point(page, 0.5, 1)));
+      await frame(page);
+      const texts = await page.locator(".slice .arguments dd").allTextContents();
+      const long = Array(20).fill(`${"long ".repeat(60)}end`);
+      assert.deepEqual(texts, [...long, "1234567890123456789", '""', "0"]);
+    }));
+
+  test("a region shows its device time, and a skipped check says what it needs", () =>
+    visit("out", async (page) => {
+      const solve = (await cells(page, "#regions")).find(([name]) => name.endsWith("solve"));
+      assert.equal(solve[3], "100 µs");
+      assert.match(await page.textContent("#findings .skipped"), /uneven workers.*GRANUM_WORKERS/);
+      assert.doesNotMatch(await page.textContent("#findings"), /Nothing stands out/);
+    }));
+
   test("a comparison shows its verdict", () =>
     visit("diff", async (page) => {
       const [[, ...figures]] = await cells(page, "#kernels");
-      assert.deepEqual(figures, ["slower", "+200.0 %", "30.0 ms", "90.0 ms", "30 → 90", ""]);
+      assert.deepEqual(figures, [
+        "slower",
+        "+200.0 %",
+        "+0.0 %",
+        "30.0 ms",
+        "90.0 ms",
+        "30 → 90",
+        "",
+      ]);
     }));
 
   for (const name of ["out", "job", "foreign", "empty", "diff"]) {

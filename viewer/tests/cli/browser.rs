@@ -25,9 +25,18 @@ fn save_pages(scratch: &Scratch) {
         let run = on_rank(rank, 3, profile(100 * MS, [kernel(HOSTILE[0], calls, MS)]));
         scratch.save(&format!("job/profile-rank{rank}.json"), &run);
     }
+    let long = |number| {
+        (
+            format!("a{number}"),
+            json!(format!("{}end", "long ".repeat(60))),
+        )
+    };
+    let many: serde_json::Map<_, _> = (0..20).map(long).collect();
     let foreign = json!([
         {"ph": "M", "name": "thread_name", "pid": 1, "tid": 1, "args": {"name": HOSTILE[0]}},
         {"ph": "X", "name": HOSTILE[0], "pid": 1, "tid": 1, "ts": 0, "dur": 100, "args": {HOSTILE[1]: HOSTILE[0]}},
+        {"ph": "B", "name": "request", "pid": 1, "tid": 1, "ts": 10, "args": many},
+        {"ph": "E", "pid": 1, "tid": 1, "ts": 90, "args": {"id": 1_234_567_890_123_456_789_u64, "zero": 0, "type": ""}},
         {"ph": "b", "name": "io", "cat": "net", "id": 1, "pid": 1, "ts": 10},
         {"ph": "e", "name": "io", "cat": "net", "id": 1, "pid": 1, "ts": 50},
         {"ph": "C", "name": "heap", "pid": 1, "ts": 20, "args": {"used": 7}},

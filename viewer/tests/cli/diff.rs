@@ -1,7 +1,7 @@
-use granum_tools::format::Node;
+use granum_tools::format::{Kind, Node, Profile, keys};
 use serde_json::{Value, json};
 
-use crate::runs::{MS, kernel, profile};
+use crate::runs::{MS, kernel, on_rank, profile, with};
 use crate::support::{Scratch, columns, stderr};
 
 fn save(scratch: &Scratch, name: &str, nodes: impl Into<Vec<Node>>) {
@@ -97,5 +97,92 @@ fn several_runs_a_side_show_a_small_change_unless_they_disagree() {
         scratch
             .refusal(&["diff", "a0", "a1", "b0"])
             .contains("--vs")
+    );
+}
+
+/// What the gate says of three runs a side, and its status.
+fn gate(before: &Profile, after: &Profile) -> (Option<i32>, String) {
+    let scratch = Scratch::new();
+    scratch.save("a/profile.json", before);
+    scratch.save("b/profile.json", after);
+    let args = "diff a a a --vs b b b --fail-above 10".split(' ');
+    let output = scratch.granum(&args.collect::<Vec<_>>()).output().unwrap();
+    (output.status.code(), stderr(&output))
+}
+
+#[test]
+fn the_time_of_a_call_a_region_and_the_wall_time_are_each_gated() {
+    let run = |calls, call_ms, sort_ms, wall_ms| {
+        let sort = with(kernel("sort", 10, sort_ms * MS), |it| {
+            it.kind = Kind::Region
+        });
+        profile(wall_ms * MS, [kernel("step", calls, call_ms * MS), sort])
+    };
+    let before = run(70, 10, 10, 1000);
+    for (after, cause) in [
+        (run(35, 20, 10, 1000), ": step (+100.0 %)"),
+        (run(70, 10, 15, 1000), ": sort (+50.0 %)"),
+        (run(70, 10, 10, 1300), ": wall time (+30.0 %)"),
+    ] {
+        let (status, told) = gate(&before, &after);
+        assert!(
+            status == Some(1) && told.trim_end().ends_with(cause),
+            "{told}"
+        );
+    }
+    let batched = run(10, 40, 10, 700);
+    assert_eq!(gate(&before, &batched), (Some(0), String::new()));
+}
+
+#[test]
+fn one_run_a_side_shows_a_loss_in_one_size_of_a_label() {
+    let scratch = Scratch::new();
+    for (name, factor) in [("a", 1_u64), ("b", 10)] {
+        let level = |level: u64| ((16 * MS) >> (2 * level)) * if level == 0 { factor } else { 1 };
+        let step = with(kernel("step", 0, 0), |node| {
+            node.host = (0..60).map(|call| level(call % 6)).collect();
+            node.total_ns = node.host.sum_ns;
+        });
+        save(&scratch, name, [step]);
+    }
+    assert!(fails(&scratch, &["a", "b"], "500") && !fails(&scratch, &["b", "a"], "0"));
+}
+
+#[test]
+fn a_run_that_is_not_whole_neither_passes_nor_fails() {
+    let whole = profile(1000 * MS, [kernel("step", 100, MS)]);
+    let stating = |key: &str| {
+        let mut run = whole.clone();
+        run.metadata.insert(key.to_owned(), "7".to_owned());
+        run
+    };
+    let mut unfinished = whole.clone();
+    unfinished.finished = false;
+    let stated = [keys::SAMPLE, keys::FILTER, keys::CHAINED, keys::EXIT].map(stating);
+    for part in stated
+        .into_iter()
+        .chain([unfinished, on_rank(0, 2, whole.clone())])
+    {
+        for (status, told) in [gate(&whole, &part), gate(&part, &whole)] {
+            assert!(
+                status == Some(2) && told.contains("only whole runs"),
+                "{told}"
+            );
+        }
+    }
+}
+
+#[test]
+fn thin_evidence_passes_and_says_how_many_runs_would_tell() {
+    let scratch = Scratch::new();
+    save(&scratch, "a", [kernel("step", 2, 100 * MS)]);
+    save(&scratch, "b", [kernel("step", 2, 120 * MS)]);
+    let mut command = scratch.granum(&["diff", "a", "b", "--fail-above", "10"]);
+    let output = command.output().unwrap();
+    let told = stderr(&output);
+    assert!(output.status.success(), "{told}");
+    assert!(
+        told.contains("step (+20.0 %); about 4 runs a side"),
+        "{told}"
     );
 }

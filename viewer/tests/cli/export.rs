@@ -110,7 +110,7 @@ fn no_output_replaces_an_input_or_survives_a_failure() {
         );
     }
     scratch.refusal(&["view", "run/trace.json", "-o", "run/trace.json"]);
-    scratch.write("broken", "[{\"ph\":\"i\"} oops");
+    scratch.write("broken", "[{\"ph\" oops}]");
     scratch.refusal(&["export", "broken", "-o", "run/trace.json"]);
     assert_eq!(
         fs::read_to_string(scratch.path("run/trace.json")).unwrap(),
@@ -132,4 +132,23 @@ fn a_reader_that_leaves_early_is_no_error() {
         .unwrap();
     drop(child.stdout.take());
     assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn a_window_or_some_labels_of_any_trace_keep_the_wall_time_that_they_had() {
+    let scratch = Scratch::new();
+    scratch.write("t", trace("X all 100 100, X a 110 30, X a 160 30"));
+    let cut = |args: &[&str]| {
+        scratch.stdout(&[&["export", "t", "-o", "cut.json"], args].concat());
+        let report = scratch.report("cut.json");
+        let rows = columns(
+            &report["kernels"],
+            &["label", "total_ns", "share", "max_ns"],
+        );
+        (report["wall_ns"].as_u64().unwrap(), rows)
+    };
+    let rows = json!([["all", 50_000, 1.0, 100_000], ["a", 30_000, 0.6, 30_000]]);
+    assert_eq!(cut(&["--from", "30us", "--to", "80us"]), (50_000, rows));
+    let rows = json!([["a", 60_000, 0.6, 30_000]]);
+    assert_eq!(cut(&["--labels", "a"]), (100_000, rows));
 }

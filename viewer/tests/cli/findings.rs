@@ -83,7 +83,10 @@ fn fences_count_only_where_the_gpu_is_idle_and_they_are_the_programs_own() {
 #[test]
 fn a_gpu_that_gave_no_times_is_not_called_idle() {
     let mut run = on_gpu(1, 900);
-    run.nodes[0].on_device = Some(DeviceTimes::default());
+    run.nodes[0].on_device = Some(DeviceTimes {
+        untimed: 100,
+        ..DeviceTimes::default()
+    });
     assert_eq!(findings(&run), NONE);
 }
 
@@ -109,4 +112,47 @@ fn time_outside_kernels_unless_they_were_filtered_or_the_run_is_tiny() {
         .insert(keys::SAMPLE.to_owned(), "10".to_owned());
     assert_eq!(findings(&run), NONE);
     assert_eq!(findings(&profile(5 * MS, [kernel("step", 1, MS)])), NONE);
+}
+
+#[test]
+fn a_check_without_its_data_is_not_claimed_and_says_what_it_needs() {
+    let skipped = |run: &Profile| {
+        let scratch = Scratch::new();
+        scratch.save("profile.json", run);
+        let text = scratch.stdout(&["report", "profile.json"]);
+        let report = scratch.report("profile.json");
+        let checks = report["checks"].as_array().unwrap().iter();
+        let reasons = checks.filter_map(|check| check["skipped"].as_str());
+        let reasons: Vec<String> = reasons.map(str::to_owned).collect();
+        assert!(reasons.iter().all(|reason| text.contains(reason)), "{text}");
+        reasons
+    };
+    let mut run = one_second([kernel("step", 95, 10 * MS)]);
+    let [workers] = &skipped(&run)[..] else {
+        panic!("only the workers' check is skipped");
+    };
+    assert!(workers.contains("GRANUM_WORKERS=on"));
+    run.metadata.insert(keys::SAMPLE.into(), "10".into());
+    let reasons = skipped(&run);
+    assert!(reasons.len() == 5 && reasons.iter().all(|it| it.contains("GRANUM_SAMPLE")));
+}
+
+#[test]
+fn idle_threads_are_an_imbalance_unless_they_had_other_work() {
+    let workers = Some(Workers {
+        calls: 9,
+        shares: 9,
+        threads: 9 * 16,
+        busy_ns: 900 * MS,
+        longest_ns: 900 * MS,
+        mean_ns: 900 * MS / 16,
+    });
+    let lone = with(kernel("rows", 9, 100 * MS), |node| node.workers = workers);
+    assert_eq!(
+        findings(&one_second([lone.clone()])),
+        ["imbalanced_workers"]
+    );
+    let nested = with(lone, |node| node.parent = Some(0));
+    let outer = kernel("outer", 1, 950 * MS);
+    assert_eq!(findings(&one_second([outer, nested])), NONE);
 }

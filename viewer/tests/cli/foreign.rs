@@ -97,7 +97,9 @@ fn every_way_of_saving_a_trace_reads_alike() {
     let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     zipped.write_all(plain.as_bytes()).unwrap();
     let zipped = zipped.finish().unwrap();
-    let forms: [Vec<u8>; 7] = [
+    let forms: [Vec<u8>; 9] = [
+        open[1..].replace("},{", "}\r\n{").into(),
+        format!("{open},{{}}]").into(),
         format!("{{\"a\": [1], \"traceEvents\": {plain}, \"b\": 2}}").into(),
         open.into(),
         format!("{open},\r\n").into(),
@@ -145,4 +147,151 @@ fn a_trace_of_granums_that_lost_its_header_says_so() {
     let path = json!({"ph": "M", "name": "granum_path", "pid": 1, "args": {"id": 1, "label": "a"}});
     let report = read(json!([path, {"ph": "X", "name": "a", "ts": 0, "dur": 1}]).to_string());
     assert!(report["warnings"][0].to_string().contains("otherData"));
+}
+
+#[test]
+fn a_name_inside_itself_counts_once_however_it_gets_there() {
+    let report = read(trace(
+        "X run 0 100, X load 1 98, X run 2 96, X other 3 94, X load 4 92",
+    ));
+    let totals = json!([["run", 100_000], ["load", 98_000], ["other", 94_000]]);
+    assert_eq!(columns(&report["kernels"], &["label", "total_ns"]), totals);
+    let report = read(trace("b io 0 1, b io 2 1, e io 5 1, e io 9 1"));
+    let fields = ["calls", "total_ns", "self_ns"];
+    assert_eq!(
+        columns(&report["kernels"], &fields),
+        json!([[2, 9000, 9000]])
+    );
+}
+
+#[test]
+fn an_async_id_holds_in_its_category_and_scope_and_in_all_processes_unless_it_is_local() {
+    let pair = |begin: Value, end: Value| {
+        let event = |ph, ts, mut fields: Value| {
+            let common = json!({"name": "io", "ph": ph, "ts": ts});
+            (fields.as_object_mut().unwrap()).extend(common.as_object().unwrap().clone());
+            fields
+        };
+        let events = json!([event("b", 0, begin), event("e", 5, end)]);
+        read(events.to_string())["warnings"] == json!([])
+    };
+    let on = |pid: u32, key: &str, id: Value| json!({"pid": pid, "cat": "net", key: id});
+    let [local, global] = [json!({"local": 7}), json!({"global": "0x7"})];
+    assert!(pair(on(1, "id", json!(7)), on(2, "id", json!("7"))));
+    assert!(pair(on(1, "id", json!(7)), on(2, "id2", global.clone())));
+    assert!(pair(
+        on(1, "id2", local.clone()),
+        on(1, "id2", local.clone())
+    ));
+    assert!(!pair(
+        on(1, "id2", local.clone()),
+        on(2, "id2", local.clone())
+    ));
+    assert!(!pair(on(1, "id2", local), on(1, "id2", global)));
+    assert!(!pair(
+        json!({"id": 7, "cat": "a"}),
+        json!({"id": 7, "cat": "b"})
+    ));
+    assert!(!pair(
+        json!({"id": 7, "scope": "a"}),
+        json!({"id": 7, "scope": "b"})
+    ));
+
+    let edge = |ph, ts, pid| json!({"name": "io", "ph": ph, "ts": ts, "pid": pid, "id": 1});
+    let both = json!([
+        edge("b", 0, 1),
+        edge("b", 1, 2),
+        edge("e", 2, 1),
+        edge("e", 9, 2)
+    ]);
+    let times = columns(&read(both.to_string())["kernels"], &["min_ns", "max_ns"]);
+    assert_eq!(times, json!([[2000, 8000]]));
+}
+
+#[test]
+fn one_name_on_the_cpu_and_on_a_gpu_is_two_rows() {
+    let step = |ts, dur, pid, cat| json!({"name": "step", "ph": "X", "ts": ts, "dur": dur, "pid": pid, "cat": cat});
+    let named =
+        json!({"ph": "M", "name": "process_name", "pid": 0, "args": {"name": "/device:GPU:0"}});
+    for on_gpu in [
+        vec![step(400, 600, 0, "gpu_user_annotation")],
+        vec![step(400, 600, 0, ""), named],
+    ] {
+        let events = [vec![step(0, 900, 50, "user_annotation")], on_gpu].concat();
+        let report = read(json!(events).to_string());
+        assert_eq!(
+            columns(&report["kernels"], &["name", "device", "calls", "share"]),
+            json!([["step (cpu)", "cpu", 1, 0.9], ["step (gpu)", "gpu", 1, 0.6]])
+        );
+    }
+}
+
+#[test]
+fn a_bad_event_is_mended_or_counted_and_the_rest_is_read() {
+    let event = |name: &str, args: &str| {
+        format!(r#"{{"name": "{name}", "ph": "X", "ts": 0, "dur": 1, "args": {{"x": {args}}}}}"#)
+    };
+    let events = [
+        ("a", "NaN"),
+        ("b", r#""C:\work\x.py""#),
+        ("c", "oops"),
+        ("d", "1"),
+    ];
+    let scratch = Scratch::new();
+    let lines = events.map(|(name, args)| event(name, args)).join(",\n");
+    scratch.write("t", format!("[\n{lines}]"));
+    let report = scratch.report("t");
+    assert_eq!(
+        columns(&report["kernels"], &["label"]),
+        json!([["a"], ["b"], ["d"]])
+    );
+    let warning = "events skipped as they are not JSON objects: 1 (the first: expected value at \
+        line 4, column 59)";
+    assert_eq!(report["warnings"], json!([warning]));
+    let exported: Value = serde_json::from_str(&scratch.stdout(&["export", "t"])).unwrap();
+    assert_eq!(exported["traceEvents"][1]["args"]["x"], r"C:\work\x.py");
+}
+
+#[test]
+fn a_folder_of_traces_is_a_job_and_so_is_its_export() {
+    let scratch = Scratch::new();
+    for (rank, ms) in [(0, 10), (1, 30)] {
+        let events = trace(&format!("X step 0 {ms}000, X wait 30000 10000"));
+        scratch.write(&format!("named/profile_rank{rank}.json"), &events);
+        let job = json!({"rank": rank, "world_size": 2});
+        let stated = format!(r#"{{"distributedInfo": {job}, "traceEvents": {events}}}"#);
+        scratch.write(&format!("stated/node_47{ms}.pt.trace.json"), stated);
+    }
+    scratch.stdout(&["export", "stated", "-o", "all.json"]);
+    for source in ["named", "stated", "all.json"] {
+        let report = scratch.report(source);
+        let step = &report["kernels"][0];
+        let found = json!([report["wall_ns"], step["share"], step["ranks"]["slowest"]]);
+        assert_eq!(found, json!([40_000_000, 0.5, 1]), "{source}");
+    }
+    scratch.refusal(&["export", "stated", "-o", "stated/all.json"]);
+}
+
+#[test]
+fn long_names_that_look_alike_show_where_they_differ() {
+    let name = |what| {
+        format!(
+            "void_engine::kernels::launcher<4,engine::kernels::{what}_kernel::functor,{}>",
+            "Array".repeat(12)
+        )
+    };
+    let kinds = ["sigmoid", "softplus", "clamp"];
+    let scratch = Scratch::new();
+    scratch.write(
+        "t",
+        trace(&kinds.map(|what| format!("X {} 0 1", name(what))).join(", ")),
+    );
+    for args in [
+        &["report", "t"][..],
+        &["report", "t", "--tree"],
+        &["diff", "t", "t"],
+    ] {
+        let text = scratch.stdout(args);
+        assert!(kinds.iter().all(|what| text.contains(what)), "{text}");
+    }
 }

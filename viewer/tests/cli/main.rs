@@ -2,7 +2,9 @@
 
 mod browser;
 mod diff;
+mod drawn;
 mod export;
+mod figures;
 mod findings;
 mod foreign;
 mod partial;

@@ -1,0 +1,49 @@
+//! Whether a comparison passes a limit.
+
+use itertools::Itertools;
+
+use super::change::{Change, Verdict};
+use super::text::signed;
+use super::{Diff, TRIFLING};
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Gate {
+    /// Nothing is slower. The text says what may be, and how many runs would tell.
+    Passed(Option<String>),
+    /// What is slower.
+    Failed(String),
+    /// Why some run cannot be judged.
+    Refused(String),
+}
+
+impl Diff {
+    /// Fails if a kernel, a region or the wall time grew by more than the fraction `limit`.
+    ///
+    /// New kernels count by how much they add to all kernel time, less those that are gone.
+    pub(crate) fn gate(&self, limit: f64) -> Gate {
+        if let Some(gap) = &self.gap {
+            return Gate::Refused(format!("only whole runs can pass or fail: {gap}"));
+        }
+        let rows = || self.kernels.iter().chain(&self.regions).chain([&self.wall]);
+        let named = |row: &Change, change| format!("{} ({})", row.name, signed(change));
+        let slower = rows().filter(|row| row.real_change > Some(limit));
+        let mut causes = slower.map(|row| named(row, row.real_change)).collect_vec();
+        let turnover = (self.kernels.iter())
+            .filter(|row| matches!(row.verdict, Verdict::Added | Verdict::Removed));
+        let added = turnover.map(Change::growth_ns).sum::<f64>() / self.before.kernel_ns;
+        if added.is_finite() && added > limit.max(TRIFLING) {
+            let added = signed(Some(added));
+            causes.push(format!("new kernels ({added} of kernel time)"));
+        }
+        if !causes.is_empty() {
+            let (limit, causes) = (limit * 100.0, causes.join(", "));
+            return Gate::Failed(format!("slower by more than {limit:.1} %: {causes}"));
+        }
+        let open = || rows().filter(|row| row.change > Some(limit) && row.runs_needed.is_some());
+        let runs = open().filter_map(|row| row.runs_needed).max();
+        Gate::Passed(runs.map(|runs| {
+            let open = open().map(|row| named(row, row.change)).join(", ");
+            format!("too noisy to decide: {open}; about {runs} runs a side would tell")
+        }))
+    }
+}
