@@ -1,8 +1,10 @@
 //! Measures Granum beside its peers. `docs/performance.md` has the method and the figures.
 
+mod command;
 mod contest;
 mod cpu;
 mod dropin;
+mod gate;
 mod gpu;
 mod hooks;
 mod measure;
@@ -35,6 +37,8 @@ enum Suite {
     Dropin,
     /// How fast `granum` reads a large trace and many ranks, and how fast its page draws.
     Viewer,
+    /// How often `granum diff --fail-above` is right on a busy machine.
+    Gate(gate::Args),
     /// The GPU back end beside CUDA and CUB.
     Gpu(gpu::Args),
     /// What tools add to each dispatch.
@@ -50,6 +54,7 @@ impl Suite {
             Self::Policies(args) => policies::run(args),
             Self::Dropin => dropin::run(),
             Self::Viewer => viewer::run(),
+            Self::Gate(args) => gate::run(args),
             Self::Gpu(args) => gpu::run(args),
             Self::Hooks(args) => hooks::run(args),
             Self::Tune(args) => tune::run(args),

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use anyhow::{Context, ensure};
 use granum::tool::{Device, KernelKind, Shape, Work};
@@ -14,6 +14,7 @@ use granum_tools::format::{Kind, Node, Process, Profile, Rank, Times};
 use granum_tools::{Run, Trace};
 use serde_json::Value;
 
+use crate::command::{build_granum, output, workspace};
 use crate::measure::{Figures, interleaved};
 
 const THREADS: u64 = 8;
@@ -24,7 +25,7 @@ const KERNELS_A_RANK: u64 = 100;
 const CALLS_A_KERNEL: u64 = 200;
 
 pub(crate) fn run() -> anyhow::Result<Figures> {
-    let granum = Granum::build()?;
+    let granum = Granum(build_granum()?);
     let folder = tempfile::tempdir()?;
     let mut figures = Figures::default();
 
@@ -62,10 +63,6 @@ fn skip_json(trace: &Path) -> anyhow::Result<f64> {
     Ok(start.elapsed().as_secs_f64())
 }
 
-fn workspace() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
-}
-
 struct Granum(PathBuf);
 
 struct Cost {
@@ -74,22 +71,6 @@ struct Cost {
 }
 
 impl Granum {
-    fn build() -> anyhow::Result<Self> {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args([
-            "build",
-            "--release",
-            "-p",
-            "granum-cli",
-            "--message-format",
-            "json",
-        ]);
-        let messages = output(cargo.current_dir(workspace()))?;
-        let mut messages = messages.lines().flat_map(serde_json::from_str::<Value>);
-        let path = messages.find_map(|message| Some(message["executable"].as_str()?.into()));
-        path.map(Self).context("cargo built no `granum`")
-    }
-
     /// Runs `report`, and checks that it counts `calls` kernels.
     fn report(&self, input: &Path, calls: u64) -> anyhow::Result<Cost> {
         let json = tempfile::NamedTempFile::new()?;
@@ -123,12 +104,6 @@ fn watch(command: &mut Command) -> anyhow::Result<Cost> {
     ensure!(status.success(), "{command:?} failed");
     let seconds = start.elapsed().as_secs_f64();
     Ok(Cost { seconds, peak_mib })
-}
-
-fn output(command: &mut Command) -> anyhow::Result<String> {
-    let output = command.stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "{command:?} failed");
-    Ok(String::from_utf8(output.stdout)?)
 }
 
 fn measure_page(
