@@ -44,17 +44,18 @@ const METHODS: &[(Method, usize, &str)] = &[
     (
         Method::Number,
         0,
-        "abs acos asin atan cbrt ceil cos cosh count_ones exp exp2 floor fract from_bits \
-         is_finite is_infinite is_nan is_sign_negative is_sign_positive leading_zeros ln log10 \
-         log2 recip round round_ties_even signum sin sinh sqrt tan tanh to_bits to_degrees \
-         to_radians trailing_zeros trunc unsigned_abs wrapping_neg",
+        "abs acos acosh asin asinh atan atanh cbrt ceil cos cosh count_ones exp exp2 exp_m1 floor \
+         fract from_bits is_finite is_infinite is_nan is_normal is_sign_negative is_sign_positive \
+         is_subnormal leading_zeros ln ln_1p log10 log2 next_down next_up recip round \
+         round_ties_even signum sin sin_cos sinh sqrt tan tanh to_bits to_degrees to_radians \
+         trailing_zeros trunc unsigned_abs wrapping_neg",
     ),
     (
         Method::Number,
         1,
-        "abs_diff atan2 copysign div_ceil div_euclid hypot is_multiple_of max min pow powf powi \
-         rem_euclid rotate_left rotate_right saturating_add saturating_sub wrapping_add \
-         wrapping_mul wrapping_sub",
+        "abs_diff atan2 copysign div_ceil div_euclid hypot is_multiple_of log max midpoint min \
+         pow powf powi rem_euclid rotate_left rotate_right saturating_add saturating_sub \
+         wrapping_add wrapping_mul wrapping_sub",
     ),
     (Method::Number, 2, "clamp mul_add"),
     (Method::Phase, 1, "once"),

@@ -9,8 +9,6 @@ pub(crate) enum Refusal {
     TooWide(i128),
     /// A type that this device lacks.
     Type(&'static str),
-    /// A method that no GPU has for `f64`.
-    DoubleMaths(&'static str),
     /// A method that is in the subset only for other receivers, and what it was called on.
     Method(&'static str, &'static str),
     /// A reducer without `#[kernel]`.
@@ -32,11 +30,6 @@ impl From<Refusal> for Error {
             Refusal::Type(name) => error!(
                 Unsupported,
                 "this GPU has no `{name}`; use `f32`, `i32` or `u32`, or run on the CPU"
-            ),
-            Refusal::DoubleMaths(name) => error!(
-                Unsupported,
-                "GPUs have no `f64::{name}`; \
-                 write `(x as f32).{name}(..)` if that is precise enough, or run on the CPU"
             ),
             Refusal::Method(name, receiver) => error!(
                 Unsupported,

@@ -70,8 +70,7 @@ fails! {
     an_index_past_31_bits: "32 bits", false, |row, two| row[0] = ((two * 0x6000_0000) as isize / 8) as u32;
     a_constant_past_32_bits: "8589934592 does not fit", false, |row, two| row[0] = (0x2_0000_0000 / two / 8) as u32;
 
-    a_double_sine: "`f64::sin`", false, |row, two| row[0] = (two as f64).sin() as u32;
-    a_double_power: "`f64::powf`", false, |row, two| row[0] = 1.5_f64.powf(two as f64) as u32;
+    a_double_power_without_its_bits: "no `u64`", false, |row, two| row[0] = 1.5_f64.powf(two as f64) as u32;
     a_type_that_the_device_lacks: "no `u64`", false, |row, two| row[0] = (two as u64 * 3) as u32;
     a_view_chosen_at_run_time: "cannot be assigned", false, |row, two| { row = row.slice(0, 1..two); row[0] = 1 };
 }

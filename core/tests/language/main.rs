@@ -11,6 +11,7 @@ mod drawn;
 mod faults;
 mod flow;
 mod indices;
+mod maths;
 mod numbers;
 mod rounding;
 mod teams;

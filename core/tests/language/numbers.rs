@@ -5,14 +5,14 @@ use crate::both_sides::within;
 macro_rules! integers {
     ($($ty:ident)*) => {$(mod $ty {
         agree! {
-            fn arithmetic(a: $ty, b: $ty) -> [$ty; 16] {
+            fn arithmetic(a: $ty, b: $ty) -> [$ty; 17] {
                 let (x, y) = (a >> ($ty::BITS / 2 + 1), b >> ($ty::BITS / 2 + 1));
                 let d = if b == 0 || b == !0 { 7 } else { b };
                 [
                     x + y, x.max(y) - x.min(y), x * y, a / d, a % d, a.div_euclid(d), a.rem_euclid(d),
                     a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b), a.wrapping_neg(),
                     a.saturating_add(b), a.saturating_sub(b), a.abs_diff(b) as $ty,
-                    (a % 6).pow(b as u32 % 12), a.clamp(b.min(9), b.max(9)),
+                    (a % 6).pow(b as u32 % 12), a.clamp(b.min(9), b.max(9)), a.midpoint(b),
                 ]
             }
         }
@@ -49,10 +49,10 @@ macro_rules! floats {
     ($($ty:ident $tolerance:literal)*) => {$(mod $ty {
         agree! {
             crate::both_sides::within(0.0),
-            fn exact_maths(a: $ty, b: $ty) -> [$ty; 18] {
+            fn exact_maths(a: $ty, b: $ty) -> [$ty; 19] {
                 [
                     a.min(b), $ty::max(a, b), a + b, a - b, a * b, a.abs(), a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even(),
-                    a.fract(), a.signum(), (1.5 as $ty).copysign(b), a % b, a.rem_euclid(b), a.clamp(-2.0, 3.0), -a,
+                    a.fract(), a.signum(), (1.5 as $ty).copysign(b), a % b, a.rem_euclid(b), a.clamp(-2.0, 3.0), -a, a.midpoint(b),
                 ]
             }
         }
@@ -66,12 +66,13 @@ macro_rules! floats {
         }
 
         agree! {
-            fn comparisons(a: $ty, b: $ty) -> [bool; 12] {
-                [
+            fn comparisons(a: $ty, b: $ty) -> ([bool; 16], [$ty; 2]) {
+                ([
                     a == b, a != b, a < b, a <= b, a > b, a >= b, a.is_nan(), a.is_finite(), a.is_infinite(),
                     a.is_sign_negative(), a.is_sign_positive(),
                     $ty::from_bits(a.to_bits() ^ (-0.0 as $ty).to_bits()) > a,
-                ]
+                    a.is_normal(), a.is_subnormal(), a.next_up().is_normal(), a.next_down().is_subnormal(),
+                ], [a.next_up(), a.next_down()])
             }
         }
 
@@ -135,13 +136,15 @@ agree! {
 
 agree! {
     within(1e-3),
-    fn single_precision_functions(n: i32, m: i32) -> [f32; 19] {
+    fn single_precision_functions(n: i32, m: i32) -> [f32; 30] {
         let (x, y) = ((n % 300) as f32 / 100.0, (m % 7) as f32 / 2.0);
         let (unit, positive) = (x / 3.0, x.abs() + 0.01);
         [
             x.sin(), x.cos(), unit.tan(), unit.asin(), unit.acos(), x.atan(), x.atan2(y), x.sinh(), x.cosh(), x.tanh(),
             (x * 100.0).tanh(), x.exp(), x.exp2(), positive.ln(), positive.log2(), positive.log10(), x.cbrt(), x.powf(y),
-            positive.powf(x),
+            positive.powf(x), x.sin_cos().0, x.sin_cos().1, x.exp_m1(), (positive - 0.9).ln_1p(), positive.log(3.0),
+            x.asinh(), (positive + 1.0).acosh(), unit.atanh(), (x + 0.003).div_euclid(y + 0.125),
+            (x * 1e-9).exp_m1() * 1e9, (x * 1e-9).ln_1p() * 1e9,
         ]
     }
 }

@@ -10,6 +10,7 @@
 
 use std::collections::HashMap;
 
+use super::double;
 use super::item::{Data, Item};
 use super::printer::{Printer, Result};
 use crate::data::Scalar;
@@ -71,6 +72,12 @@ impl Printer<'_> {
             name => name,
         };
         let (visible, origin) = match (name, operands) {
+            // Our own functions count on an operand that is rounded, whatever the body allows.
+            (_, [a, ..])
+                if self.fast_math && a.scalar()? == Scalar::F64 && double::find(name).is_some() =>
+            {
+                (operands.iter().map(|a| self.hidden(a, '^')).collect(), None)
+            }
             _ if self.fast_math => (operands.to_vec(), None),
             // These are exact, so the result keeps its operand's origin.
             ("-" | "abs", [a]) => (vec![a.clone()], self.origins.of(a).cloned()),

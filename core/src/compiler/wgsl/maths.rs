@@ -1,5 +1,6 @@
 //! Operators, casts and the methods of numbers, with the meaning that Rust gives them.
 
+use super::double;
 use super::item::{Data, Item};
 use super::module::Module;
 use super::printer::{Printer, Result};
@@ -16,6 +17,11 @@ impl Printer<'_> {
             return self.on_usize(name, operands);
         }
         let operands = self.all_data(operands)?;
+        if name == "sin_cos" {
+            let Data { code, ty } = self.on_float(name, &operands)?;
+            let part = |part| Item::data(format!("{code}.{part}"), ty.clone());
+            return Ok(Item::Tuple(vec![part('x'), part('y')]));
+        }
         Ok(Item::Data(match scalar {
             Scalar::Isize => self.on_isize(name, &operands)?,
             Scalar::F32 | Scalar::F64 => self.on_float(name, &operands)?,
@@ -108,10 +114,15 @@ impl Module {
     }
 
     fn declare_routine(&mut self, name: &'static str, scalar: Scalar) -> Result<(String, Scalar)> {
+        if scalar == Scalar::F64
+            && let Some(function) = self.declare_double(name)?
+        {
+            return Ok((function, scalar));
+        }
         let (position, (_, parameters, gives, text)) =
             routines::find(name, scalar, self.target.i64)?;
         let result = match gives {
-            Gives::Same => scalar,
+            Gives::Same | Gives::Two => scalar,
             Gives::Unsigned => scalar.unsigned(),
             Gives::Float if scalar.bits() == 64 => Scalar::F64,
             Gives::Float => Scalar::F32,
@@ -119,7 +130,10 @@ impl Module {
         };
         let function = format!("k_{scalar:?}_{position}");
         if self.is_new(&function) {
-            let result = self.scalar(result)?;
+            let mut result = self.scalar(result)?.to_owned();
+            if matches!(gives, Gives::Two) {
+                result = format!("vec2<{result}>");
+            }
             let parameters = self.expand(parameters, scalar)?;
             let body = self.expand(text, scalar)?;
             let body = if body.ends_with(';') {
@@ -132,6 +146,27 @@ impl Module {
             ));
         }
         Ok((function, result))
+    }
+
+    /// Declares a function or a constant of [`double`], if it has one for this name.
+    fn declare_double(&mut self, name: &'static str) -> Result<Option<String>> {
+        let name = match (name, self.target.fused) {
+            ("%", _) => "remainder",
+            ("mul_add", false) if self.target.i64 => "unfused_mul_add",
+            ("exact_product", false) => "unfused_product",
+            ("exact_product", true) => "fused_product",
+            _ => name,
+        };
+        let Some(text) = double::find(name) else {
+            return Ok(None);
+        };
+        let declared = format!("k_F64_{name}");
+        if self.is_new(&declared) {
+            self.scalar(Scalar::U64)?;
+            let text = self.expand(text, Scalar::F64)?;
+            self.declare(text);
+        }
+        Ok(Some(declared))
     }
 
     /// Fills in the `$words` of a routine.
@@ -153,6 +188,9 @@ impl Module {
                 "BITS" => format!("{}u", scalar.bits()),
                 "SIGN" => self.literal(scalar.unsigned(), sign)?,
                 "INFINITY" => self.literal(scalar.unsigned(), infinity)?,
+                "LEAST_NORMAL" => {
+                    self.literal(scalar.unsigned(), infinity & infinity.wrapping_neg())?
+                }
                 "NAN" => self.literal(scalar, sign - 1)?,
                 "MIN" => self.literal(scalar, sign)?,
                 "F" => format!("f{}", scalar.bits()),

@@ -10,12 +10,13 @@
 //! | Types, and what an expression stands for | `ty`, `item` |
 //! | Declarations and statements | `module`, `printer` |
 //! | What is learned on the way | `effects`, `bounds` |
-//! | The language | `expr`, `flow`, `ranges`, `maths`, `floats`, `indices`, `routines` |
+//! | The language | `expr`, `flow`, `ranges`, `maths`, `floats`, `indices`, `routines`, `double` |
 //! | Granum's own types | `views`, `atomics`, `reducer`, `group`, `team` |
 //! | The functions that a skeleton calls | `kernel` |
 
 mod atomics;
 mod bounds;
+mod double;
 mod effects;
 mod expr;
 mod fault;
@@ -51,6 +52,8 @@ use super::Refusal;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Target {
     pub(crate) f64: bool,
+    /// Whether `fma` on `f64` rounds only once.
+    pub(crate) fused: bool,
     /// `i64` and `u64`.
     pub(crate) i64: bool,
     /// Every atomic operation on 64-bit integers.

@@ -1,11 +1,12 @@
 //! The WGSL for each method of a number, and for the operators that WGSL's own do not match.
 //!
 //! In a routine, `$T` is the number's type, `$U` and `$F` the unsigned integer and the float of its
-//! width, `$BITS` that width, `$SIGN` and `$INFINITY` bit patterns, and `$name` another routine.
-//! `$sum`, `$difference`, `$product`, `$quotient` and `$remainder` are the operators. Tests for
-//! NaN go by the bits, since a driver may assume that there is none. A `bool` is `0u` or `1u`.
+//! width, `$BITS` that width, `$SIGN`, `$INFINITY` and `$LEAST_NORMAL` bit patterns, and `$name`
+//! another routine. `$sum`, `$difference`, `$product`, `$quotient` and `$remainder` are the
+//! operators. Tests for NaN go by the bits, since a driver may assume that there is none. A `bool`
+//! is `0u` or `1u`. The longer routines of `f64` are in [`double`](super::double).
 
-use Gives::{Exactly, Float, Same, Unsigned};
+use Gives::{Exactly, Float, Same, Two, Unsigned};
 
 use crate::compiler::Refusal;
 use crate::data::Scalar;
@@ -14,6 +15,8 @@ use crate::data::Scalar;
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Gives {
     Same,
+    /// A vector of two of the same type.
+    Two,
     Unsigned,
     Float,
     Exactly(Scalar),
@@ -30,9 +33,6 @@ pub(super) fn find(
 ) -> Result<(usize, Routine), Refusal> {
     let tables: &[&[Routine]] = match scalar {
         Scalar::F32 => &[FLOAT, SINGLE],
-        Scalar::F64 if SINGLE.iter().any(|row| row.0 == name) => {
-            return Err(Refusal::DoubleMaths(name));
-        }
         Scalar::F64 => &[DOUBLE, FLOAT],
         Scalar::Isize if has_i64 => &[ISIZE_PRODUCT, ISIZE, SIGNED, INTEGER],
         Scalar::Usize if has_i64 => &[USIZE_PRODUCT, USIZE, UNSIGNED, INTEGER],
@@ -57,6 +57,8 @@ const COUNT: Gives = Exactly(Scalar::U32);
 
 #[rustfmt::skip]
 const FLOAT: &[Routine] = &[
+    // The same number, from no operation that the driver can see. `floats` says why.
+    ("hidden", A, Same, "bitcast<$T>($to_bits(a) | $U(params.zero))"),
     ("abs", A, Same, "abs(a)"),
     ("ceil", A, Same, "ceil(a)"),
     ("floor", A, Same, "floor(a)"),
@@ -73,6 +75,8 @@ const FLOAT: &[Routine] = &[
     ("is_nan", A, BOOL, "u32(($to_bits(a) & ~$SIGN) > $INFINITY)"),
     ("is_infinite", A, BOOL, "u32(($to_bits(a) & ~$SIGN) == $INFINITY)"),
     ("is_finite", A, BOOL, "u32($INFINITY > ($to_bits(a) & ~$SIGN))"),
+    ("is_normal", A, BOOL, "$is_finite(a) & u32(($to_bits(a) & ~$SIGN) >= $LEAST_NORMAL)"),
+    ("is_subnormal", A, BOOL, "u32($LEAST_NORMAL - 1 > ($to_bits(a) & ~$SIGN) - 1)"),
     ("is_sign_negative", A, BOOL, "u32($to_bits(a) >= $SIGN)"),
     ("is_sign_positive", A, BOOL, "u32($SIGN > $to_bits(a))"),
     ("copysign", AB, Same, "bitcast<$T>(($to_bits(a) & ~$SIGN) | ($to_bits(b) & $SIGN))"),
@@ -81,24 +85,32 @@ const FLOAT: &[Routine] = &[
     ("max", AB, Same, "select(a, b, ($is_nan(b) == 0u) & ((b > a) | ($is_nan(a) != 0u)))"),
     ("clamp", ABC, Same, "k_Assertion = k_Assertion | !(b <= c);
         return select(select(select(a, b, b > a), c, a > c), a, $is_nan(a) != 0u);"),
-    ("hypot", AB, Same, "let long = max(abs(a), abs(b)); let ratio = min(abs(a), abs(b)) / long;
-        if ($is_infinite(a) | $is_infinite(b)) != 0u { return bitcast<$T>($INFINITY); }
-        if ($is_nan(a) | $is_nan(b)) != 0u { return $NAN; }
-        return select(long * sqrt(1.0 + ratio * ratio), long, long == 0.0);"),
     ("powi", "a: $T, n: i32", Same, "var power = $T(1); var base = a;
         for (var rest = u32(abs(n)); rest != 0u; rest >>= 1u) {
             if (rest & 1u) != 0u { power *= base; }
             base *= base;
         }
         return select(power, 1.0 / power, n < 0);"),
-    // Long division is exact. WGSL's `%` rounds the quotient, and a large one loses every digit.
-    ("%", AB, Same, "if $is_finite(a) == 0u || $is_nan(b) != 0u || b == 0.0 { return $NAN; }
-        var rest = abs(a); var part = abs(b); var doublings = 0;
-        for (; doublings < 2100 && rest - part >= part; doublings++) { part *= 2.0; }
-        for (; doublings >= 0; doublings--) { if rest >= part { rest -= part; } part *= 0.5; }
-        return $copysign(rest, a);"),
     ("rem_euclid", AB, Same,
         "let rest = $remainder(a, b); return select(rest, rest + abs(b), rest < 0.0);"),
+    ("div_euclid", AB, Same, "let whole = $trunc(a / b);
+        return select(whole, whole - $signum(b), $remainder(a, b) < 0.0);"),
+    ("midpoint", AB, Same, "let longest = max($to_bits(a) & ~$SIGN, $to_bits(b) & ~$SIGN);
+        let may_overflow = longest >= $INFINITY - $LEAST_NORMAL;
+        return select($hidden(a + b) * 0.5, $hidden(a * 0.5) + $hidden(b * 0.5), may_overflow);"),
+    ("next_up", A, Same, "let bits = select($to_bits(a), $U(0), $to_bits(a) == $SIGN);
+        let next = bitcast<$T>(select(bits + 1, bits - 1, bits > $SIGN));
+        return select(next, a, $is_nan(a) != 0u || bits == $INFINITY);"),
+    ("next_down", A, Same,
+        "bitcast<$T>($to_bits($next_up(bitcast<$T>($to_bits(a) ^ $SIGN))) ^ $SIGN)"),
+    // These three are the formulas of Rust's library. They lose the digits that it loses, in `acosh`
+    // near 1 and `atanh` near -1, and overflow where it does.
+    ("asinh", A, Same, "let size = abs(a); let inverse = $hidden(1.0 / size);
+        let gain = $hidden(size / ($hypot(1.0, inverse) + inverse));
+        return $copysign($ln_1p($hidden(size + gain)), a);"),
+    ("acosh", A, Same, "let root = $hidden(sqrt(a - 1.0)) * $hidden(sqrt(a + 1.0));
+        return select($ln($hidden(a + $hidden(root))), $NAN, a < 1.0);"),
+    ("atanh", A, Same, "0.5 * $ln_1p($hidden($hidden(2.0 * a) / $hidden(1.0 - a)))"),
 ];
 
 /// Mesa's own `trunc` and `round` leave some large doubles as they are.
@@ -108,11 +120,12 @@ const DOUBLE: &[Routine] = &[
     ("round_ties_even", A, Same, "select($round(a), 2.0 * $round(a * 0.5), abs($fract(a)) == 0.5)"),
 ];
 
-/// Vulkan has these for 32 bits only.
+/// Most of these are the driver's, which Vulkan has for 32 bits only.
 #[rustfmt::skip]
 const SINGLE: &[Routine] = &[
     ("sin", A, Same, "sin(a)"),
     ("cos", A, Same, "cos(a)"),
+    ("sin_cos", A, Two, "vec2(sin(a), cos(a))"),
     ("tan", A, Same, "tan(a)"),
     ("asin", A, Same, "asin(a)"),
     ("acos", A, Same, "acos(a)"),
@@ -124,10 +137,28 @@ const SINGLE: &[Routine] = &[
     ("tanh", A, Same, "select(tanh(a), sign(a), abs(a) > 10.0)"),
     ("exp", A, Same, "exp(a)"),
     ("exp2", A, Same, "exp2(a)"),
+    // Near zero, `exp(a) - 1` and `log(1 + a)` have no digits left, so these sum Taylor's series.
+    ("exp_m1", A, Same, "var sum = 1.0;
+        for (var k = 9; k > 1; k--) { sum = 1.0 + sum * a * (1.0 / $T(k)); }
+        return select(exp(a) - 1.0, a * sum, abs(a) < 0.5);"),
+    ("ln_1p", A, Same, "let ratio = 2.0 / (2.0 + a); let s = 0.5 * a * ratio; var sum = 0.0;
+        for (var k = 15; k > 0; k -= 2) { sum = 1.0 / $T(k) + sum * s * s; }
+        return select(log(1.0 + a), a * ratio * sum, a > -0.5 && a < 1.0);"),
     ("ln", A, Same, "log(a)"),
+    ("log", AB, Same, "log2(a) / log2(b)"),
     ("log2", A, Same, "log2(a)"),
     ("log10", A, Same, "log2(a) * 0.30102999566"),
     ("cbrt", A, Same, "$copysign($powf(abs(a), 1.0 / 3.0), a)"),
+    ("hypot", AB, Same, "let long = max(abs(a), abs(b)); let ratio = min(abs(a), abs(b)) / long;
+        if ($is_infinite(a) | $is_infinite(b)) != 0u { return bitcast<$T>($INFINITY); }
+        if ($is_nan(a) | $is_nan(b)) != 0u { return $NAN; }
+        return select(long * sqrt(1.0 + ratio * ratio), long, long == 0.0);"),
+    // Long division is exact. WGSL's `%` rounds the quotient, and a large one loses every digit.
+    ("%", AB, Same, "if $is_finite(a) == 0u || $is_nan(b) != 0u || b == 0.0 { return $NAN; }
+        var rest = abs(a); var part = abs(b); var doublings = 0;
+        for (; doublings < 2100 && rest - part >= part; doublings++) { part *= 2.0; }
+        for (; doublings >= 0; doublings--) { if rest >= part { rest -= part; } part *= 0.5; }
+        return $copysign(rest, a);"),
     // WGSL's `pow` is unspecified for a base that is not positive.
     ("powf", AB, Same, "if b == 0.0 || a == 1.0 { return 1.0; }
         if ($is_nan(a) | $is_nan(b)) != 0u || (a < 0.0 && b != trunc(b)) { return $NAN; }
@@ -195,6 +226,7 @@ const NARROW: &[Routine] = &[
     ("count_ones", A, COUNT, "countOneBits(u32(a))"),
     ("leading_zeros", A, COUNT, "countLeadingZeros(u32(a))"),
     ("trailing_zeros", A, COUNT, "countTrailingZeros(u32(a))"),
+    MIDPOINT,
     ROTATE_LEFT,
     ROTATE_RIGHT,
 ];
@@ -206,10 +238,18 @@ const WIDE: &[Routine] = &[
         return countLeadingZeros(high) + select(0u, countLeadingZeros(u32(a)), high == 0u);"),
     ("trailing_zeros", A, COUNT, "let high = u32(a >> 32u);
         return countTrailingZeros(u32(a)) + select(0u, countTrailingZeros(high), u32(a) == 0u);"),
+    MIDPOINT,
     ROTATE_LEFT,
     ROTATE_RIGHT,
 ];
 
+/// The mean, rounded towards zero.
+const MIDPOINT: Routine = (
+    "midpoint",
+    AB,
+    Same,
+    "let below = (a & b) + ((a ^ b) >> 1u); return below + ($T(0 > below) & (a ^ b));",
+);
 const ROTATE_LEFT: Routine = (
     "rotate_left",
     AN,

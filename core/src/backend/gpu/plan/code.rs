@@ -38,6 +38,7 @@ impl Translations {
             let has = |features| self.gpu.context().device.features.contains(features);
             let target = Target {
                 f64: has(Features::SHADER_F64),
+                fused: !self.gpu.context().device.is_software(),
                 i64: has(Features::SHADER_INT64),
                 atomic_i64: has(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS),
                 atomic_f32: has(Features::SHADER_FLOAT32_ATOMIC),
