@@ -141,7 +141,7 @@ within_units! {
             a / b, a % b, a.recip(), a.sqrt(), a.rem_euclid(b), a.div_euclid(b), a.powi(n), a.midpoint(b),
             a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even(), a.fract(), a.abs(),
             a.signum(), a.copysign(b), a.next_up(), a.next_down(), a.to_degrees(), a.to_radians(),
-            a.clamp(-1e-310, 3.0), a.min(b).abs(), a.max(b).abs(),
+            -a * b, a / -b, -a * -b, (-a).abs(), a.clamp(-1e-310, 3.0), a.min(b).abs(), a.max(b).abs(),
         ]
         1: [a.mul_add(b, c)]
     }

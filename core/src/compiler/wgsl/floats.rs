@@ -7,6 +7,9 @@
 //!
 //! Two kinds of operand stay visible. An input has no operation behind it. A product that is
 //! written directly inside a sum may be fused with it.
+//!
+//! A negation is moved out of a product or a quotient, which changes no result. Hidden, it would be
+//! an instruction of its own, and the driver could not see what `f(x)` and `f(-x)` have in common.
 
 use std::collections::HashMap;
 
@@ -15,9 +18,14 @@ use super::item::{Data, Item};
 use super::printer::{Printer, Result};
 use crate::data::Scalar;
 
-/// The values that need not be hidden, by name.
+/// What is known of how values were computed, by name.
 #[derive(Debug, Default)]
-pub(super) struct Origins(HashMap<String, Origin>);
+pub(super) struct Origins {
+    /// The values that need not be hidden.
+    visible: HashMap<String, Origin>,
+    /// The operand of each negation.
+    negated: HashMap<String, Data>,
+}
 
 #[derive(Clone, Debug)]
 enum Origin {
@@ -37,13 +45,19 @@ pub(super) enum Input {
 
 impl Origins {
     pub(super) fn add_input(&mut self, value: &Data, input: Input) {
-        self.0.insert(value.code.clone(), Origin::Input(input));
+        self.visible
+            .insert(value.code.clone(), Origin::Input(input));
     }
 
     /// Stops a product that is bound to a name from being fused, so that all uses see one value.
     pub(super) fn name(&mut self, item: &Item) {
         match item {
-            Item::Data(value) if self.input(value).is_none() => drop(self.0.remove(&value.code)),
+            Item::Data(value) if self.input(value).is_none() => {
+                self.visible.remove(&value.code);
+                if let Some(operand) = self.negated.get(&value.code) {
+                    self.name(&Item::Data(operand.clone()));
+                }
+            }
             Item::Reference(referent) => self.name(referent),
             Item::Tuple(items) => items.iter().for_each(|item| self.name(item)),
             _ => {}
@@ -52,7 +66,7 @@ impl Origins {
 
     /// A field or an item has the origin of the whole.
     fn of(&self, value: &Data) -> Option<&Origin> {
-        self.0.get(value.code.split(['.', '[']).next()?)
+        self.visible.get(value.code.split(['.', '[']).next()?)
     }
 
     fn input(&self, value: &Data) -> Option<&Input> {
@@ -71,6 +85,20 @@ impl Printer<'_> {
             "wrapping_mul" => "*",
             name => name,
         };
+        let negated =
+            |(k, a): (usize, &Data)| Some((k, self.origins.negated.get(&a.code)?.clone()));
+        if let ("*" | "/" | "abs", Some((k, operand))) =
+            (name, operands.iter().enumerate().find_map(negated))
+        {
+            let mut operands = operands.to_vec();
+            operands[k] = operand;
+            let result = self.on_float(name, &operands)?;
+            return if name == "abs" {
+                Ok(result)
+            } else {
+                self.negate(result)
+            };
+        }
         let (visible, origin) = match (name, operands) {
             // Our own functions count on an operand that is rounded, whatever the body allows.
             (_, [a, ..])
@@ -89,9 +117,20 @@ impl Printer<'_> {
             }
         };
         let result = self.arithmetic(name, &visible)?;
-        let origins = &mut self.origins.0;
+        let origins = &mut self.origins.visible;
         origins.extend(origin.map(|origin| (result.code.clone(), origin)));
+        if let ("-", [a]) = (name, operands) {
+            self.origins.negated.insert(result.code.clone(), a.clone());
+        }
         Ok(result)
+    }
+
+    /// The negation of a value that has no name, so that two in a row cancel.
+    fn negate(&mut self, value: Data) -> Result<Data> {
+        match self.origins.negated.get(&value.code) {
+            Some(operand) => Ok(operand.clone()),
+            None => self.on_float("-", &[value]),
+        }
     }
 
     /// An operand that the driver cannot merge with the operation that made it.

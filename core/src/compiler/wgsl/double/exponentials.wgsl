@@ -2,16 +2,13 @@
 //
 // With k the integer nearest to a / ln 2, exp(a) is 2^k exp(r), where r = a - k ln 2 is small.
 
-// Products of the first part, which has 32 bits, with any exponent are exact.
-const $LN_2_PARTS = vec2<f64>(0.6931471806019545, -4.2009150726810846e-11);
-
-const $LN_2 = vec2<f64>(0.6931471805599453, 2.3190468138462996e-17);
-
-const $LOG2_E = vec2<f64>(1.4426950408889634, 2.0355273740931033e-17);
+// Products of the first part, which has 21 bits, with any exponent are exact.
+const $LN_2_PARTS = vec2<f64>(0.6931471824645996, -1.904654299957768e-09);
 
 // The r of exp(a) as an exact part and a small one, and then k plus the rounder.
 fn $exp_reduced(a: f64) -> vec3<f64> {
-    let k = $nearest(a, $LOG2_E.x);
+    // 21 bits of 1 / ln 2 keep r within the range of the polynomial.
+    let k = $nearest(a, 1.4426946640014648);
     return vec3($hidden(fma(k.x, -$LN_2_PARTS.x, a)), k.x * -$LN_2_PARTS.y, k.y);
 }
 
@@ -47,7 +44,7 @@ fn $exp2(a: f64) -> f64 {
         return $exp_beyond(a);
     }
     let k = $nearest(a, 1.0);
-    return $scaled($exp_near_zero($hidden(a - k.x) * $LN_2.x), $low_word(k.y));
+    return $scaled($exp_near_zero($hidden(a - k.x) * 0.6931471805599453), $low_word(k.y));
 }
 
 // The magnitude of 2^-54. Below it, a function that starts as a + O(a^2) rounds to `a`.

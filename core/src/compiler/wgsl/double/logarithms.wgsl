@@ -62,7 +62,7 @@ fn $ln_times(a: f64, factor: vec2<f64>) -> f64 {
 }
 
 fn $log2(a: f64) -> f64 {
-    return $ln_times(a, $LOG2_E);
+    return $ln_times(a, vec2<f64>(1.4426950408889634, 2.0355273740931033e-17));
 }
 
 fn $log10(a: f64) -> f64 {

@@ -4,17 +4,19 @@
 // The coefficients are those of mpmath's `chebyfit` at 60 digits, rounded to the nearest `f64`.
 // Throughout, z is x^2.
 
-// (exp(x) - 1 - x) / x^2, for x in [-0.347, 0.347].
+// (exp(x) - 1 - x) / x^2, for x in [-0.347, 0.347]. The fit is of what follows the constant term.
+// Each of the five highest coefficients in turn is rounded to 21 bits, and the lower ones are fitted
+// anew. A constant that short is part of an instruction on NVIDIA's GPUs, and others take two more.
 fn $exp_tail(x: f64) -> f64 {
-    var p = fma(2.091477283224809e-09lf, x, 2.510533724466521e-08lf);
-    p = fma(p, x, 2.755727343657049e-07lf);
-    p = fma(p, x, 2.755725511097889e-06lf);
-    p = fma(p, x, 2.480158732571076e-05lf);
-    p = fma(p, x, 0.00019841269875048905lf);
-    p = fma(p, x, 0.0013888888888883703lf);
-    p = fma(p, x, 0.00833333333332607lf);
-    p = fma(p, x, 0.04166666666666667lf);
-    p = fma(p, x, 0.1666666666666667lf);
+    var p = fma(2.0911308240556536e-09lf, x, 2.509565888431098e-08lf);
+    p = fma(p, x, 2.755728019110393e-07lf);
+    p = fma(p, x, 2.755727109615691e-06lf);
+    p = fma(p, x, 2.48015858232975e-05lf);
+    p = fma(p, x, 0.0001984126986765195lf);
+    p = fma(p, x, 0.001388888889113985lf);
+    p = fma(p, x, 0.008333333333328034lf);
+    p = fma(p, x, 0.04166666666665988lf);
+    p = fma(p, x, 0.16666666666666666lf);
     return fma(p, x, 0.5lf);
 }
 
