@@ -246,6 +246,72 @@ static Work repeated(std::function<void()> launch, const float* result) {
   return {[=](unsigned repeats) { while (repeats-- > 0) launch(); }, [=] { return fetch(result); }};
 }
 
+// The work of bench/gpu/black_scholes.rs.
+namespace black_scholes {
+
+__device__ double normal_below(double d) {
+  double k = 1.0 / (1.0 + 0.2316419 * fabs(d));
+  double series = 0.31938153 + k * (-0.356563782 + k * (1.781477937 + k * (-1.821255978 + k * 1.330274429)));
+  double tail = 0.3989422804014327 * exp(-0.5 * d * d) * k * series;
+  return d > 0 ? 1.0 - tail : tail;
+}
+
+__device__ void price(double& call, double& put, double spot, double strike, double years,
+                      double rate, double volatility) {
+  double spread = volatility * sqrt(years);
+  double d = (log(spot / strike) + (rate + 0.5 * volatility * volatility) * years) / spread;
+  double present = strike * exp(-rate * years);
+  call = spot * normal_below(d) - present * normal_below(d - spread);
+  put = call - spot + present;
+}
+
+// A thread prices WIDTH options, which it loads and stores at once.
+template <unsigned WIDTH>
+__global__ void prices(double* __restrict__ call, double* __restrict__ put,
+                       const double* __restrict__ spot, const double* __restrict__ strike,
+                       const double* __restrict__ years, double rate, double volatility, unsigned n) {
+  struct alignas(8 * WIDTH) Pack { double at[WIDTH]; };
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i * WIDTH >= n) return;
+  Pack s = ((const Pack*)spot)[i], x = ((const Pack*)strike)[i], t = ((const Pack*)years)[i], c, p;
+#pragma unroll
+  for (unsigned k = 0; k < WIDTH; ++k) price(c.at[k], p.at[k], s.at[k], x.at[k], t.at[k], rate, volatility);
+  ((Pack*)call)[i] = c, ((Pack*)put)[i] = p;
+}
+
+__global__ void draw(double* x, unsigned n, unsigned seed, double least, double range) {
+  unsigned i = blockIdx.x * THREADS + threadIdx.x;
+  if (i < n) x[i] = least + range * uniform(i, seed);
+}
+
+// Uses the fastest of two widths and three sizes of block.
+static Work work(unsigned side) {
+  unsigned n = side * side / 8 * 2;
+  auto drawn = [n](unsigned seed, double least, double range) {
+    double* x = allocate<double>(n);
+    draw<<<blocks(n, THREADS), THREADS>>>(x, n, seed, least, range);
+    return x;
+  };
+  double *spot = drawn(3, 5, 96), *strike = drawn(4, 1, 88), *years = drawn(5, 0.25, 9);
+  double *call = allocate<double>(n), *put = allocate<double>(n);
+  std::map<double, std::function<void(unsigned)>> by_time;
+  for (unsigned width : {1u, 2u}) {
+    for (unsigned threads : {128u, 256u, 512u}) {
+      auto kernel = width == 1 ? prices<1> : prices<2>;
+      auto run = [=](unsigned repeats) {
+        while (repeats-- > 0) {
+          kernel<<<blocks(n / width, threads), threads>>>(call, put, spot, strike, years, 0.02, 0.3, n);
+        }
+      };
+      run(1);
+      by_time[seconds([&] { run(10); })] = run;
+    }
+  }
+  return {by_time.begin()->second, [=] { return fetch(call + n - 1) + fetch(put + n - 1); }};
+}
+
+}  // namespace black_scholes
+
 int main(int count, char** arguments) {
   if (count != 3) return 2;
   unsigned side = std::stoul(arguments[1]), n = side * side;
@@ -274,6 +340,7 @@ int main(int count, char** arguments) {
       {"launch", repeated([&] { bump<<<1, THREADS>>>(few); }, few)},
       {"cg", {[&](unsigned batch) { steps = solve(cg, kernel, batch); }, [&] { return steps; }}},
   };
+  works["black_scholes"] = black_scholes::work(side);
 
   std::string name;
   for (unsigned repeats = 0; std::cin >> name >> repeats;) {

@@ -3,6 +3,7 @@
 //! Each contender is a process that holds its data and runs what it is asked, so that they can
 //! take turns: Granum, Granum under tools, and `peers/cuda.cu`.
 
+mod black_scholes;
 mod works;
 
 use std::cell::RefCell;
@@ -77,6 +78,10 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
     for (work, bytes_each) in [("sum", 4.0), ("scan", 8.0), ("stencil", 8.0)] {
         bandwidth(work, bytes_each)?;
     }
+    let options = (black_scholes::options(args.side as usize) * repeats) as f64;
+    compare("black_scholes", "g_options_s", repeats, &|seconds| {
+        options / seconds / 1e9
+    })?;
     compare("cg", "ms", CG_BATCH, &|seconds| seconds * 1e3)?;
     let launches = 200 * repeats;
     compare("launch", "us", launches, &|seconds| {

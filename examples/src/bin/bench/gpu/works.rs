@@ -10,12 +10,14 @@ use granum_examples::cg::{self, Matrix, Solver};
 use granum_examples::kernels::triad;
 use rayon::prelude::*;
 
+use super::black_scholes::Market;
+
 const SCALE: f32 = 3.0;
 const DIFFUSION: f32 = 0.2;
 
 /// A number in `0..1` that looks random. `peers/cuda.cu` makes the same ones.
 #[kernel(helper)]
-fn uniform(index: usize, seed: u32) -> f32 {
+pub(super) fn uniform(index: usize, seed: u32) -> f32 {
     let mut bits = (index as u32).wrapping_add(seed.wrapping_mul(0x9e37_79b9));
     bits = (bits ^ (bits >> 16)).wrapping_mul(0x85eb_ca6b);
     bits = (bits ^ (bits >> 13)).wrapping_mul(0xc2b2_ae35);
@@ -97,6 +99,7 @@ struct Data {
     /// Made in the turn of warm-up, since not every contender is asked to solve.
     system: Option<(Matrix, View<f64, 1>, Solver)>,
     steps: usize,
+    market: Market,
 }
 
 impl Data {
@@ -117,6 +120,7 @@ impl Data {
             few,
             system: None,
             steps: 0,
+            market: Market::new(side)?,
         })
     }
 
@@ -159,6 +163,7 @@ impl Data {
                 repeat(&mut || parallel_for("bench::fast_chain", n, fast_chain(&mut *a, &*b, 0.5)))?
             }
             "launch" => repeat(&mut || parallel_for("bench::launch", few.len(), bump(&mut *few)))?,
+            "black_scholes" => repeat(&mut || self.market.price())?,
             "cg" => self.solve(repeats)?,
             _ => bail!("there is no work called {work}"),
         }
@@ -194,6 +199,7 @@ impl Data {
                 .all(|(i, &a)| exact(i).is_none_or(|exact| is_near(a, exact))))
         };
         match (work, &self.system) {
+            ("black_scholes", _) => self.market.is_right(),
             ("copy", _) => a_is(&|i| Some(b(i))),
             ("chain" | "fast_chain", _) => a_is(&|i| Some(2.0 * b(i))),
             ("triad", _) => a_is(&|i| Some(b(i) + f64::from(SCALE) * c(i))),
@@ -235,6 +241,7 @@ impl Data {
             |view: &View<f32, 1>, i: usize| view.view().slice(0, i..=i).to_vec().map(|one| one[0]);
         let last = self.a.len() - 1;
         Ok(f64::from(match work {
+            "black_scholes" => return self.market.result(),
             "cg" => self.steps as f32,
             "sum" => self.total.get()?,
             "launch" => at(&self.few, 0)?,
