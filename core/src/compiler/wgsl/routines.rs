@@ -103,8 +103,8 @@ const FLOAT: &[Routine] = &[
         return select(next, a, $is_nan(a) != 0u || bits == $INFINITY);"),
     ("next_down", A, Same,
         "bitcast<$T>($to_bits($next_up(bitcast<$T>($to_bits(a) ^ $SIGN))) ^ $SIGN)"),
-    // These three are the formulas of Rust's library. They lose the digits that it loses, in `acosh`
-    // near 1 and `atanh` near -1, and overflow where it does.
+    // These three are the formulas of Rust's library. They lose the digits that it loses, in
+    // `acosh` near 1 and `atanh` near -1, and overflow where it does.
     ("asinh", A, Same, "let size = abs(a); let inverse = $hidden(1.0 / size);
         let gain = $hidden(size / ($hypot(1.0, inverse) + inverse));
         return $copysign($ln_1p($hidden(size + gain)), a);"),

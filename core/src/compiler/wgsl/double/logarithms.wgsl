@@ -48,7 +48,8 @@ fn $pair_ln(a: f64) -> vec2<f64> {
     let parts = $ln_reduced(a);
     let s = $pair_quotient(vec2(parts.x, 0.0), $ordered_sum(2.0, parts.x));
     let z = $pair_product(s, s);
-    let third = $ordered_sum(0.6666666666666666, fma(z.x, $precise_ln_tail(z.x), 3.700743415417188e-17));
+    let rest = fma(z.x, $precise_ln_tail(z.x), 3.700743415417188e-17);
+    let third = $ordered_sum(0.6666666666666666, rest);
     let series = $pair_sum(2.0 * s, $pair_product($pair_product(s, z), third));
     return $pair_sum($ordered_sum(parts.y * $LN_2_PARTS.x, parts.y * $LN_2_PARTS.y), series);
 }

@@ -5,8 +5,8 @@
 // Throughout, z is x^2.
 
 // (exp(x) - 1 - x) / x^2, for x in [-0.347, 0.347]. The fit is of what follows the constant term.
-// Each of the five highest coefficients in turn is rounded to 21 bits, and the lower ones are fitted
-// anew. A constant that short is part of an instruction on NVIDIA's GPUs, and others take two more.
+// Each of the five highest coefficients in turn is rounded to 21 bits, and the lower ones are
+// fitted anew. A constant that short fits within an instruction on NVIDIA's GPUs.
 fn $exp_tail(x: f64) -> f64 {
     var p = fma(2.0911308240556536e-09lf, x, 2.509565888431098e-08lf);
     p = fma(p, x, 2.755728019110393e-07lf);
