@@ -340,7 +340,7 @@ int main(int count, char** arguments) {
       {"launch", repeated([&] { bump<<<1, THREADS>>>(few); }, few)},
       {"cg", {[&](unsigned batch) { steps = solve(cg, kernel, batch); }, [&] { return steps; }}},
   };
-  works["black_scholes"] = black_scholes::work(side);
+  works["black_scholes"] = works["black_scholes_textbook"] = black_scholes::work(side);
 
   std::string name;
   for (unsigned repeats = 0; std::cin >> name >> repeats;) {

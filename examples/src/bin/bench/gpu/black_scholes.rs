@@ -39,22 +39,29 @@ fn normal_below(d: f64) -> f64 {
     if d > 0.0 { 1.0 - tail } else { tail }
 }
 
-/// The prices of the call and of the put, by the textbook's formulas. The peer saves two of the four
-/// calls of `normal_below`, by put-call parity.
+/// The prices of the call and of the put. The put's comes from the textbook's formula, which takes
+/// two more calls of `normal_below`, or else from put-call parity, as the peer's always does.
 #[kernel(helper)]
-fn price((spot, strike, years): (f64, f64, f64), rate: f64, volatility: f64) -> (f64, f64) {
-    let drift = (rate + 0.5 * volatility * volatility) * years;
-    let d1 = ((spot / strike).ln() + drift) / (volatility * years.sqrt());
-    let d2 = d1 - volatility * years.sqrt();
+fn price<const TEXTBOOK: bool>(
+    (spot, strike, years): (f64, f64, f64),
+    rate: f64,
+    volatility: f64,
+) -> (f64, f64) {
+    let spread = volatility * years.sqrt();
+    let d1 = ((spot / strike).ln() + (rate + 0.5 * volatility * volatility) * years) / spread;
+    let d2 = d1 - spread;
     let present = strike * (-rate * years).exp();
-    (
-        spot * normal_below(d1) - present * normal_below(d2),
-        present * normal_below(-d2) - spot * normal_below(-d1),
-    )
+    let call = spot * normal_below(d1) - present * normal_below(d2);
+    let put = if TEXTBOOK {
+        present * normal_below(-d2) - spot * normal_below(-d1)
+    } else {
+        call - spot + present
+    };
+    (call, put)
 }
 
 #[kernel]
-fn prices(
+fn prices<const TEXTBOOK: bool>(
     _i: usize,
     call: &mut f64,
     put: &mut f64,
@@ -63,7 +70,7 @@ fn prices(
     years: &f64,
     (rate, volatility): (f64, f64),
 ) {
-    (*call, *put) = price((*spot, *strike, *years), rate, volatility);
+    (*call, *put) = price::<TEXTBOOK>((*spot, *strike, *years), rate, volatility);
 }
 
 /// The options' terms and prices.
@@ -82,9 +89,9 @@ impl Market {
         Ok(Self { terms, prices })
     }
 
-    pub(super) fn price(&mut self) -> granum::Result<()> {
+    pub(super) fn price<const TEXTBOOK: bool>(&mut self) -> granum::Result<()> {
         let ([spot, strike, years], [call, put]) = (&self.terms, &mut self.prices);
-        let kernel = prices(call, put, spot, strike, years, (RATE, VOLATILITY));
+        let kernel = prices::<TEXTBOOK>(call, put, spot, strike, years, (RATE, VOLATILITY));
         parallel_for("bench::black_scholes", spot.len(), kernel)
     }
 
@@ -92,7 +99,7 @@ impl Market {
     pub(super) fn is_right(&self) -> Result<bool> {
         let found = (self.prices[0].to_vec()?, self.prices[1].to_vec()?);
         Ok(found.into_par_iter().enumerate().all(|(i, found)| {
-            let (call, put) = price(terms(i), RATE, VOLATILITY);
+            let (call, put) = price::<false>(terms(i), RATE, VOLATILITY);
             (found.0 - call).abs() < 1e-12 && (found.1 - put).abs() < 1e-12
         }))
     }

@@ -79,9 +79,11 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
         bandwidth(work, bytes_each)?;
     }
     let options = (black_scholes::options(args.side as usize) * repeats) as f64;
-    compare("black_scholes", "g_options_s", repeats, &|seconds| {
-        options / seconds / 1e9
-    })?;
+    for work in ["black_scholes", "black_scholes_textbook"] {
+        compare(work, "g_options_s", repeats, &|seconds| {
+            options / seconds / 1e9
+        })?;
+    }
     compare("cg", "ms", CG_BATCH, &|seconds| seconds * 1e3)?;
     let launches = 200 * repeats;
     compare("launch", "us", launches, &|seconds| {

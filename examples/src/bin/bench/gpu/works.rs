@@ -163,7 +163,8 @@ impl Data {
                 repeat(&mut || parallel_for("bench::fast_chain", n, fast_chain(&mut *a, &*b, 0.5)))?
             }
             "launch" => repeat(&mut || parallel_for("bench::launch", few.len(), bump(&mut *few)))?,
-            "black_scholes" => repeat(&mut || self.market.price())?,
+            "black_scholes" => repeat(&mut || self.market.price::<false>())?,
+            "black_scholes_textbook" => repeat(&mut || self.market.price::<true>())?,
             "cg" => self.solve(repeats)?,
             _ => bail!("there is no work called {work}"),
         }
@@ -199,7 +200,7 @@ impl Data {
                 .all(|(i, &a)| exact(i).is_none_or(|exact| is_near(a, exact))))
         };
         match (work, &self.system) {
-            ("black_scholes", _) => self.market.is_right(),
+            ("black_scholes" | "black_scholes_textbook", _) => self.market.is_right(),
             ("copy", _) => a_is(&|i| Some(b(i))),
             ("chain" | "fast_chain", _) => a_is(&|i| Some(2.0 * b(i))),
             ("triad", _) => a_is(&|i| Some(b(i) + f64::from(SCALE) * c(i))),
@@ -241,7 +242,7 @@ impl Data {
             |view: &View<f32, 1>, i: usize| view.view().slice(0, i..=i).to_vec().map(|one| one[0]);
         let last = self.a.len() - 1;
         Ok(f64::from(match work {
-            "black_scholes" => return self.market.result(),
+            "black_scholes" | "black_scholes_textbook" => return self.market.result(),
             "cg" => self.steps as f32,
             "sum" => self.total.get()?,
             "launch" => at(&self.few, 0)?,
