@@ -32,6 +32,7 @@ macro_rules! on_every_backend {
 mod c_tool;
 mod dispatch;
 mod hierarchy;
+mod locations;
 mod operands;
 mod programs;
 mod reducers;

@@ -7,6 +7,8 @@ pub(crate) use packing::Pack;
 pub use packing::{Packer, Unpacker};
 pub use types::{Scalar, Type};
 
+use super::index::Index;
+
 /// Plain data that can fill a view, be passed to a kernel, or be reduced, on any back end.
 ///
 /// Numbers and `bool` are values, and so are arrays and tuples of values. Derive it for a struct
@@ -44,13 +46,13 @@ pub trait Value: Copy + Send + Sync + 'static {
     fn unpack(from: &mut Unpacker<'_>) -> Self;
 }
 
-/// A value and the index at which it was found.
+/// A value and the index at which it was found: a `usize`, or `[usize; R]` in several dimensions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Located<T> {
+pub struct Located<T, I = usize> {
     /// What was found.
     pub value: T,
     /// Where it was found.
-    pub index: usize,
+    pub index: I,
 }
 
 /// The least and the greatest of some values.
@@ -97,8 +99,8 @@ macro_rules! __value_items {
     };
 }
 
-impl<T: Value> Value for Located<T> {
-    __value_items!(struct "Located", value: T, index: usize);
+impl<T: Value, I: Value + Index> Value for Located<T, I> {
+    __value_items!(struct "Located", value: T, index: I);
 }
 
 impl<T: Value> Value for Extremes<T> {

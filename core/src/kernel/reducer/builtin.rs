@@ -77,13 +77,24 @@ reducers! {
     /// let located = [4, 2, 2].each(|index, &value| Located { value, index });
     /// assert_eq!(parallel_reduce("least", 3, MinLoc, located), Located { value: 2, index: 1 });
     /// ```
+    ///
+    /// Over several dimensions the index is an array. A tie goes to the first in row-major order,
+    /// whatever the tiles and their order, and none is `[usize::MAX; R]`.
+    ///
+    /// ```
+    /// use granum::{Located, MinLoc, prelude::*};
+    ///
+    /// let grid = [5, 4, 1, 1, 8, 6].into_view().reshape([2, 3]);
+    /// let located = grid.each(|index, &value| Located { value, index });
+    /// assert_eq!(parallel_reduce("least", [2, 3], MinLoc, located).index, [0, 2]);
+    /// ```
     MinLoc<T: Number>: Located<T> = Located { value: T::GREATEST, index: usize::MAX },
     |left, right| {
         let wins_tie = right.value == left.value && right.index < left.index;
         if right.value < left.value || wins_tie || left.value.is_nan() { right } else { left }
     };
 
-    /// As [`Max`], with the kernel's index: the lowest of a tie, or `usize::MAX` for none.
+    /// As [`Max`], with the kernel's index, which is chosen as for [`MinLoc`].
     MaxLoc<T: Number>: Located<T> = Located { value: T::LEAST, index: usize::MAX },
     |left, right| {
         let wins_tie = right.value == left.value && right.index < left.index;

@@ -2,6 +2,7 @@
 
 mod builtin;
 mod composite;
+mod located;
 mod number;
 mod portable;
 
