@@ -50,7 +50,7 @@ pub enum ErrorKind {
     Limit,
     /// The back end cannot run this kernel, reducer or type at any size.
     Unsupported,
-    /// Data does not fit its range, its list of positions, or the other side of a copy.
+    /// Data does not fit its range, its list of positions, its keys, or the other side of a copy.
     Mismatch,
     /// A view is not in the memory of the back end that needs it.
     WrongMemory,
@@ -97,6 +97,14 @@ impl Error {
     #[cold]
     pub(crate) fn about<'a>(mut self, label: impl Into<Option<&'a str>>) -> Self {
         self.0.label = self.0.label.or(label.into().map(str::to_owned));
+        self
+    }
+
+    /// The error of a temporary view, as one about the dispatch called `label` that needed it.
+    #[cold]
+    pub(crate) fn during(mut self, label: &str) -> Self {
+        let view = name_view(self.0.label.replace(label.into()).as_deref());
+        self.0.message = format!("cannot make the temporary {view}: {}", self.0.message);
         self
     }
 

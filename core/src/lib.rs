@@ -16,6 +16,7 @@
 //! | To | See |
 //! |---|---|
 //! | Run a loop | [`parallel_for`], [`parallel_reduce`], [`parallel_scan`], [`compact`] |
+//! | Fill or sort a view | [`fill`], [`sort`], [`sort_by_key`], [`Sorter`] |
 //! | Say over what, and where | [`IntoPolicy`], [`MdRange`], [`Teams`], [`Backend`] |
 //! | Write its body | [`Zip`] for a closure, and the `kernel` attribute for any back end |
 //! | Hold and split data | [`View`], [`Part`], [`deep_copy`] |
@@ -57,12 +58,12 @@ mod wrappers;
 pub use backend::Backend;
 pub use data::{
     Atomic, Distinct, Extremes, IntoView, Located, Offsets, Part, Prefix, Row, RowMut, Scratch,
-    Value, View, ViewMut, ViewRef,
+    SortKey, Value, View, ViewMut, ViewRef,
 };
 pub use dispatch::hooks::{finish, init, record, with_tools};
 pub use dispatch::{
-    Declared, IntoPolicy, KernelLabel, Phase, compact, deep_copy, fence, limits, parallel_for,
-    parallel_reduce, parallel_scan,
+    Declared, IntoPolicy, KernelLabel, Phase, Sorter, compact, deep_copy, fence, fill, limits,
+    parallel_for, parallel_reduce, parallel_scan, sort, sort_by_key,
 };
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "macros")]
@@ -107,7 +108,8 @@ pub mod prelude {
     pub use crate::{
         Atomic, Backend, IntoPolicy, IntoView, Kernel, KernelLabel, LabelledExt, Max, MdRange, Min,
         Reducer, Row, RowMut, Scan, Scratch, Sum, Team, Teams, Value, View, ViewRef, Zip,
-        deep_copy, each_index, parallel_for, parallel_reduce, parallel_scan, region, store,
+        deep_copy, each_index, fill, parallel_for, parallel_reduce, parallel_scan, region, sort,
+        sort_by_key, store,
     };
 }
 

@@ -3,8 +3,9 @@
 use granum_host::OpenDispatch;
 use granum_tools_api::{Device, Shape};
 
+use super::builtin::{Pairs, Sorting, SpareLens};
 use super::dispatch::Dispatch;
-use crate::data::{DeviceMemory, Storage, Value, ViewMut, ViewRef};
+use crate::data::{DeviceMemory, SortKey, Storage, Value, ViewMut, ViewRef};
 use crate::error::Result;
 use crate::space::Limits;
 
@@ -36,6 +37,25 @@ pub(crate) unsafe trait BackendInterface: Copy {
         to: ViewMut<'_, T, R>,
         from: ViewRef<'_, T, R>,
     ) -> Result<()>;
+
+    /// As [`check`](Self::check), for a fill of a view in this back end's memory, whose axes are in
+    /// memory order.
+    fn check_fill<T: Value, const R: usize>(
+        self,
+        label: &str,
+        to: ViewMut<'_, T, R>,
+        value: T,
+    ) -> Result<impl Plan>;
+
+    /// The temporary views that a sort of `pairs` needs, which are in this back end's memory.
+    fn spare_lens<K: SortKey, V: Value>(self, pairs: &Pairs<'_, K, V>) -> Result<SpareLens>;
+
+    /// As [`check`](Self::check), for a stable sort with the views that `spare_lens` asked for.
+    fn check_sort<K: SortKey, V: Value>(
+        self,
+        label: &str,
+        sorting: Sorting<'_, K, V>,
+    ) -> Result<impl Plan>;
 
     /// Waits for all queued work, and reports a fault in it.
     fn fence(self) -> Result<()> {

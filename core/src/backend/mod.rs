@@ -4,6 +4,7 @@
 //! the tools anything but the times that it measures. A device's back end is registered by its row
 //! in `backends!` below.
 
+mod builtin;
 pub(crate) mod cpu;
 mod dispatch;
 #[cfg(feature = "gpu")]
@@ -17,7 +18,7 @@ use std::sync::LazyLock;
 use granum_host::variable;
 use granum_tools_api::warn;
 
-pub(crate) use self::{dispatch::*, interface::*};
+pub(crate) use self::{builtin::*, dispatch::*, interface::*};
 use crate::data::DeviceMemory;
 use crate::error::{Result, error};
 

@@ -1,24 +1,28 @@
 //! Passes a program's dispatches, allocations and copies to a back end, and tells the tools.
 //!
-//! Every pattern calls [`run`]. Views are made in `views` and copied in `copy`. All of them reach
-//! the tools through `hooks`.
+//! Every pattern calls [`run`]. Views are made in `views`, copied in `copy`, filled in `fill` and
+//! sorted in `sort`. All of them reach the tools through `hooks`.
 
 mod copy;
+mod fill;
 pub(crate) mod hooks;
 mod label;
 mod pattern;
 mod phase;
 mod policy;
+mod sort;
 mod views;
 
 use granum_tools_api::{Device, KernelKind};
 
 pub use self::{
     copy::deep_copy,
+    fill::fill,
     label::{Declared, KernelLabel},
     pattern::{compact, limits, parallel_for, parallel_reduce, parallel_scan},
     phase::Phase,
     policy::{IndexOf, IntoPolicy, Policy},
+    sort::{Sorter, sort, sort_by_key},
 };
 use crate::backend::{Backend, BackendInterface, Dispatch, Header, Plan, Total, with_backend};
 use crate::data::Home;

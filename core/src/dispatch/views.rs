@@ -76,7 +76,7 @@ impl<T: Value, const R: usize> View<T, R> {
         let mut view = unsafe { Self::owning(allocation, shape) };
         if is_on_host {
             let is_serial = backend == Backend::Serial;
-            Cpu { is_serial }.fill(view.view_mut(), element);
+            Cpu { is_serial }.fill(view.view_mut(), None, element);
         }
         Ok(view)
     }

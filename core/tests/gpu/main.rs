@@ -1,5 +1,6 @@
 //! The GPU back end, on the default adapter and on poorer devices made from it.
 
+mod builtin;
 mod callbacks;
 mod errors;
 mod faults;

@@ -31,6 +31,7 @@ macro_rules! on_every_backend {
 #[cfg(target_os = "linux")]
 mod c_tool;
 mod dispatch;
+mod fills;
 mod hierarchy;
 mod locations;
 mod operands;
@@ -38,6 +39,7 @@ mod programs;
 mod reducers;
 mod reductions;
 mod scans;
+mod sorts;
 
 fn pool(threads: usize) -> rayon::ThreadPool {
     rayon::ThreadPoolBuilder::new()

@@ -9,9 +9,11 @@ mod plan;
 mod reduce;
 mod scan;
 mod simd;
+mod sort;
 
 use std::alloc::Layout;
 
+use granum_host::Carried;
 use granum_tools_api::Device;
 
 pub(crate) use self::{
@@ -20,15 +22,16 @@ pub(crate) use self::{
     reduce::{for_each, reduce},
     scan::Stages,
 };
+use super::builtin::{Pairs, Sorting, SpareLens, unshaped};
 use super::dispatch::Dispatch;
-use super::interface::BackendInterface;
+use super::interface::{BackendInterface, Plan};
 use super::pool::{self, Loop};
-use crate::data::{HostBlock, Storage, Value, ViewMut, ViewRef, index};
+use crate::data::{HostBlock, IntoView, SortKey, Storage, Value, ViewMut, ViewRef, index};
 use crate::error::{Result, error};
 use crate::space::Limits;
 use plan::CpuPlan;
 
-/// Filling or copying up to this many elements does not start the global pool.
+/// Filling, copying or sorting up to this many elements does not start the global pool.
 const FEW_ELEMENTS: usize = 1 << 14;
 
 /// The host's threads, or only the calling one.
@@ -49,14 +52,20 @@ impl Cpu {
     }
 
     /// Writes `element(index)` at each index of a view on the host, which need not be initialised.
+    /// Tools see it as the work of the `carried` dispatch, if there is one.
     pub(crate) fn fill<T: Value, const R: usize>(
         self,
         to: ViewMut<'_, T, R>,
+        carried: Option<&Carried>,
         element: impl Fn([usize; R]) -> T + Sync,
     ) {
         assert!(to.is_reachable());
         let threads = self.threads(|| to.len() > FEW_ELEMENTS);
-        Loop::unwatched(to.len(), threads).run(|places| {
+        let elements = Loop {
+            carried,
+            ..Loop::unwatched(to.len(), threads)
+        };
+        elements.run(|places| {
             let to = to.view();
             index::for_each_position(&to.extents(), places, |index| {
                 // SAFETY: The view is borrowed exclusively, the index is in range, and no other
@@ -111,7 +120,38 @@ unsafe impl BackendInterface for Cpu {
     ) -> Result<()> {
         assert!(to.extents() == from.extents() && from.is_reachable());
         // SAFETY: The assertion shows that `from` is on the host, and has every index of `to`.
-        self.fill(to, move |index| unsafe { *from.into_element(&index) });
+        self.fill(to, None, move |index| unsafe { *from.into_element(&index) });
         Ok(())
+    }
+
+    fn check_fill<T: Value, const R: usize>(
+        self,
+        _label: &str,
+        mut to: ViewMut<'_, T, R>,
+        value: T,
+    ) -> Result<impl Plan> {
+        Ok(unshaped(move |open| {
+            let carried = open.map(|open| open.carried());
+            match to.as_mut_slice() {
+                // One long row is quicker than many short ones.
+                Some(dense) => self.fill(dense.into_view(), carried.as_ref(), move |_| value),
+                None => self.fill(to, carried.as_ref(), move |_| value),
+            }
+            Ok(())
+        }))
+    }
+
+    fn spare_lens<K: SortKey, V: Value>(self, pairs: &Pairs<'_, K, V>) -> Result<SpareLens> {
+        Ok(sort::spare_lens(pairs))
+    }
+
+    fn check_sort<K: SortKey, V: Value>(
+        self,
+        _label: &str,
+        sorting: Sorting<'_, K, V>,
+    ) -> Result<impl Plan> {
+        Ok(unshaped(move |open| {
+            sort::sort(self, sorting, open.map(|open| open.carried()).as_ref())
+        }))
     }
 }

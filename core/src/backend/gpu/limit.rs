@@ -17,6 +17,9 @@ impl Limit {
     pub(super) const SCRATCH: Self = Self("bytes of scratch", "give each team less to do");
     pub(super) const VALUE: Self = Self("bytes of workgroup memory", "reduce a smaller value");
     pub(super) const PARTIALS: Self = Self("bytes of partial totals", "give each tile or team more to do");
+    pub(super) const WORKGROUPS: Self = Self("workgroups", "divide the view into parts");
+    pub(super) const SORT_TILE: Self = Self("bytes of workgroup memory", "open the device with higher limits");
+    pub(super) const SORTED_VALUE: Self = Self("bytes for each value", "sort indices as the values");
     pub(super) const GRID: Self = Self("workgroups along an axis", "spread the invocations over more axes");
 }
 

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | The back-end interface | this one, `views` |
 //! | From a dispatch to grids of workgroups | `plan`, `tiling`, `skeleton`, `wgsl` |
+//! | Fills and sorts | `builtin` |
 //! | Compiling | `pipeline`, `subgroups`, `memo`, `sources`, `warm_up` |
 //! | Queueing, and what comes back | `queue`, `service`, `faults`, `timing`, `passes` |
 //! | Memory | `buffer`, `elements`, `transfer` |
@@ -11,6 +12,7 @@
 
 mod adapter;
 mod buffer;
+mod builtin;
 mod callbacks;
 mod context;
 mod device;
@@ -43,9 +45,10 @@ use self::exit::Permit;
 use self::plan::GpuPlan;
 pub(crate) use self::timing::Queries;
 pub use self::wgsl::{BoundWgsl, Wgsl};
+use super::builtin::{Pairs, Sorting, SpareLens};
 use super::dispatch::Dispatch;
-use super::interface::{BackendInterface, Devices};
-use crate::data::{DeviceMemory, Storage, Value, ViewMut, ViewRef};
+use super::interface::{BackendInterface, Devices, Plan};
+use crate::data::{DeviceMemory, SortKey, Storage, Value, ViewMut, ViewRef};
 use crate::error::Result;
 use crate::space::Limits;
 
@@ -75,6 +78,28 @@ unsafe impl BackendInterface for Gpu {
         from: ViewRef<'_, T, R>,
     ) -> Result<()> {
         views::copy(to, from)
+    }
+
+    fn check_fill<T: Value, const R: usize>(
+        self,
+        label: &str,
+        to: ViewMut<'_, T, R>,
+        value: T,
+    ) -> Result<impl Plan> {
+        let value = transfer::to_device(std::slice::from_ref(&value))?;
+        Ok(builtin::fill(self, label, to.layout(), &value)?.into_plan())
+    }
+
+    fn spare_lens<K: SortKey, V: Value>(self, pairs: &Pairs<'_, K, V>) -> Result<SpareLens> {
+        builtin::spare_lens(self, pairs)
+    }
+
+    fn check_sort<K: SortKey, V: Value>(
+        self,
+        label: &str,
+        sorting: Sorting<'_, K, V>,
+    ) -> Result<impl Plan> {
+        Ok(builtin::sort(self, label, &sorting)?.into_plan())
     }
 
     fn fence(self) -> Result<()> {

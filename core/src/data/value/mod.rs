@@ -1,8 +1,11 @@
 //! Plain data that kernels compute with, on any back end.
 
+mod key;
 mod packing;
 mod types;
 
+pub(crate) use key::Encoding;
+pub use key::SortKey;
 pub(crate) use packing::Pack;
 pub use packing::{Packer, Unpacker};
 pub use types::{Scalar, Type};

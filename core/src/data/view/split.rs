@@ -134,6 +134,17 @@ impl<B: Borrow, const R: usize> Part<B, R> {
         unsafe { Part::from_raw(self.raw.derive(self.raw.first, shape, strides)) }
     }
 
+    /// The same elements, with the axes turned and ordered so that row-major order ascends in memory.
+    pub(crate) fn in_memory_order(self) -> Self {
+        let forwards = (0..R).fold(self, |part, axis| match part.stride(axis) {
+            ..0 => part.reversed(axis),
+            _ => part,
+        });
+        let mut axes: [usize; R] = std::array::from_fn(|axis| axis);
+        axes.sort_by_key(|&axis| (forwards.extent(axis) > 1, -forwards.stride(axis)));
+        forwards.permuted(axes)
+    }
+
     #[inline]
     #[track_caller]
     pub(crate) fn extent(&self, axis: usize) -> usize {
