@@ -246,6 +246,8 @@ static Work repeated(std::function<void()> launch, const float* result) {
   return {[=](unsigned repeats) { while (repeats-- > 0) launch(); }, [=] { return fetch(result); }};
 }
 
+static bool answer_sort(const std::string& name, unsigned repeats, unsigned n);
+
 int main(int count, char** arguments) {
   if (count != 3) return 2;
   unsigned side = std::stoul(arguments[1]), n = side * side;
@@ -277,9 +279,60 @@ int main(int count, char** arguments) {
 
   std::string name;
   for (unsigned repeats = 0; std::cin >> name >> repeats;) {
+    if (answer_sort(name, repeats, n)) continue;
     const Work& work = works.at(name);
     double took = seconds([&] { work.run(repeats); });
     std::printf("%.9f %.9g\n", took, work.result());
     std::fflush(stdout);
   }
+}
+
+// The sorts of examples/src/bin/bench/gpu/sort.rs. Only the sort is timed, and its memory is kept.
+namespace sorts {
+
+__global__ void draw(unsigned* keys, unsigned* values, unsigned n) {
+  unsigned i = blockIdx.x * THREADS + threadIdx.x, bits = i + (i * i >> 7);
+  bits = (bits ^ (bits >> 16)) * 0x85ebca6bu;
+  bits = (bits ^ (bits >> 13)) * 0xc2b2ae35u;
+  if (i < n) keys[i] = bits ^ (bits >> 16), values[i] = i;
+}
+
+__global__ void weigh(const unsigned* keys, const unsigned* values, unsigned n, unsigned* sum) {
+  unsigned mine = 0;
+  for (unsigned i = blockIdx.x * THREADS + threadIdx.x; i < n; i += gridDim.x * THREADS) {
+    mine += (keys[i] ^ (values[i] >> 1)) * (i | 1);
+  }
+  atomicAdd(sum, mine);
+}
+
+static void answer(bool by_key, unsigned repeats, unsigned n) {
+  static cub::DoubleBuffer<unsigned> keys(allocate<unsigned>(n), allocate<unsigned>(n));
+  static cub::DoubleBuffer<unsigned> values(allocate<unsigned>(n), allocate<unsigned>(n));
+  static unsigned* sum = allocate<unsigned>(1);
+  static void* spares[2] = {};
+  void*& spare = spares[by_key];
+  size_t bytes = 0;
+  auto sort = [&](void* memory) {
+    check(by_key ? cub::DeviceRadixSort::SortPairs(memory, bytes, keys, values, n)
+                 : cub::DeviceRadixSort::SortKeys(memory, bytes, keys, n));
+  };
+  sort(nullptr);
+  if (!spare) spare = allocate<char>(bytes);
+  double took = 0;
+  while (repeats-- > 0) {
+    draw<<<blocks(n, THREADS), THREADS>>>(keys.Current(), values.Current(), n);
+    took += seconds([&] { sort(spare); });
+  }
+  check(cudaMemset(sum, 0, sizeof *sum));
+  weigh<<<1024, THREADS>>>(keys.Current(), values.Current(), n, sum);
+  std::printf("%.9f %u\n", took, fetch(sum));
+  std::fflush(stdout);
+}
+
+}  // namespace sorts
+
+static bool answer_sort(const std::string& name, unsigned repeats, unsigned n) {
+  bool is_sort = name == "sort" || name == "sort_once" || name == "sort_by_key";
+  if (is_sort) sorts::answer(name == "sort_by_key", repeats, n);
+  return is_sort;
 }

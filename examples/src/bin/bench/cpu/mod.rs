@@ -3,6 +3,7 @@
 
 mod cg;
 mod short;
+mod sort;
 mod stencil;
 
 use anyhow::Result;
@@ -21,13 +22,14 @@ type Suite = fn(&mut Arena) -> Result<()>;
 
 pub(crate) fn run(args: Args) -> Result<Figures> {
     let mut arena = Arena::new(args)?;
-    let suites: [(&str, Suite); 10] = [
+    let suites: [(&str, Suite); _] = [
         ("small", |arena| short::add(arena, "small", 1 << 10, 2000)),
         ("medium", |arena| short::add(arena, "medium", 1 << 16, 1000)),
         ("short", short::edge_cases),
         ("triad", triad),
         ("dot", dot),
         ("scan", scan),
+        ("sort", sort::random),
         ("stencil", stencil::large),
         ("hand", stencil::in_cache),
         ("cg", cg::alone),

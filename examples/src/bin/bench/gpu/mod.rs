@@ -3,6 +3,7 @@
 //! Each contender is a process that holds its data and runs what it is asked, so that they can
 //! take turns: Granum, Granum under tools, and `peers/cuda.cu`.
 
+mod sort;
 mod works;
 
 use std::cell::RefCell;
@@ -83,6 +84,7 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
         seconds * 1e6 / launches as f64
     })?;
     figures.add("triad_vs_copy", 1.5 * copy[0].min(copy[1]) / triad[0]);
+    sort::compare(&args, &mut ours, cuda.as_mut(), &mut figures)?;
 
     let turns = RefCell::new(&mut ours);
     let chain = |work| turns.borrow_mut().sample(work, repeats.div_ceil(10));

@@ -10,6 +10,8 @@ use granum_examples::cg::{self, Matrix, Solver};
 use granum_examples::kernels::triad;
 use rayon::prelude::*;
 
+use super::sort::{self, Sorts};
+
 const SCALE: f32 = 3.0;
 const DIFFUSION: f32 = 0.2;
 
@@ -68,9 +70,14 @@ fn fast_chain(_i: usize, a: &mut f32, b: &f32, keep: f32) {
 pub(super) fn serve(side: usize, cube: usize) -> Result<()> {
     let mut data = Data::new(side, cube)?;
     let mut checked = HashSet::new();
+    let mut sorts = None;
     for request in io::stdin().lines() {
         let request = request?;
         let (work, repeats) = request.split_once(' ').context("expected WORK REPEATS")?;
+        if sort::WORKS.contains(&work) {
+            Sorts::answer(&mut sorts, side * side, work, repeats.parse()?)?;
+            continue;
+        }
         let (repeats, start) = (repeats.parse()?, Instant::now());
         data.run(work, repeats)?;
         granum::fence()?;
