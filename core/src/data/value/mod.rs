@@ -4,8 +4,7 @@ mod key;
 mod packing;
 mod types;
 
-pub(crate) use key::Encoding;
-pub use key::SortKey;
+pub use key::*;
 pub(crate) use packing::Pack;
 pub use packing::{Packer, Unpacker};
 pub use types::{Scalar, Type};
