@@ -283,10 +283,7 @@ impl Plan for CpuPlan<'_> {
     #[inline(always)]
     unsafe fn run(&self, shape: &Shape, open: Option<&mut OpenDispatch>) -> Result<Total> {
         let (chunk, grain) = self.chunks(shape);
-        let carried = open.map(|open| {
-            open.set_threads(self.cpu.pool_size());
-            open.carried()
-        });
+        let carried = open.map(|open| self.cpu.carry(open));
         let items = Loop {
             chunk,
             grain,

@@ -4,6 +4,7 @@
 //! take turns: Granum, Granum under tools, and `peers/cuda.cu`.
 
 mod black_scholes;
+mod sort;
 mod works;
 
 use std::cell::RefCell;
@@ -90,6 +91,7 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
         seconds * 1e6 / launches as f64
     })?;
     figures.add("triad_vs_copy", 1.5 * copy[0].min(copy[1]) / triad[0]);
+    sort::compare(&args, &mut ours, cuda.as_mut(), &mut figures)?;
 
     let turns = RefCell::new(&mut ours);
     let chain = |work| turns.borrow_mut().sample(work, repeats.div_ceil(10));
