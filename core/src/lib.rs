@@ -17,6 +17,7 @@
 //! |---|---|
 //! | Run a loop | [`parallel_for`], [`parallel_reduce`], [`parallel_scan`], [`compact`] |
 //! | Fill or sort a view | [`fill`], [`sort`], [`sort_by_key`], [`Sorter`] |
+//! | Draw random numbers | [`Philox`] |
 //! | Say over what, and where | [`IntoPolicy`], [`MdRange`], [`Teams`], [`Backend`] |
 //! | Write its body | [`Zip`] for a closure, and the `kernel` attribute for any back end |
 //! | Hold and split data | [`View`], [`Part`], [`deep_copy`] |
@@ -57,8 +58,8 @@ mod wrappers;
 
 pub use backend::Backend;
 pub use data::{
-    Atomic, Distinct, Extremes, IntoView, Located, Offsets, Part, Prefix, Row, RowMut, Scratch,
-    SortKey, Value, View, ViewMut, ViewRef,
+    Atomic, Distinct, Extremes, IntoView, Located, Offsets, Part, Prefix, Private, Row, RowMut,
+    Scratch, SortKey, Tile, TileMut, Value, View, ViewMut, ViewRef, Views,
 };
 pub use dispatch::hooks::{finish, init, record, with_tools};
 pub use dispatch::{
@@ -66,8 +67,6 @@ pub use dispatch::{
     parallel_for, parallel_reduce, parallel_scan, sort, sort_by_key,
 };
 pub use error::{Error, ErrorKind, Result};
-#[cfg(feature = "macros")]
-pub use granum_macros::Value;
 /// ```
 /// use granum::prelude::*;
 ///
@@ -84,10 +83,12 @@ pub use granum_macros::Value;
 /// ```
 #[cfg(feature = "macros")]
 pub use granum_macros::kernel;
+#[cfg(feature = "macros")]
+pub use granum_macros::{Value, Views};
 pub use granum_tools_api as tool;
 pub use kernel::{
-    All, Any, BitAnd, BitOr, Integer, Kernel, Max, MaxLoc, Min, MinLoc, MinMax, Number, Product,
-    Reducer, Scan, Sum, Zip, each_index, store,
+    All, Any, BitAnd, BitOr, Integer, Kernel, Max, MaxLoc, Min, MinLoc, MinMax, Number, Philox,
+    Product, Reducer, Scan, Sum, Zip, each_index, store,
 };
 pub use space::{Limits, MdRange, Team, Teams};
 pub use wrappers::annotate::{Region, Section, mark, metadata, region};
@@ -107,31 +108,34 @@ pub mod prelude {
     pub use crate::gpu::LabelledEncoder;
     pub use crate::{
         Atomic, Backend, IntoPolicy, IntoView, Kernel, KernelLabel, LabelledExt, Max, MdRange, Min,
-        Reducer, Row, RowMut, Scan, Scratch, Sum, Team, Teams, Value, View, ViewRef, Zip,
-        deep_copy, each_index, fill, parallel_for, parallel_reduce, parallel_scan, region, sort,
-        sort_by_key, store,
+        Reducer, Row, RowMut, Scan, Scratch, Sum, Team, Teams, Tile, TileMut, Value, View, ViewRef,
+        Views, Zip, deep_copy, each_index, fill, parallel_for, parallel_reduce, parallel_scan,
+        region, sort, sort_by_key, store,
     };
 }
 
 /// The types and traits in the signatures of patterns and views, which only generic code names.
 pub mod generic {
-    pub use crate::data::index::{Index, Multidimensional, Rank, Zippable};
+    pub use crate::data::index::{Extents, Index, Multidimensional, Rank, Zippable};
     pub use crate::data::{
-        AtomicInteger, AtomicValue, Borrow, Chunks, IntoOperand, Iter, Operand, Position, Rows,
-        Scatter, ScratchSize, Segments, Whole,
+        AtomicInteger, AtomicValue, Borrow, Chunks, IntoOperand, Iter, Operand, Pass, Position,
+        Rows, Scatter, ScratchElement, ScratchSize, Segments, Tiles, Whole, Zipped,
     };
     pub use crate::dispatch::{IndexOf, Policy};
     pub use crate::kernel::{
         Anywhere, Continuous, Delivery, Destination, Folds, OnHost, Outcome, Reach, Receives,
         Restart, Return, Returns, Then,
     };
-    pub use crate::space::{Interval, Iteration, Space};
+    pub use crate::space::{Interval, Iteration, Nested, Space};
 }
 
 /// What the macros' output names. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::compiler::*;
-    pub use crate::data::{Packer, Scalar, Type, Uniform, Unpacker};
-    pub use crate::kernel::{Helper, NotAHelper, Portable, Slot, Source, another, number};
+    pub use crate::data::{Packer, Packing, Scalar, Type, Unpacker};
+    pub use crate::kernel::private::*;
+    pub use crate::kernel::{Portable, Source};
+    #[cfg(feature = "gpu")]
+    pub use inventory::submit;
 }

@@ -9,82 +9,60 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
-    Block, Error, Expr, ExprPath, FnArg, Ident, Item, Pat, PatIdent, Result, Signature, Stmt,
+    Block, Error, Expr, ExprPath, FnArg, Generics, Ident, Item, Local, Path, ReceiverKind, Result,
+    ReturnType, Signature, Stmt, Type,
 };
 
 use crate::options::Options;
-use crate::subset;
-use crate::tokens::text;
+use crate::{signature, subset, sugar};
 
-/// An expression that builds the `Function` for this signature and body. Any errors replace only
-/// this expression, so the function still exists and its callers get no further errors.
-pub(crate) fn function(signature: &Signature, block: &Block, options: &Options) -> TokenStream {
-    translate(signature, block, options).unwrap_or_else(|errors| {
-        let errors = errors.into_compile_error();
-        quote!({ #errors ::core::unreachable!() })
-    })
+/// What a body is turned into.
+pub(crate) struct Translation {
+    /// An expression that builds the `Function`. Any errors replace only this expression, so the
+    /// function still exists and its callers get no further errors.
+    pub(crate) function: TokenStream,
+    /// The `const` and `use` items of the body.
+    pub(crate) items: Vec<Stmt>,
+    /// The helpers that it calls.
+    pub(crate) helpers: Vec<Path>,
 }
 
-fn translate(signature: &Signature, block: &Block, options: &Options) -> Result<TokenStream> {
-    subset::check_attributes(block)?;
-    let Options {
-        fast_math,
-        any_values,
-        ..
-    } = *options;
-    let mut body = Body {
-        any_values,
-        ..Body::default()
-    };
-    let (mut patterns, mut parameters) = (Vec::new(), Vec::new());
-    for input in &signature.inputs {
-        let (pattern, parameter) = match input {
-            FnArg::Receiver(_) => {
-                let receiver = receiver();
-                body.locals.push(receiver.clone());
-                (
-                    quote!(Pattern::Name {
-                        name: #RECEIVER,
-                        mutable: false
-                    }),
-                    quote!(#receiver: &Self),
-                )
-            }
-            FnArg::Typed(typed) => {
-                let (pattern, ty) = (&typed.pat, &typed.ty);
-                (body.pattern(pattern)?, quote!(#pattern: #ty))
-            }
-        };
-        patterns.push(pattern);
-        parameters.push(parameter);
-    }
+/// `outer` are the generics of the `impl` or the trait that the function is in.
+pub(crate) fn translate(
+    signature: &Signature,
+    block: &Block,
+    outer: &Generics,
+    options: &Options,
+) -> Translation {
     let mut witness = block.clone();
     let is_shared =
         |statement: &mut Stmt| matches!(statement, Stmt::Item(Item::Const(_) | Item::Use(_)));
     let items: Vec<_> = witness.stmts.extract_if(.., is_shared).collect();
-    let tree = body.block(&mut witness)?;
-    let (
-        Body {
-            variables, facts, ..
-        },
-        output,
-    ) = (body, &signature.output);
-    Ok(quote! {{
-        #(#items)*
-        #(#variables)*
-        let _ = |#(#parameters),*| #output #witness;
-        ::granum::__private::Function {
-            parameters: { use ::granum::__private::Pattern; const { &[#(#patterns),*] } },
-            body: { use ::granum::__private::{Expr, Pattern}; const { &#tree } },
-            facts: ::std::vec![#(#facts),*],
-            fast_math: #fast_math,
-        }
-    }})
+    let mut parameters = outer.type_params().chain(signature.generics.type_params());
+    let mut body = Body {
+        is_generic: parameters.next().is_some(),
+        ..Body::default()
+    };
+    let function = body.function(signature, witness, options);
+    let function = function.unwrap_or_else(|errors| {
+        let errors = errors.into_compile_error();
+        quote!(#errors ::core::unreachable!())
+    });
+    Translation {
+        function: quote!({ #(#items)* #function }),
+        items,
+        helpers: body.helpers,
+    }
 }
 
 /// Keeps a body's warnings from being given a second time, for its witness.
 pub(crate) fn quiet() -> TokenStream {
     quote!(#[allow(warnings, unused, clippy::all, clippy::pedantic, clippy::nursery)])
+}
+
+/// `code`, where rustc checks its types but not its moves and borrows, since nothing reaches it.
+pub(crate) fn unreached(code: impl ToTokens) -> TokenStream {
+    quote!({ loop {}; #code })
 }
 
 /// What the witness calls `self`, which only a method can bind.
@@ -96,9 +74,11 @@ fn receiver() -> Ident {
 
 #[derive(Default)]
 pub(crate) struct Body {
-    pub(crate) any_values: bool,
+    /// Whether there are type parameters, which need not be known to be values.
+    is_generic: bool,
     /// The names in scope. Any other path is a constant.
-    locals: Vec<Ident>,
+    pub(crate) locals: Vec<Ident>,
+    pub(crate) helpers: Vec<Path>,
     /// The `let`s before the witness.
     variables: Vec<TokenStream>,
     /// The expressions after the witness that turn those variables into `Fact`s.
@@ -106,35 +86,119 @@ pub(crate) struct Body {
 }
 
 impl Body {
-    /// Declares a variable before the witness, and returns its name and the index of the fact
-    /// that `Fact::#learn` makes of it.
-    pub(crate) fn fact(&mut self, learn: &str, value: impl ToTokens, span: Span) -> (Ident, usize) {
-        let index = self.facts.len();
-        let name = format_ident!("__granum_{index}", span = span);
-        let learn = Ident::new(learn, span);
+    fn function(
+        &mut self,
+        signature: &Signature,
+        mut witness: Block,
+        options: &Options,
+    ) -> Result<TokenStream> {
+        subset::check_attributes(&witness)?;
+        sugar::remove(&mut witness)?;
+        let (mut patterns, mut parameters) = (Vec::new(), Vec::new());
+        for input in &signature.inputs {
+            let (pattern, parameter) = match input {
+                FnArg::Receiver(given) => self.receiver(given),
+                FnArg::Typed(typed) => {
+                    let (pattern, ty) = (&typed.pat, &typed.ty);
+                    (self.pattern(pattern)?, quote!(#pattern: #ty))
+                }
+            };
+            patterns.push(pattern);
+            parameters.push(parameter);
+        }
+        let tree = self.block(&mut witness)?;
+        let output = match &signature.output {
+            ReturnType::Type(_, ty) if signature::is_opaque(ty) => &ReturnType::Default,
+            output => output,
+        };
+        let (variables, facts, fast_math) = (&self.variables, &self.facts, options.fast_math);
+        let witness = unreached(witness);
+        let closure = unreached(quote!(let _ = |#(#parameters),*| #output #witness;));
+        Ok(quote! {
+            #(#variables)*
+            if false #closure
+            ::granum::__private::Function {
+                parameters: { use ::granum::__private::Pattern; const { &[#(#patterns),*] } },
+                body: { use ::granum::__private::{Expr, Pattern}; const { &#tree } },
+                facts: ::std::vec![#(#facts),*],
+                fast_math: #fast_math,
+            }
+        })
+    }
+
+    /// The pattern that binds `self`, and the witness's parameter for it.
+    fn receiver(&mut self, given: &syn::Receiver) -> (TokenStream, TokenStream) {
+        let ty = match &given.kind {
+            ReceiverKind::Reference(_, _, mutability) => syn::parse_quote!(&#mutability Self),
+            ReceiverKind::Typed(_, ty) => (**ty).clone(),
+            _ => syn::parse_quote!(Self),
+        };
+        let (name, mutable) = (receiver(), given.mutability.is_some());
+        self.locals.push(name.clone());
+        let pattern = if let Type::Reference(to) = &ty {
+            let mutable = to.mutability.is_some();
+            quote!(Pattern::Borrowed { name: #RECEIVER, mutable: #mutable })
+        } else {
+            quote!(Pattern::Deref(&Pattern::Name { name: #RECEIVER, mutable: #mutable }))
+        };
+        (pattern, quote!(#name: #ty))
+    }
+
+    /// Declares a variable before the witness.
+    pub(crate) fn variable(&mut self, value: impl ToTokens, span: Span) -> Ident {
+        let name = format_ident!("__granum_{}", self.variables.len(), span = span);
         self.variables.push(quote!(let #name = #value;));
-        self.facts
-            .push(quote_spanned!(span=> ::granum::__private::Fact::#learn(&#name)));
-        (name, index)
+        name
+    }
+
+    /// Adds an expression that makes a `Fact`, and returns its index.
+    pub(crate) fn fact(&mut self, fact: TokenStream) -> usize {
+        self.facts.push(fact);
+        self.facts.len() - 1
+    }
+
+    /// The index of the fact that `Fact::#learn` makes of a variable.
+    pub(crate) fn learn(&mut self, learn: &str, variable: &Ident) -> usize {
+        let span = variable.span();
+        let learn = Ident::new(learn, span);
+        self.fact(quote_spanned!(span=> ::granum::__private::Fact::#learn(&#variable)))
     }
 
     /// Moves a constant before the witness, so that rustc gives its type and value.
     pub(crate) fn constant(&mut self, expr: &mut Expr) -> TokenStream {
-        let (name, index) = self.fact("constant", &expr, expr.span());
+        let name = self.variable(&*expr, expr.span());
+        let index = self.learn("constant", &name);
         *expr = Expr::Verbatim(name.into_token_stream());
         quote!(Expr::Fact(#index))
     }
 
+    pub(crate) fn slot(&mut self, span: Span) -> Ident {
+        self.variable(quote!(::granum::__private::Slot::EMPTY), span)
+    }
+
+    /// A slot that has the type of `expr`.
+    pub(crate) fn tie(&mut self, expr: &mut Expr) -> Ident {
+        let slot = self.slot(expr.span());
+        *expr = Expr::Verbatim(quote_spanned!(expr.span()=> #slot.of(#expr)));
+        slot
+    }
+
     /// Has rustc infer an expression's type, and returns the index of that fact.
     pub(crate) fn type_of(&mut self, expr: &mut Expr) -> usize {
-        let span = expr.span();
-        let (name, index) = self.fact("type_of", quote!(::granum::__private::Slot::EMPTY), span);
-        *expr = Expr::Verbatim(quote_spanned!(span=> #name.of(#expr)));
-        index
+        let slot = self.tie(expr);
+        self.learn("type_of", &slot)
+    }
+
+    /// Passes `expr` to a function of `granum::__private` that takes only what a GPU can do there.
+    pub(crate) fn require(&self, check: &str, expr: &mut Expr) {
+        if !self.is_generic {
+            let (check, span) = (Ident::new(check, expr.span()), expr.span());
+            *expr = Expr::Verbatim(quote_spanned!(span=> ::granum::__private::#check(#expr)));
+        }
     }
 
     /// The variables in scope that a path may name, the innermost last.
-    pub(crate) fn bindings(&self, path: &ExprPath) -> Vec<&Ident> {
+    fn bindings(&self, path: &ExprPath) -> Vec<&Ident> {
         let name = path.path.get_ident().filter(|_| path.qself.is_none());
         let name = name.map(|name| {
             if name == "self" {
@@ -147,6 +211,10 @@ impl Body {
             .iter()
             .filter(|local| Some(local.unraw()) == name)
             .collect()
+    }
+
+    pub(crate) fn is_local(&self, path: &ExprPath) -> bool {
+        !self.bindings(path).is_empty()
     }
 
     /// A use of a variable. If several have its name, rustc says which is meant: in a kernel that
@@ -175,12 +243,14 @@ impl Body {
         self.scoped(|body| {
             let has_value = matches!(block.stmts.last(), Some(Stmt::Expr(_, None)));
             let (mut statements, mut errors) = (Vec::new(), None::<Error>);
-            for statement in &mut block.stmts {
-                match (body.statement(statement), &mut errors) {
+            for mut statement in std::mem::take(&mut block.stmts) {
+                let mut after = Vec::new();
+                match (body.statement(&mut statement, &mut after), &mut errors) {
                     (Ok(tree), _) => statements.push(tree),
                     (Err(error), Some(errors)) => errors.combine(error),
                     (Err(error), None) => errors = Some(error),
                 }
+                block.stmts.extend([statement].into_iter().chain(after));
             }
             errors.map_or(Ok(()), Err)?;
             let value = statements.pop_if(|_| has_value).unwrap_or_else(unit);
@@ -188,65 +258,43 @@ impl Body {
         })
     }
 
-    fn statement(&mut self, statement: &mut Stmt) -> Result<TokenStream> {
+    /// `after` gets any statements that the witness needs after this one.
+    fn statement(&mut self, statement: &mut Stmt, after: &mut Vec<Stmt>) -> Result<TokenStream> {
         match statement {
-            Stmt::Expr(expr, _) => self.expr(expr),
-            Stmt::Macro(call) => self.assertion(&mut call.mac),
-            Stmt::Item(item) => Err(Error::new_spanned(item, subset::ITEM)),
-            Stmt::Local(local) => {
-                let Some(init) = &mut local.init else {
-                    return Err(Error::new_spanned(local, subset::LATE_LET));
-                };
-                if let Some((keyword, _)) = &init.diverge {
-                    return Err(Error::new_spanned(keyword, subset::PATTERN_TEST));
+            Stmt::Expr(expr, semicolon) => {
+                // The witness may turn a block into a call, which needs the `;` that a block lacks.
+                let tree = self.expr(expr)?;
+                if semicolon.is_none() {
+                    *expr = Expr::Verbatim(quote_spanned!(expr.span()=> { #expr }));
                 }
-                let value = self.expr(&mut init.expr)?;
-                if let Expr::If(_) = *init.expr {
-                    // `type_of` needs a `Value`, so this refuses a view that is chosen at run time.
-                    self.type_of(&mut init.expr);
-                }
-                let pattern = self.pattern(&local.pat)?;
-                Ok(quote!(Expr::Let(#pattern, &#value)))
+                Ok(tree)
             }
+            Stmt::Macro(call) => Err(Error::new_spanned(&call.mac.path, subset::MACRO)),
+            Stmt::Item(item) => Err(Error::new_spanned(item, subset::ITEM)),
+            Stmt::Local(local) => self.declaration(local, after),
         }
     }
 
-    /// Brings a pattern's names into scope.
-    pub(crate) fn pattern(&mut self, pattern: &Pat) -> Result<TokenStream> {
-        let parts: Vec<(String, &Pat)> = match pattern {
-            Pat::Wild(_) => return Ok(quote!(Pattern::Ignore)),
-            Pat::Paren(inner) => return self.pattern(&inner.pat),
-            Pat::Type(typed) => return self.pattern(&typed.pat),
-            Pat::Reference(reference) => {
-                let inner = self.pattern(&reference.pat)?;
-                return Ok(quote!(Pattern::Deref(&#inner)));
+    fn declaration(&mut self, local: &mut Local, after: &mut Vec<Stmt>) -> Result<TokenStream> {
+        let Some(init) = &mut local.init else {
+            let first = self.locals.len();
+            self.pattern(&local.pat)?;
+            let mut variables = Vec::new();
+            for name in self.locals[first..].to_vec() {
+                let mut variable = Expr::Verbatim(name.to_token_stream());
+                let (name, ty) = (name.unraw().to_string(), self.type_of(&mut variable));
+                after.push(Stmt::Expr(variable, Some(Default::default())));
+                variables.push(quote!((#name, #ty)));
             }
-            Pat::Ident(PatIdent {
-                by_ref: None,
-                subpat: None,
-                ident,
-                mutability,
-                ..
-            }) => {
-                let (name, mutable) = (ident.unraw().to_string(), mutability.is_some());
-                self.locals.push(ident.clone());
-                return Ok(quote!(Pattern::Name { name: #name, mutable: #mutable }));
-            }
-            Pat::Tuple(tuple) => numbered(&tuple.elems).collect(),
-            Pat::TupleStruct(tuple) => numbered(&tuple.elems).collect(),
-            Pat::Slice(array) => numbered(&array.elems).collect(),
-            Pat::Struct(structure) => structure
-                .fields
-                .iter()
-                .map(|field| (text(&field.member), &*field.pat))
-                .collect(),
-            _ => return Err(Error::new_spanned(pattern, subset::PATTERN)),
+            return Ok(quote!(Expr::Declare(&[#(#variables),*])));
         };
-        let parts = parts
-            .into_iter()
-            .map(|(name, part)| self.pattern(part).map(|part| quote!((#name, #part))));
-        let parts = parts.collect::<Result<Vec<_>>>()?;
-        Ok(quote!(Pattern::Parts(&[#(#parts),*])))
+        let value = self.expr(&mut init.expr)?;
+        let Some((_, otherwise)) = &mut init.diverge else {
+            let pattern = self.pattern(&local.pat)?;
+            return Ok(quote!(Expr::Let(#pattern, &#value)));
+        };
+        let (otherwise, pattern) = (self.expr(otherwise)?, self.test(&local.pat)?);
+        Ok(quote!(Expr::LetElse(#pattern, &#value, &#otherwise)))
     }
 }
 
@@ -254,10 +302,10 @@ pub(crate) fn unit() -> TokenStream {
     quote!(Expr::Tuple(&[]))
 }
 
-/// Names the parts of a tuple as its fields are named.
-pub(crate) fn numbered<T>(parts: impl IntoIterator<Item = T>) -> impl Iterator<Item = (String, T)> {
-    parts
-        .into_iter()
-        .enumerate()
-        .map(|(k, part)| (k.to_string(), part))
+/// An `Option` in a tree.
+pub(crate) fn optional(tree: Option<impl ToTokens>) -> TokenStream {
+    match tree {
+        Some(tree) => quote!(::core::option::Option::Some(#tree)),
+        None => quote!(::core::option::Option::None),
+    }
 }

@@ -2,31 +2,43 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{BinOp, Error, Expr, ExprBinary, ExprPath, Macro, RangeLimits, Result, Token, UnOp};
+use syn::{BinOp, Error, Expr, ExprBinary, ExprIndex, Macro, RangeLimits, Result, UnOp};
 
-use crate::body::{Body, unit};
+use crate::body::{Body, optional};
+use crate::site::{Site, borrowed};
 use crate::subset;
 use crate::tokens::text;
 
 impl Body {
     pub(crate) fn expr(&mut self, expr: &mut Expr) -> Result<TokenStream> {
+        self.place(expr, false)
+    }
+
+    /// `is_written` says whether the expression is assigned to or borrowed mutably.
+    fn place(&mut self, expr: &mut Expr, is_written: bool) -> Result<TokenStream> {
         subset::check(expr)?;
         if self.is_constant(expr) {
             return Ok(self.constant(expr));
         }
         Ok(match expr {
-            Expr::Paren(inner) => self.expr(&mut inner.expr)?,
+            Expr::Paren(inner) => self.place(&mut inner.expr, is_written)?,
             Expr::Path(path) => self.local(path),
 
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
-                let reference = self.expr(&mut unary.expr)?;
-                quote!(Expr::Deref(&#reference))
+                let (span, borrow) = (unary.span(), borrowed(&unary.expr));
+                let (tree, reference) = (self.expr(&mut unary.expr)?, &unary.expr);
+                let referent =
+                    quote_spanned!(span=> ::granum::__private::referent(#borrow (#reference)));
+                *expr = Expr::Verbatim(quote_spanned!(span=> (*#referent)));
+                quote!(Expr::Deref(&#tree))
             }
             Expr::Unary(unary) => {
-                let (operator, operand) = (text(&unary.op), self.number(&mut unary.expr)?);
-                quote!(Expr::Apply(#operator, &[#operand]))
+                let (operator, operand) = (text(&unary.op), self.expr(&mut unary.expr)?);
+                let method = if operator == "-" { "neg" } else { "not" };
+                let slot = self.tie(&mut unary.expr);
+                let callee = self.site(Site::operator(method, unary.op.span(), &[slot]));
+                quote!(Expr::Apply(#operator, #callee, &[#operand]))
             }
             Expr::Binary(binary) => self.binary(binary)?,
             Expr::Cast(cast) => {
@@ -34,10 +46,15 @@ impl Body {
                 quote!(Expr::Cast(&#value, #ty))
             }
             Expr::Call(_) | Expr::MethodCall(_) => self.call(expr)?,
-            Expr::Macro(call) => self.assertion(&mut call.mac)?,
+            Expr::Closure(closure) => self.closure(closure)?,
+            Expr::Macro(call) => self.standard_macro(&mut call.mac)?,
 
+            Expr::Array(array) if array.elems.is_empty() => {
+                return Err(Error::new_spanned(array, subset::EMPTY_ARRAY));
+            }
             Expr::Array(array) => {
                 let items = self.list(&mut array.elems)?;
+                self.require("chosen", &mut array.elems[0]);
                 quote!(Expr::Array(&[#(#items),*]))
             }
             Expr::Repeat(repeat) => {
@@ -55,34 +72,29 @@ impl Body {
                     let (name, value) = (text(&field.member), self.expr(&mut field.expr)?);
                     fields.push(quote!((#name, #value)));
                 }
-                let (rest, ty) = (
-                    self.optional(structure.rest.as_deref_mut())?,
-                    self.type_of(expr),
-                );
-                quote!(Expr::Struct(#ty, &[#(#fields),*], #rest))
+                let name = subset::last_name(&structure.path);
+                let rest = self.maybe(structure.rest.as_deref_mut())?;
+                let ty = self.type_of(expr);
+                quote!(Expr::Struct(#ty, #name, &[#(#fields),*], #rest))
             }
             Expr::Range(range) => {
-                let (Some(start), Some(end)) = (&mut range.start, &mut range.end) else {
-                    return Err(Error::new_spanned(range, subset::OPEN_RANGE));
-                };
-                let (start, end) = (self.expr(start)?, self.expr(end)?);
+                let start = self.maybe(range.start.as_deref_mut())?;
+                let end = self.maybe(range.end.as_deref_mut())?;
                 let inclusive = matches!(range.limits, RangeLimits::Closed(_));
-                quote!(Expr::Range { start: &#start, end: &#end, inclusive: #inclusive })
+                quote!(Expr::Range { start: #start, end: #end, inclusive: #inclusive })
             }
 
             Expr::Field(field) => {
-                let (of, name) = (self.expr(&mut field.base)?, text(&field.member));
+                let (of, name) = (
+                    self.place(&mut field.base, is_written)?,
+                    text(&field.member),
+                );
                 quote!(Expr::Field(&#of, #name))
             }
-            Expr::Index(index) => {
-                let (of, index) = (self.expr(&mut index.expr)?, self.expr(&mut index.index)?);
-                quote!(Expr::Index(&#of, &#index))
-            }
+            Expr::Index(index) => self.index(index, is_written)?,
             Expr::Reference(reference) => {
-                let (of, mutable) = (
-                    self.expr(&mut reference.expr)?,
-                    reference.mutability.is_some(),
-                );
+                let mutable = reference.mutability.is_some();
+                let of = self.place(&mut reference.expr, mutable)?;
                 quote!(Expr::Borrow { of: &#of, mutable: #mutable })
             }
             Expr::Assign(assign) if matches!(*assign.left, Expr::Infer(_)) => {
@@ -90,56 +102,32 @@ impl Body {
                 quote!(Expr::Let(Pattern::Ignore, &#value))
             }
             Expr::Assign(assign) => {
-                let (place, value) = (self.expr(&mut assign.left)?, self.expr(&mut assign.right)?);
-                quote!(Expr::Assign(&#place, ::core::option::Option::None, &#value))
+                let (place, value) = (
+                    self.target(&mut assign.left)?,
+                    self.expr(&mut assign.right)?,
+                );
+                self.require("assigned", &mut assign.right);
+                quote!(Expr::Assign(&#place, &#value))
             }
 
             _ => self.control_flow(expr)?,
         })
     }
 
-    fn control_flow(&mut self, expr: &mut Expr) -> Result<TokenStream> {
-        Ok(match expr {
-            Expr::Block(block) => self.block(&mut block.block)?,
-            Expr::If(branch) => {
-                let (condition, then) = (
-                    self.expr(&mut branch.cond)?,
-                    self.block(&mut branch.then_branch)?,
-                );
-                let otherwise = self.or_unit(
-                    branch
-                        .else_branch
-                        .as_mut()
-                        .map(|(_, otherwise)| &mut **otherwise),
-                )?;
-                quote!(Expr::If(&#condition, &#then, &#otherwise))
+    /// The left side of `=`, which may take a tuple or an array apart.
+    fn target(&mut self, expr: &mut Expr) -> Result<TokenStream> {
+        let parts = match expr {
+            Expr::Infer(_) => return Ok(quote!(Expr::Tuple(&[]))),
+            Expr::Tuple(tuple) => &mut tuple.elems,
+            Expr::Array(array) => &mut array.elems,
+            Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => {
+                return Err(Error::new_spanned(expr, subset::TARGET));
             }
-            Expr::ForLoop(repeat) => {
-                let over = self.expr(&mut repeat.expr)?;
-                let (pattern, body) = self.scoped(|body| {
-                    Ok((body.pattern(&repeat.pat)?, body.block(&mut repeat.body)?))
-                })?;
-                quote!(Expr::For(#pattern, &#over, &#body))
-            }
-            Expr::While(repeat) => {
-                let (condition, body) = (
-                    self.optional(Some(&mut repeat.cond))?,
-                    self.block(&mut repeat.body)?,
-                );
-                quote!(Expr::While(#condition, &#body))
-            }
-            Expr::Loop(repeat) => {
-                let (condition, body) = (self.optional(None)?, self.block(&mut repeat.body)?);
-                quote!(Expr::While(#condition, &#body))
-            }
-            Expr::Break(_) => quote!(Expr::Break),
-            Expr::Continue(_) => quote!(Expr::Continue),
-            Expr::Return(early) => {
-                let value = self.or_unit(early.expr.as_deref_mut())?;
-                quote!(Expr::Return(&#value))
-            }
-            _ => return Err(Error::new_spanned(&expr, subset::advice(expr))),
-        })
+            place => return self.place(place, true),
+        };
+        let parts = parts.iter_mut().map(|part| self.target(part));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        Ok(quote!(Expr::Tuple(&[#(#parts),*])))
     }
 
     /// Whether it can be evaluated before the witness. Arithmetic cannot, since it may overflow in
@@ -153,12 +141,15 @@ impl Body {
             Expr::Unary(unary) => {
                 !matches!(unary.op, UnOp::Deref(_)) && self.is_constant(&unary.expr)
             }
+            Expr::Call(call) => {
+                let Expr::Path(function) = &*call.func else {
+                    return false;
+                };
+                let is_pure = matches!(&*subset::last_name(&function.path), "default" | "size_of");
+                is_pure && call.args.is_empty() && !self.is_local(function)
+            }
             _ => false,
         }
-    }
-
-    pub(crate) fn is_local(&self, path: &ExprPath) -> bool {
-        !self.bindings(path).is_empty()
     }
 
     pub(crate) fn list<'a>(
@@ -168,62 +159,65 @@ impl Body {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
-    fn optional(&mut self, expr: Option<&mut Expr>) -> Result<TokenStream> {
-        Ok(match expr.map(|expr| self.expr(expr)).transpose()? {
-            Some(tree) => quote!(::core::option::Option::Some(&#tree)),
-            None => quote!(::core::option::Option::None),
-        })
+    fn maybe(&mut self, expr: Option<&mut Expr>) -> Result<TokenStream> {
+        let tree = expr.map(|expr| self.expr(expr)).transpose()?;
+        Ok(optional(tree.map(|tree| quote!(&#tree))))
     }
 
-    fn or_unit(&mut self, expr: Option<&mut Expr>) -> Result<TokenStream> {
-        expr.map_or_else(|| Ok(unit()), |expr| self.expr(expr))
-    }
-
-    /// An operand, which rustc must find to be a number: overloaded operators are not translated.
-    pub(crate) fn number(&mut self, expr: &mut Expr) -> Result<TokenStream> {
-        let span = expr.span();
-        let tree = self.expr(expr)?;
-        if !self.any_values {
-            *expr = Expr::Verbatim(quote_spanned!(span=> ::granum::__private::number(#expr)));
-        }
-        Ok(tree)
+    fn index(&mut self, index: &mut ExprIndex, is_written: bool) -> Result<TokenStream> {
+        let borrow = borrowed(&index.expr);
+        let of = self.place(&mut index.expr, is_written)?;
+        let position = match &mut *index.index {
+            // The index of a view of rank 0.
+            Expr::Array(array) if array.elems.is_empty() => quote!(Expr::Array(&[])),
+            position => self.expr(position)?,
+        };
+        let owner = self.tie_place(&mut index.expr, &borrow);
+        let name = if is_written { "index_mut" } else { "index" };
+        let argument = self.tie(&mut index.index);
+        let span = index.bracket_token.span.join();
+        let callee = self.site(Site::forwarded(name, span, &owner, Some(&argument)));
+        Ok(quote!(Expr::Index(&#of, #callee, &#position)))
     }
 
     fn binary(&mut self, binary: &mut ExprBinary) -> Result<TokenStream> {
         let ExprBinary {
             left, op, right, ..
         } = binary;
-        let operator = text(op);
-        let is_comparison = matches!(
-            op,
-            BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Le(_) | BinOp::Ge(_)
-        );
-        if let Some(operator) = operator.strip_suffix('=').filter(|_| !is_comparison) {
-            let (place, value) = (self.expr(left)?, self.number(right)?);
-            return Ok(
-                quote!(Expr::Assign(&#place, ::core::option::Option::Some(#operator), &#value)),
-            );
+        let (operator, span) = (text(op), op.span());
+        let Some(method) = subset::operator_method(&operator) else {
+            let (left, right) = (self.expr(left)?, self.expr(right)?);
+            return Ok(match op {
+                BinOp::And(_) => quote!(Expr::And(&#left, &#right)),
+                _ => quote!(Expr::Or(&#left, &#right)),
+            });
+        };
+        let updates = method.ends_with("_assign");
+        let (first, second) = (self.place(left, updates)?, self.expr(right)?);
+        let slots = [self.tie(left), self.tie(right)];
+        let callee = self.site(match &*method {
+            "eq" | "partial_cmp" => Site::forwarded(&method, span, &slots[0], Some(&slots[1])),
+            _ => Site::operator(&method, span, &slots),
+        });
+        if !updates {
+            return Ok(quote!(Expr::Apply(#operator, #callee, &[#first, #second])));
         }
-        let (left, right) = (self.number(left)?, self.number(right)?);
-        Ok(match op {
-            BinOp::And(_) => quote!(Expr::And(&#left, &#right)),
-            BinOp::Or(_) => quote!(Expr::Or(&#left, &#right)),
-            _ => quote!(Expr::Apply(#operator, &[#left, #right])),
-        })
+        **left = Expr::Verbatim(quote_spanned!(span=> *::granum::__private::updated(#left)));
+        let operator = operator.trim_end_matches('=');
+        Ok(quote!(Expr::Update(&#first, #operator, #callee, &#second)))
     }
 
-    /// `assert!`, whose message only the CPU formats.
-    pub(crate) fn assertion(&mut self, call: &mut Macro) -> Result<TokenStream> {
-        if !call.path.is_ident("assert") {
-            return Err(Error::new_spanned(&call.path, subset::MACRO));
+    /// `assert!(condition)` or `panic!()`, which is what [`sugar`](crate::sugar) leaves.
+    fn standard_macro(&mut self, call: &mut Macro) -> Result<TokenStream> {
+        match &*subset::last_name(&call.path) {
+            "panic" => Ok(quote!(Expr::Panic)),
+            "assert" => {
+                let mut condition = call.parse_body()?;
+                let tree = self.expr(&mut condition)?;
+                call.tokens = condition.to_token_stream();
+                Ok(quote!(Expr::Assert(&#tree)))
+            }
+            _ => Err(Error::new_spanned(&call.path, subset::MACRO)),
         }
-        let mut arguments =
-            call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
-        let condition = arguments
-            .first_mut()
-            .ok_or_else(|| Error::new_spanned(&call, subset::MACRO))?;
-        let tree = self.expr(condition)?;
-        call.tokens = condition.to_token_stream();
-        Ok(quote!(Expr::Assert(&#tree)))
     }
 }

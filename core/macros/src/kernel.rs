@@ -1,27 +1,25 @@
 //! `#[kernel]` on a function: a *binder* of the same name, which binds the body to its operands.
 
-use std::hash::Hasher;
-
-use fnv::FnvHasher;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
-    Error, FnArg, Ident, ItemFn, Lifetime, Pat, Result, ReturnType, Type, ext::IdentExt,
-    parse_quote,
+    Attribute, Error, FnArg, Generics, Ident, ItemFn, Lifetime, Pat, PatType, Result, ReturnType,
+    Type, ext::IdentExt, parse_quote,
 };
 
 use crate::options::Options;
-use crate::parameter::{self, Parameter};
-use crate::tokens::text;
+use crate::parameter::{self, Parameter, nested};
+use crate::tokens::{hash, text};
 use crate::{body, signature};
 
 pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream> {
     signature::check(&item.sig)?;
-    // Tuning files keep this, so it is a hash that is the same in every build.
-    let mut hasher = FnvHasher::default();
-    hasher.write(text(&quote!(#item)).as_bytes());
-    let hash = hasher.finish() ^ u64::from(options.fast_math);
+    if let Some(lifetime) = item.sig.generics.lifetimes().next() {
+        let advice = "a kernel returns nothing borrowed; leave its lifetimes out, or write `'_`";
+        return Err(Error::new_spanned(lifetime, advice));
+    }
+    let hash = hash(&text(&item)) ^ u64::from(options.fast_math);
     let binder = Binder::take(&mut item)?;
     let ItemFn {
         mut attrs,
@@ -30,9 +28,10 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
         mut block,
         ..
     } = item;
-    let function = body::function(&inner, &block, options);
+    let function = body::translate(&inner, &block, &Generics::default(), options).function;
     attrs.retain(|attribute| !attribute.path().is_ident("inline"));
-    signature::inline_closures(&mut block);
+    let mut attributes = Vec::new();
+    signature::tune_for_cpu(&mut attributes, &mut block);
 
     let name = std::mem::replace(&mut inner.ident, format_ident!("__granum_body"));
     take_as_tuple(&mut inner);
@@ -40,9 +39,9 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
     let (generics, arguments, clause) = inner.generics.split_for_impl();
     let (turbofish, phantom) = (
         arguments.as_turbofish(),
-        signature::phantom(&inner.generics),
+        signature::marker_generics(&inner.generics).1,
     );
-    let (attributes, quiet) = (signature::cpu_attributes(), body::quiet());
+    let quiet = body::quiet();
     let Binder {
         index,
         roles,
@@ -53,6 +52,7 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
         passed,
         last,
     } = binder;
+    let (operands, items) = (nested(operands), nested(items));
     let own_generics = &inner.generics.params;
 
     let (at, value) = (local("index"), local("value"));
@@ -89,7 +89,7 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
             >
         #clause
         {
-            #attributes
+            #(#attributes)*
             #inner #block
 
             struct __GranumSource #generics (#phantom) #clause;
@@ -104,15 +104,15 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
                         let _ = #returned;
                         ::granum::__private::Shader {
                             function: #function,
-                            roles: ::std::vec![#(::granum::__private::Role::#roles),*],
+                            roles: ::std::vec![#(#roles),*],
                         }
                     });
             }
 
             <__GranumSource #arguments as ::granum::__private::Source>::#bind(
-                (#(#operands,)*),
+                #operands,
                 #[inline(always)]
-                |#at: #index, (#(#items,)*), #extra| __granum_body #turbofish((#at, #(#passed),*)),
+                |#at: #index, #items, #extra| __granum_body #turbofish((#at, #(#passed),*)),
             )
         }
     })
@@ -146,9 +146,6 @@ struct Binder {
 }
 
 impl Binder {
-    /// The most operands that a tuple can zip.
-    const MAX_ARGUMENTS: usize = 16;
-
     /// Also removes the parameters' attributes from `item`.
     fn take(item: &mut ItemFn) -> Result<Self> {
         let mut inputs = item.sig.inputs.iter_mut().map(|input| match input {
@@ -163,11 +160,14 @@ impl Binder {
             .ok_or_else(|| Error::new_spanned(&item.sig.ident, parameter::INDEX))??;
         let index = (*first.ty).clone();
         let (role, position) = if parameter::is_team(&index)? {
-            (quote!(Team), quote!(::core::primitive::usize))
+            (
+                quote!(Team),
+                quote!(<#index as ::granum::generic::Iteration>::Index),
+            )
         } else {
-            let ty = type_of(&index);
-            (quote!(Index(#ty)), index.to_token_stream())
+            (quote!(Index), index.to_token_stream())
         };
+        let role = quote!(::granum::__private::Role::#role(<#position as ::granum::Value>::TYPE));
         let mut binder = Self {
             index,
             roles: vec![role],
@@ -186,74 +186,52 @@ impl Binder {
                 }
                 _ => local(&format!("argument{}", binder.items.len())),
             };
-            let parameter = Parameter::take(input)?;
-            binder
-                .add(name, parameter, &position)
-                .map_err(|advice| Error::new_spanned(input, advice))?;
+            binder.add(&name, input, &position)?;
         }
         Ok(binder)
     }
 
     /// `position` is the type of index over which data is zipped.
-    fn add(
-        &mut self,
-        name: Ident,
-        parameter: Parameter,
-        position: &TokenStream,
-    ) -> std::result::Result<(), &'static str> {
-        let life = Lifetime::new(
-            &format!("'{}", char::from(b'a' + self.lifetimes.len() as u8)),
-            Span::call_site(),
-        );
-        let zipped = |item: TokenStream| {
-            let operand = quote!(::granum::generic::Operand<#position, Item = #item>);
-            let takes = quote!(impl ::granum::generic::IntoOperand<Operand: #operand>);
-            (takes, quote!(#name))
-        };
-        let borrows = !matches!(parameter, Parameter::Scratch(_) | Parameter::Uniform(_));
-        let (ty, (takes, operand)) = match &parameter {
-            Parameter::Fold(ty) => return self.supplied("fold", quote!(Fold), ty),
-            Parameter::Result(ty) => return self.supplied("result", quote!(Result), ty),
-            Parameter::Element { ty, mutable: false } => (ty, zipped(quote!(&#life #ty))),
-            Parameter::Element { ty, mutable: true } => (ty, zipped(quote!(&#life mut #ty))),
-            Parameter::Row { ty, mutable: false } => {
-                (ty, zipped(quote!(::granum::Row<#life, #ty>)))
+    fn add(&mut self, name: &Ident, input: &mut PatType, position: &TokenStream) -> Result<()> {
+        let [folds, receives] =
+            ["fold", "result"].map(|name| take_attribute(&mut input.attrs, name));
+        let refuse = |advice| Error::new_spanned(&input, advice);
+        match signature::bare(&input.ty) {
+            ty if receives => return self.supplied("result", quote!(Result), ty).map_err(refuse),
+            Type::Reference(to) if folds && to.mutability.is_some() => {
+                return self
+                    .supplied("fold", quote!(Fold), &to.elem)
+                    .map_err(refuse);
             }
-            Parameter::Row { ty, mutable: true } => {
-                (ty, zipped(quote!(::granum::RowMut<#life, #ty>)))
+            _ if folds => return Err(refuse("an accumulator is changed in place; write `&mut V`")),
+            ty if signature::is_opaque(ty) => {
+                return Err(refuse(
+                    "name this type, or write a type parameter, as in `<T: Number>`",
+                ));
             }
-            Parameter::Whole { ty, atomic, rank } => {
-                let element = if *atomic {
-                    quote!(::granum::Atomic<#ty>)
-                } else {
-                    quote!(#ty)
-                };
-                let view = quote!(::granum::ViewRef<#life, #element, #rank>);
-                let takes = quote!(impl ::granum::IntoView<View = #view>);
-                (
-                    ty,
-                    (takes, quote!(::granum::IntoView::into_view(#name).whole())),
-                )
-            }
-            Parameter::Scratch(_) if text(&self.roles[0]) != "Team" => {
-                return Err("only a team has scratch memory; \
-                     write `team: Team` as the first parameter, or use a local array");
-            }
-            Parameter::Scratch(ty) => (
-                ty,
-                (quote!(::granum::generic::ScratchSize<#ty>), quote!(#name)),
-            ),
-            Parameter::Uniform(ty) => (
-                ty,
-                (quote!(#ty), quote!(::granum::__private::Uniform(#name))),
-            ),
-        };
-        if self.items.len() == Self::MAX_ARGUMENTS {
-            return Err("a kernel binds at most 16 arguments; group values in a struct or a tuple");
+            _ => {}
         }
-        let (ty, item) = (type_of(ty), local(&format!("item{}", self.items.len())));
-        self.roles.push(quote!(Argument(#ty)));
-        self.lifetimes.extend(borrows.then_some(life));
+        if input.attrs.iter().any(|each| each.path().is_ident("cfg")) {
+            return Err(refuse(
+                "a kernel's parameter cannot have `cfg`; write two kernels",
+            ));
+        }
+        let parameter = Parameter::of(&input.ty)?;
+        if matches!(parameter, Parameter::Scratch { .. }) && !parameter::is_team(&self.index)? {
+            return Err(refuse(
+                "only a team has scratch memory; \
+                 write `team: Team` as the first parameter, or use a local array",
+            ));
+        }
+        let life = Lifetime::new(&format!("'a{}", self.lifetimes.len()), Span::call_site());
+        let parameter::Binding {
+            takes,
+            operand,
+            role,
+        } = parameter.bind(name, &life, position);
+        let item = local(&format!("item{}", self.items.len()));
+        self.roles.push(role);
+        self.lifetimes.extend(parameter.borrows().then_some(life));
         self.parameters.push(quote!(#name: #takes));
         self.operands.push(operand);
         self.items.push(item.clone());
@@ -278,10 +256,16 @@ impl Binder {
             );
         }
         let ty = type_of(ty);
-        self.roles.push(quote!(#role(#ty)));
+        self.roles
+            .push(quote!(::granum::__private::Role::#role(#ty)));
         self.passed.push(local("value"));
         Ok(())
     }
+}
+
+fn take_attribute(attributes: &mut Vec<Attribute>, name: &str) -> bool {
+    let taken = attributes.extract_if(.., |attribute| attribute.path().is_ident(name));
+    taken.count() > 0
 }
 
 /// A name that cannot clash with the user's variables.
@@ -291,5 +275,5 @@ fn local(name: &str) -> Ident {
 
 /// The `granum::__private::Type` of a type, or an error at that type if it is no value.
 fn type_of(ty: &Type) -> TokenStream {
-    quote_spanned!(ty.span()=> <#ty as ::granum::Value>::TYPE)
+    quote_spanned!(ty.span()=> ::granum::__private::portable::<#ty>())
 }

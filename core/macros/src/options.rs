@@ -8,8 +8,6 @@ use syn::{Error, Ident, Result, Token};
 pub(crate) struct Options {
     pub(crate) helper: Option<Ident>,
     pub(crate) fast_math: bool,
-    /// Skips the check that operators get numbers. Built-in kernels make it when translated.
-    pub(crate) any_values: bool,
 }
 
 impl Parse for Options {
@@ -19,7 +17,6 @@ impl Parse for Options {
             match &*word.to_string() {
                 "helper" => options.helper = Some(word),
                 "fast_math" => options.fast_math = true,
-                "__any_values" => options.any_values = true,
                 _ => {
                     let advice = "the options of `#[kernel]` are `helper` and `fast_math`";
                     return Err(Error::new_spanned(word, advice));

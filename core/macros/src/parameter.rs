@@ -1,110 +1,201 @@
 //! A kernel's parameters, told apart by how their types are written.
 
-use syn::{Attribute, Error, GenericArgument, PatType, Path, PathArguments, Result, Type};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Error, GenericArgument, Ident, Lifetime, Path, PathArguments, Result, Type, parse_quote,
+};
 
 use crate::signature::bare;
 use crate::tokens::text;
 
-/// What a parameter after the index is. Each holds the type of a value or an element.
+/// The types that borrow a view.
+const BORROWED: [&str; 6] = ["Row", "RowMut", "Tile", "TileMut", "ViewMut", "ViewRef"];
+
+/// The most operands that one tuple can zip.
+const LONGEST_TUPLE: usize = 16;
+
+/// What a parameter after the index is.
 pub(crate) enum Parameter {
-    /// `&T` or `&mut T`.
-    Element {
-        ty: Type,
-        mutable: bool,
-    },
-    /// `Row<T>` or `RowMut<T>`.
-    Row {
-        ty: Type,
-        mutable: bool,
-    },
+    /// An element, a row or a tile of a view of `element`s.
+    Zipped { item: Type, element: Type },
     /// `ViewRef<T, R>` or `ViewRef<Atomic<T>, R>`.
-    Whole {
-        ty: Type,
-        atomic: bool,
-        rank: Box<GenericArgument>,
+    Whole { view: Type, element: Type },
+    /// `Scratch<T>` or `Scratch<T, R>`, whose generic arguments are `arguments`.
+    Scratch {
+        arguments: TokenStream,
+        element: Type,
     },
-    Scratch(Type),
-    Uniform(Type),
-    Fold(Type),
-    Result(Type),
+    /// A struct of views whose lifetime is written.
+    Fields(Type),
+    /// A value, or a struct of views that the caller builds.
+    Shared(Type),
+}
+
+/// How a caller's argument becomes an operand.
+pub(crate) struct Binding {
+    /// The type of the argument.
+    pub(crate) takes: TokenStream,
+    pub(crate) operand: TokenStream,
+    /// A `Role`.
+    pub(crate) role: TokenStream,
 }
 
 impl Parameter {
-    /// Also removes `#[fold]` and `#[result]`.
-    pub(crate) fn take(parameter: &mut PatType) -> Result<Self> {
-        let ty = bare(&parameter.ty);
+    pub(crate) fn of(ty: &Type) -> Result<Self> {
+        let ty = bare(ty);
         let refuse = |advice| Err(Error::new_spanned(ty, advice));
-        if take_attribute(&mut parameter.attrs, "result") {
-            return Ok(Self::Result(ty.clone()));
-        }
-        if take_attribute(&mut parameter.attrs, "fold") {
-            return match ty {
-                Type::Reference(to) if to.mutability.is_some() => {
-                    Ok(Self::Fold((*to.elem).clone()))
-                }
-                _ => refuse("an accumulator is changed in place; write `&mut V`"),
-            };
-        }
-        if let Some(attribute) = parameter
-            .attrs
-            .iter()
-            .find(|attribute| attribute.path().is_ident("cfg"))
-        {
-            return Err(Error::new_spanned(
-                attribute,
-                "a kernel's parameter cannot have `cfg`; write two kernels",
-            ));
-        }
-        let first = |names| named(ty, names).and_then(type_argument).cloned();
+        let zipped = |element: &Type| {
+            let (item, element) = (with_lifetimes(ty), element.clone());
+            Ok(Self::Zipped { item, element })
+        };
         if let Type::Reference(to) = ty {
+            let is_whole = |ty| named(ty, &BORROWED).or(named(ty, &["Scratch", "Vec", "View"]));
             return match bare(&to.elem) {
                 Type::Slice(_) => refuse(
                     "a kernel takes no slice; \
                      write `ViewRef<T, 1>` for all of it, or `&T` for one element",
                 ),
-                ty if named(
-                    ty,
-                    &[
-                        "View", "Vec", "ViewRef", "ViewMut", "Row", "RowMut", "Scratch",
-                    ],
-                )
-                .is_some() =>
-                {
-                    refuse(
-                        "a reference is one element; write `ViewRef<T, R>`, `Row<T>`, \
-                         `RowMut<T>` or `Scratch<T>`, with no `&`",
-                    )
-                }
-                ty => Ok(Self::Element {
-                    ty: ty.clone(),
-                    mutable: to.mutability.is_some(),
-                }),
+                element if is_whole(element).is_some() => refuse(
+                    "a reference is one element; write `ViewRef<T, R>`, `Row<T>`, \
+                     `RowMut<T>` or `Scratch<T>`, with no `&`",
+                ),
+                element => zipped(element),
             };
         }
         if named(ty, &["ViewMut", "View"]).is_some() {
             return refuse(
-                "iterations that could all write a view would race; write `&mut T` or `RowMut<T>` \
-                 for each one's own part, or `ViewRef<Atomic<T>, R>`",
+                "iterations that could all write a view would race; write `&mut T`, `RowMut<T>` or \
+                 `TileMut<T, R>` for each one's own part, or `ViewRef<Atomic<T>, R>`",
             );
         }
         if let Some(view) = named(ty, &["ViewRef"]) {
-            let (Some(element), Some(rank)) = (type_argument(view), arguments(view).nth(1)) else {
+            let (Some(element), Some(_)) = (type_argument(view), arguments(view).nth(1)) else {
                 return refuse("write `ViewRef<T, R>`, with the element's type and the rank");
             };
-            let atomic = named(element, &["Atomic"]).and_then(type_argument);
-            let ty = atomic.unwrap_or(element).clone();
-            return Ok(Self::Whole {
-                ty,
-                atomic: atomic.is_some(),
-                rank: Box::new(rank.clone()),
-            });
+            let (view, element) = (with_lifetimes(ty), stored(element));
+            return Ok(Self::Whole { view, element });
         }
-        let row = |name, mutable| first(name).map(|ty| Self::Row { ty, mutable });
-        let lines = row(&["Row"], false).or_else(|| row(&["RowMut"], true));
-        Ok(lines
-            .or_else(|| first(&["Scratch"]).map(Self::Scratch))
-            .unwrap_or_else(|| Self::Uniform(ty.clone())))
+        if let Some(element) = named(ty, &BORROWED).and_then(type_argument) {
+            return zipped(element);
+        }
+        if let Some(scratch) = named(ty, &["Scratch"])
+            && let Some(element) = type_argument(scratch)
+        {
+            let arguments = arguments(scratch);
+            let (arguments, element) = (quote!(#(#arguments),*), stored(element));
+            return Ok(Self::Scratch { arguments, element });
+        }
+        let has_lifetime = matches!(ty, Type::Path(_)) && text(ty).contains('\'');
+        Ok(if has_lifetime {
+            Self::Fields(ty.clone())
+        } else {
+            Self::Shared(ty.clone())
+        })
     }
+
+    /// Whether its argument is borrowed, for a lifetime that the binder must name.
+    pub(crate) fn borrows(&self) -> bool {
+        !matches!(self, Self::Scratch { .. } | Self::Shared(_))
+    }
+
+    /// The argument is called `name`, and lives for `life`. Data is zipped over an `index`.
+    pub(crate) fn bind(&self, name: &Ident, life: &Lifetime, index: &TokenStream) -> Binding {
+        let living = |ty: &Type| {
+            let mut ty = ty.clone();
+            Live(life).visit_type_mut(&mut ty);
+            ty
+        };
+        let passed = quote!(::granum::generic::Pass::<#index>::pass(#name));
+        let (takes, operand, described) = match self {
+            Self::Zipped { item, element } => {
+                let item = living(item);
+                let operand = quote!(::granum::generic::Operand<#index, Item = #item>);
+                let takes = quote!(impl ::granum::generic::IntoOperand<Operand: #operand>);
+                (takes, quote!(#name), element.clone())
+            }
+            Self::Whole { view, element } => {
+                let view = living(view);
+                let takes = quote!(impl ::granum::IntoView<View = #view>);
+                (
+                    takes,
+                    quote!(::granum::IntoView::into_view(#name).whole()),
+                    element.clone(),
+                )
+            }
+            Self::Scratch { arguments, element } => (
+                quote!(::granum::generic::ScratchSize<#arguments>),
+                quote!(#name),
+                element.clone(),
+            ),
+            Self::Fields(ty) => {
+                let item = living(ty);
+                (
+                    quote!(impl ::granum::generic::Pass<#index, Item = #item>),
+                    passed,
+                    ty.clone(),
+                )
+            }
+            Self::Shared(ty) => (ty.to_token_stream(), passed, ty.clone()),
+        };
+        let role = quote_spanned!(described.span()=> <#described as ::granum::__private::Parameter>::role());
+        Binding {
+            takes,
+            operand,
+            role,
+        }
+    }
+}
+
+/// A tuple of `parts`, with tuples inside it if there are too many for one.
+pub(crate) fn nested(parts: impl IntoIterator<Item: ToTokens>) -> TokenStream {
+    let parts = Vec::from_iter(parts.into_iter().map(ToTokens::into_token_stream));
+    if parts.len() <= LONGEST_TUPLE {
+        return quote!((#(#parts,)*));
+    }
+    nested(parts.chunks(LONGEST_TUPLE).map(nested).collect::<Vec<_>>())
+}
+
+/// `ty`, with `'_` wherever one of Granum's types leaves its lifetime out.
+pub(crate) fn with_lifetimes(ty: &Type) -> Type {
+    struct Add;
+
+    impl VisitMut for Add {
+        fn visit_path_segment_mut(&mut self, segment: &mut syn::PathSegment) {
+            if let PathArguments::AngleBracketed(list) = &mut segment.arguments
+                && BORROWED.iter().any(|name| segment.ident == name)
+                && !matches!(list.args.first(), Some(GenericArgument::Lifetime(_)))
+            {
+                list.args.insert(0, parse_quote!('_));
+            }
+            visit_mut::visit_path_segment_mut(self, segment);
+        }
+    }
+
+    let mut ty = ty.clone();
+    Add.visit_type_mut(&mut ty);
+    ty
+}
+
+/// Gives every borrow in a type this lifetime.
+struct Live<'a>(&'a Lifetime);
+
+impl VisitMut for Live<'_> {
+    fn visit_lifetime_mut(&mut self, life: &mut Lifetime) {
+        life.clone_from(self.0);
+    }
+
+    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+        reference.lifetime = Some(self.0.clone());
+    }
+}
+
+/// The `T` of an `Atomic<T>`, or any other type itself.
+fn stored(element: &Type) -> Type {
+    let atomic = named(element, &["Atomic"]).and_then(type_argument);
+    atomic.unwrap_or(element).clone()
 }
 
 /// Whether the first parameter is a team rather than an index.
@@ -119,13 +210,6 @@ pub(crate) fn is_team(ty: &Type) -> Result<bool> {
 
 pub(crate) const INDEX: &str =
     "a kernel's first parameter is its index; write `usize`, `[usize; N]` or `Team`";
-
-fn take_attribute(attributes: &mut Vec<Attribute>, name: &str) -> bool {
-    attributes
-        .extract_if(.., |attribute| attribute.path().is_ident(name))
-        .count()
-        > 0
-}
 
 /// The type's path, if it ends in one of `names`.
 fn named<'a>(ty: &'a Type, names: &[&str]) -> Option<&'a Path> {

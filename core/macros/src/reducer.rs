@@ -1,25 +1,24 @@
 //! `#[kernel] impl Reducer<V> for X`: the same `impl`, with the trees of its methods.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, Error, ImplItem, ItemImpl, Result, parse::Parser, parse_quote};
+use syn::{ImplItem, ItemImpl, Result, Type, parse_quote};
 
+use crate::body::{self, optional};
 use crate::options::Options;
 use crate::parameter::type_argument;
-use crate::{body, signature};
+use crate::tokens::mentions;
+use crate::{signature, subset};
 
-pub(crate) fn expand(mut item: ItemImpl, options: &Options) -> Result<TokenStream> {
-    let value = item.trait_.as_ref().map(|(path, _)| path);
-    let value = value.filter(|path| {
-        path.segments
-            .last()
-            .is_some_and(|last| last.ident == "Reducer")
-    });
-    let value = value.and_then(type_argument).cloned().ok_or_else(|| {
-        let advice = "the only `impl` that takes `#[kernel]` is `impl Reducer<V> for X`; \
-                      write a method as a free function with `#[kernel(helper)]`";
-        Error::new_spanned(&item.self_ty, advice)
-    })?;
+/// The `V` of an `impl Reducer<V>`.
+pub(crate) fn value_of(item: &ItemImpl) -> Option<Type> {
+    let (path, _) = item.trait_.as_ref()?;
+    type_argument(path)
+        .filter(|_| subset::last_name(path) == "Reducer")
+        .cloned()
+}
+
+pub(crate) fn expand(mut item: ItemImpl, value: &Type, options: &Options) -> Result<TokenStream> {
     let (mut methods, mut reads_self) = (Vec::new(), false);
     for member in &mut item.items {
         let ImplItem::Fn(method) = member else {
@@ -28,15 +27,10 @@ pub(crate) fn expand(mut item: ItemImpl, options: &Options) -> Result<TokenStrea
         signature::check(&method.sig)?;
         methods.push((
             method.sig.ident.to_string(),
-            body::function(&method.sig, &method.block, options),
+            body::translate(&method.sig, &method.block, &item.generics, options).function,
         ));
-        reads_self |= mentions_self(method.block.to_token_stream());
-        method
-            .attrs
-            .retain(|attribute| !attribute.path().is_ident("inline"));
-        method
-            .attrs
-            .extend(Attribute::parse_outer.parse2(signature::cpu_attributes())?);
+        reads_self |= mentions(&method.block, &"self");
+        signature::tune_for_cpu(&mut method.attrs, &mut method.block);
     }
     let method = |name: &str| {
         methods
@@ -48,10 +42,7 @@ pub(crate) fn expand(mut item: ItemImpl, options: &Options) -> Result<TokenStrea
         // rustc reports the missing method.
         return Ok(item.into_token_stream());
     };
-    let optional = |value: Option<&TokenStream>| match value {
-        Some(value) => quote!(::core::option::Option::Some(#value)),
-        None => quote!(::core::option::Option::None),
-    };
+    // Only a reducer that reads its fields need be a `Value`.
     let fields = optional(reads_self.then_some(&quote!(<Self as ::granum::Value>::TYPE)));
     let (finish, quiet) = (optional(method("finish")), body::quiet());
     item.items.push(parse_quote! {
@@ -73,13 +64,4 @@ pub(crate) fn expand(mut item: ItemImpl, options: &Options) -> Result<TokenStrea
         });
     }
     Ok(item.into_token_stream())
-}
-
-/// Only a reducer that reads its fields need be a `Value`.
-fn mentions_self(tokens: TokenStream) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == "self",
-        TokenTree::Group(group) => mentions_self(group.stream()),
-        _ => false,
-    })
 }

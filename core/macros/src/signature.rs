@@ -1,31 +1,21 @@
-//! What kernels, helpers and reducers' methods have in common.
+//! What kernels, helpers and methods have in common.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
+use syn::parse::Parser;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Block, Error, Expr, ExprMethodCall, Generics, Result, ReturnType, Safety, Signature, Type,
-    TypeImplTrait, parse_quote,
+    Attribute, Block, Error, ExprClosure, GenericParam, Generics, Result, Safety, Signature, Type,
+    parse_quote,
 };
 
-/// Refuses what a GPU, or the code generated beside the function, cannot follow.
+use crate::subset;
+use crate::tokens::mentions;
+
+/// Refuses what a GPU cannot follow.
 pub(crate) fn check(signature: &Signature) -> Result<()> {
-    struct Search(Result<()>);
-
-    impl VisitMut for Search {
-        fn visit_type_impl_trait_mut(&mut self, ty: &mut TypeImplTrait) {
-            self.0 = Err(Error::new_spanned(
-                ty,
-                "name this type, or write a type parameter, as in `<T: Number>`",
-            ));
-        }
-    }
-
     if let Some(keyword) = &signature.asyncness {
-        return Err(Error::new_spanned(
-            keyword,
-            "a kernel runs to its end; remove `async`",
-        ));
+        return Err(Error::new_spanned(keyword, subset::ASYNC));
     }
     if let Safety::Unsafe(keyword) = &signature.safety {
         return Err(Error::new_spanned(
@@ -39,23 +29,34 @@ pub(crate) fn check(signature: &Signature) -> Result<()> {
             "only Granum calls a kernel; remove `extern`",
         ));
     }
-    if let Some(lifetime) = signature.generics.lifetimes().next() {
-        return Err(Error::new_spanned(
-            lifetime,
-            "a kernel returns nothing borrowed; leave its lifetimes out",
-        ));
+    Ok(())
+}
+
+/// Whether there is an `impl Trait` in a type.
+pub(crate) fn is_opaque(ty: &Type) -> bool {
+    mentions(ty, &"impl")
+}
+
+/// The same signature, with a type parameter for each `impl Trait` among its parameters.
+pub(crate) fn with_named_types(signature: &Signature) -> Signature {
+    struct Name<'a>(&'a mut Generics);
+
+    impl VisitMut for Name<'_> {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            visit_mut::visit_type_mut(self, ty);
+            if let Type::ImplTrait(opaque) = ty {
+                let (name, bounds) = (format_ident!("__T{}", self.0.params.len()), &opaque.bounds);
+                self.0.params.push(parse_quote!(#name: #bounds));
+                *ty = parse_quote!(#name);
+            }
+        }
     }
-    if let ReturnType::Type(_, ty) = &signature.output
-        && let Type::Reference(_) = bare(ty)
-    {
-        return Err(Error::new_spanned(
-            ty,
-            "a kernel cannot return a reference; return the value or its index",
-        ));
+
+    let mut named = signature.clone();
+    for input in &mut named.inputs {
+        Name(&mut named.generics).visit_fn_arg_mut(input);
     }
-    let mut search = Search(Ok(()));
-    search.visit_signature_mut(&mut signature.clone());
-    search.0
+    named
 }
 
 /// A type without the parentheses or the invisible group around it.
@@ -67,39 +68,38 @@ pub(crate) fn bare(ty: &Type) -> &Type {
     }
 }
 
-/// A type with no size that uses each of the type parameters.
-pub(crate) fn phantom(generics: &Generics) -> TokenStream {
+/// For a type that stands for `generics`: its parameters, with no bounds and no lifetimes, and a
+/// field with no size that uses them.
+pub(crate) fn marker_generics(generics: &Generics) -> (TokenStream, TokenStream) {
+    let declared = generics
+        .params
+        .iter()
+        .filter_map(|parameter| match parameter {
+            GenericParam::Type(syn::TypeParam { ident, .. }) => {
+                Some(quote!(#ident: ?::core::marker::Sized))
+            }
+            GenericParam::Const(syn::ConstParam { ident, ty, .. }) => {
+                Some(quote!(const #ident: #ty))
+            }
+            GenericParam::Lifetime(_) => None,
+        });
     let types = generics.type_params().map(|parameter| &parameter.ident);
-    quote!(::core::marker::PhantomData<fn() -> (#(#types,)*)>)
+    (
+        quote!(<#(#declared),*>),
+        quote!(::core::marker::PhantomData<fn() -> (#(*const #types,)*)>),
+    )
 }
 
-/// The attributes of a body on the CPU. A loop that fails to inline its kernel is ten times slower,
-/// and the loops that Clippy suggests are outside the subset.
-pub(crate) fn cpu_attributes() -> TokenStream {
-    quote! {
-        #[inline(always)]
-        #[allow(
-            clippy::inline_always,
-            clippy::explicit_counter_loop,
-            clippy::manual_memcpy,
-            clippy::manual_range_contains,
-            clippy::manual_swap,
-            clippy::needless_range_loop,
-            clippy::too_many_arguments,
-            clippy::type_complexity
-        )]
-    }
-}
-
-/// Marks the closures of a team's phases `#[inline(always)]`.
-pub(crate) fn inline_closures(block: &mut Block) {
+/// Has the CPU inline a body and its closures. A loop that fails to inline its kernel is ten times
+/// slower.
+pub(crate) fn tune_for_cpu(attributes: &mut Vec<Attribute>, block: &mut Block) {
     struct Inline;
 
     impl VisitMut for Inline {
-        fn visit_expr_method_call_mut(&mut self, call: &mut ExprMethodCall) {
+        fn visit_expr_method_call_mut(&mut self, call: &mut syn::ExprMethodCall) {
             for argument in &mut call.args {
-                if let Expr::Closure(closure) = argument {
-                    closure.attrs.push(parse_quote!(#[inline(always)]));
+                if let syn::Expr::Closure(ExprClosure { attrs, .. }) = argument {
+                    attrs.push(parse_quote!(#[inline(always)]));
                 }
             }
             visit_mut::visit_expr_method_call_mut(self, call);
@@ -107,4 +107,16 @@ pub(crate) fn inline_closures(block: &mut Block) {
     }
 
     Inline.visit_block_mut(block);
+    attributes.retain(|attribute| !attribute.path().is_ident("inline"));
+    let added = Attribute::parse_outer.parse2(quote! {
+        #[inline(always)]
+        #[allow(
+            clippy::inline_always,
+            clippy::manual_memcpy,
+            clippy::needless_range_loop,
+            clippy::too_many_arguments,
+            clippy::type_complexity
+        )]
+    });
+    attributes.extend(added.expect("they are attributes"));
 }

@@ -6,10 +6,22 @@
 //! 3. For a key that is new, `wgsl::translate` prints the tree. A back end adds the entry points.
 
 mod refusal;
+#[cfg(feature = "gpu")]
+mod registry;
 mod tree;
 #[cfg(feature = "gpu")]
 pub(crate) mod wgsl;
 
 pub(crate) use refusal::Refusal;
-pub(crate) use tree::PackedReducer;
-pub use tree::{Expr, Fact, Function, Pattern, PhaseReducer, Reduction, Role, Shader};
+#[cfg(feature = "gpu")]
+pub use registry::{Entry, Implementation, Instance, Listed, Registered, Unlisted};
+pub use tree::{Call, Code, Expr, Fact, Function, Pattern, PhaseReducer, Reduction, Role, Shader};
+pub(crate) use tree::{Fallback, PackedReducer};
+
+/// Without a GPU, nothing looks an `impl` up.
+#[cfg(not(feature = "gpu"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __register {
+    ($($ignored:tt)*) => {};
+}

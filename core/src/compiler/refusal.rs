@@ -11,6 +11,12 @@ pub(crate) enum Refusal {
     Type(&'static str),
     /// A method that is in the subset only for other receivers, and what it was called on.
     Method(&'static str, &'static str),
+    /// A call in generic code, the name of the type that it is on, and why it cannot be made.
+    Call {
+        method: &'static str,
+        owner: &'static str,
+        why: &'static str,
+    },
     /// A reducer without `#[kernel]`.
     Reducer,
     /// An atomic type that this device lacks.
@@ -34,6 +40,10 @@ impl From<Refusal> for Error {
             Refusal::Method(name, receiver) => error!(
                 Unsupported,
                 "`{name}` on {receiver} does not run on a GPU; write a `#[kernel(helper)]` function"
+            ),
+            Refusal::Call { method, owner, why } => error!(
+                Unsupported,
+                "`{method}` of `{owner}` cannot run on a GPU: {why}"
             ),
             Refusal::Atomic(name) => error!(
                 Unsupported,

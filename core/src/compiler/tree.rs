@@ -7,6 +7,9 @@
 
 use crate::data::Type;
 
+/// The label of a loop, if it has one.
+type Label = Option<&'static str>;
+
 /// An expression or a statement. Operators and methods go by their names in Rust, and a `usize`
 /// is an index into [`Function::facts`].
 #[derive(Debug)]
@@ -14,61 +17,94 @@ use crate::data::Type;
 pub enum Expr {
     /// A literal, a constant or a reducer.
     Fact(usize),
+    /// A literal in a pattern, which has the type of what it is compared with.
+    Digits(&'static str),
     Local(&'static str),
     /// A variable, and how many others of its name have been bound since.
     Shadowed(&'static str, usize),
 
-    /// An operator or a method, and its operands, the receiver first.
-    Apply(&'static str, &'static [Expr]),
+    /// An operator or a method, its [`Code`], and its operands, the receiver first.
+    Apply(&'static str, usize, &'static [Expr]),
+    /// As `Apply`, for a function that makes a value of the type in the last fact.
+    Convert(&'static str, usize, &'static [Expr], usize),
+    /// `sum` or `product`. If `callee` is an iterator's own, `total` is the code for the result.
+    Total {
+        name: &'static str,
+        callee: usize,
+        of: &'static Expr,
+        total: usize,
+        ty: usize,
+    },
     Cast(&'static Expr, usize),
     /// A helper, and its arguments.
     Call(usize, &'static [Expr]),
-    Closure(&'static [Pattern], &'static Expr),
+    Closure {
+        parameters: &'static [Pattern],
+        body: &'static Expr,
+        moves: bool,
+    },
+    /// A closure, and its arguments.
+    Invoke(&'static Expr, &'static [Expr]),
+    /// `mem::swap` or `mem::replace`.
+    Exchange(&'static [Expr; 2]),
 
     Array(&'static [Expr]),
     /// `[item; len]`, and its type.
     Repeat(&'static Expr, usize),
+    /// `array::from_fn`, and its type.
+    Tabulate(&'static Expr, usize),
     Tuple(&'static [Expr]),
-    /// A type, the fields given, and where the others come from.
+    /// A type, its own or its variant's name, the fields given, and where the others come from.
     Struct(
         usize,
+        &'static str,
         &'static [(&'static str, Expr)],
         Option<&'static Expr>,
     ),
     Range {
-        start: &'static Expr,
-        end: &'static Expr,
+        start: Option<&'static Expr>,
+        end: Option<&'static Expr>,
         inclusive: bool,
     },
 
     Field(&'static Expr, &'static str),
-    Index(&'static Expr, &'static Expr),
+    /// What is indexed, the [`Code`] that does it, and the index.
+    Index(&'static Expr, usize, &'static Expr),
     Borrow {
         of: &'static Expr,
         mutable: bool,
     },
     Deref(&'static Expr),
     Let(Pattern, &'static Expr),
-    /// `place = value`, or with an operator, `place += value`.
-    Assign(&'static Expr, Option<&'static str>, &'static Expr),
+    LetElse(Pattern, &'static Expr, &'static Expr),
+    /// Variables that get their values later, and their types.
+    Declare(&'static [(&'static str, usize)]),
+    /// A place or a tuple of them, and the value. An empty tuple stands for `_`.
+    Assign(&'static Expr, &'static Expr),
+    /// `place += value`: the place, the operator without `=`, its [`Code`], and the value.
+    Update(&'static Expr, &'static str, usize, &'static Expr),
 
     /// Statements, and the block's value.
     Block(&'static [Expr], &'static Expr),
+    Labelled(&'static str, &'static Expr),
     And(&'static Expr, &'static Expr),
     Or(&'static Expr, &'static Expr),
+    /// `let` in a condition.
+    Test(Pattern, &'static Expr),
     If(&'static Expr, &'static Expr, &'static Expr),
-    For(Pattern, &'static Expr, &'static Expr),
+    /// A name for the value, the value, and each arm's condition and result.
+    Match(&'static str, &'static Expr, &'static [(Expr, Expr)]),
+    For(Label, Pattern, &'static Expr, &'static Expr),
     /// `while`, or with no condition, `loop`.
-    While(Option<&'static Expr>, &'static Expr),
-    Break,
-    Continue,
+    While(Label, Option<&'static Expr>, &'static Expr),
+    Break(Label, &'static Expr),
+    Continue(Label),
     Return(&'static Expr),
     Assert(&'static Expr),
-    /// What a built-in kernel cannot do on a GPU for these types, and what to write.
-    Refuse(&'static str),
+    Panic,
 }
 
-/// What a parameter, a `let` or a `for` binds.
+/// What is tested and bound.
 #[derive(Debug)]
 #[allow(missing_docs)]
 pub enum Pattern {
@@ -77,9 +113,24 @@ pub enum Pattern {
         name: &'static str,
         mutable: bool,
     },
-    /// The parts of a struct, a tuple or an array, by name or number.
-    Parts(&'static [(&'static str, Pattern)]),
+    /// `ref name`, or `&self`.
+    Borrowed {
+        name: &'static str,
+        mutable: bool,
+    },
+    /// The name of a variant, which any other type ignores, and the parts by name or position. A
+    /// negative position counts from the end.
+    Parts(&'static str, &'static [(&'static str, Pattern)]),
     Deref(&'static Pattern),
+    Equals(&'static Expr),
+    Range {
+        start: Option<&'static Expr>,
+        end: Option<&'static Expr>,
+        inclusive: bool,
+    },
+    Either(&'static [Pattern]),
+    /// `name @ pattern`.
+    Both(&'static Pattern, &'static Pattern),
 }
 
 /// Something that rustc worked out about a body.
@@ -89,13 +140,44 @@ pub enum Fact {
     Type(Type),
     /// A constant's type and its words, or the index in it that is too wide for a GPU.
     Constant(Type, Result<Vec<u32>, i128>),
-    /// The helper that a call reaches, with its generic arguments.
-    Helper(fn() -> Function),
+    /// What a call reaches.
+    Code(Code),
     /// The reducer of a team's phase.
     Reducer(PhaseReducer),
 }
 
-/// A kernel, a helper or one of a reducer's methods, for one choice of generic arguments.
+/// What a helper's name, an operator or a method stands for.
+#[derive(Debug)]
+pub enum Code {
+    /// One of Rust's or Granum's own, which the printer knows by name.
+    Standard,
+    /// A function of the program's, with its generic arguments.
+    Own(fn() -> Function),
+    /// A trait's method, whose `impl` is looked up by name.
+    Open(Call),
+}
+
+/// A call in which rustc can name the types but not the `impl`, as in generic code.
+#[derive(Debug)]
+pub struct Call {
+    pub(crate) method: &'static str,
+    /// The names of the type that has the method, and of the type of each argument.
+    pub(crate) owner: &'static str,
+    pub(crate) arguments: Vec<&'static str>,
+    pub(crate) fallback: Fallback,
+}
+
+/// What a [`Call`] does if no `#[kernel] impl` has its method.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Fallback {
+    Standard,
+    /// The method that the trait of this name provides.
+    Provided(&'static str, fn() -> Function),
+    /// A comparison field by field, if this finds that the type's `==` is one.
+    Equality(fn() -> bool),
+}
+
+/// A kernel, a helper or a method, for one choice of generic arguments.
 #[derive(Debug)]
 pub struct Function {
     /// What it binds its arguments to.
@@ -118,14 +200,16 @@ pub struct Shader {
 }
 
 /// Where a kernel's parameter comes from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub enum Role {
     /// The iteration's index: `usize`, or an array of them.
     Index(Type),
-    /// The iteration's team.
-    Team,
+    /// The iteration's team, and the type of its rank in the league.
+    Team(Type),
     /// The next operand: a value of this type, or memory that holds such values.
     Argument(Type),
+    /// A struct of views: the name and the role of each field.
+    Fields(Vec<(&'static str, Role)>),
     /// A reduction's accumulator.
     Fold(Type),
     /// A reduction's total, or a scan's prefix.

@@ -13,6 +13,9 @@ pub trait Index: Copy + Debug + Send + Sync {
 
     /// The position along each axis.
     fn coordinates(&self) -> &[usize];
+
+    #[doc(hidden)]
+    fn from_coordinates(coordinates: &[usize]) -> Self;
 }
 
 impl Index for usize {
@@ -22,6 +25,11 @@ impl Index for usize {
     fn coordinates(&self) -> &[usize] {
         slice::from_ref(self)
     }
+
+    #[inline(always)]
+    fn from_coordinates(coordinates: &[usize]) -> Self {
+        coordinates[0]
+    }
 }
 
 impl<const R: usize> Index for [usize; R] {
@@ -30,7 +38,47 @@ impl<const R: usize> Index for [usize; R] {
     fn coordinates(&self) -> &[usize] {
         self
     }
+
+    #[inline(always)]
+    fn from_coordinates(coordinates: &[usize]) -> Self {
+        std::array::from_fn(|axis| coordinates[axis])
+    }
 }
+
+/// The lengths of a league, of scratch or of private values: a count, or two or three extents.
+pub trait Extents<const R: usize> {
+    sealed!();
+
+    #[doc(hidden)]
+    fn into_array(self) -> [usize; R];
+}
+
+/// The greatest rank of [`Extents`].
+pub(crate) const MAX_TEAM_RANK: usize = 3;
+
+impl Extents<1> for usize {
+    seal!();
+
+    #[inline(always)]
+    fn into_array(self) -> [usize; 1] {
+        [self]
+    }
+}
+
+macro_rules! extents {
+    ($($rank:literal)*) => {$(
+        impl Extents<$rank> for [usize; $rank] {
+            seal!();
+
+            #[inline(always)]
+            fn into_array(self) -> Self {
+                self
+            }
+        }
+    )*};
+}
+
+extents!(2 3);
 
 /// A rank as a type, from which rustc infers a kernel's index type.
 #[derive(Debug)]

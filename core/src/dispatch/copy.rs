@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::hooks;
 use crate::backend::{Backend, BackendInterface, with_backend};
 use crate::data::{
-    Borrow, Distinct, IntoView, Offsets, Part, Position, Value, View, ViewMut, ViewRef,
+    Borrow, Distinct, IntoView, Offsets, Packing, Part, Position, Value, View, ViewMut, ViewRef,
 };
 use crate::error::{Result, error, name_view};
 
@@ -48,7 +48,7 @@ pub fn deep_copy<'to, 'from, T: Value, const R: usize>(
         * if is_on_host {
             size_of::<T>()
         } else {
-            T::TYPE.size()
+            T::TYPE.size(Packing::Dense)
         };
     let source = Backend::at(from.layout().home());
     let is_download = !from.layout().is_on_host() && source != Backend::at(to.layout().home());

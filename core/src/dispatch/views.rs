@@ -2,7 +2,7 @@
 
 use super::{deep_copy, hooks};
 use crate::backend::{Backend, BackendInterface, cpu::Cpu, with_backend};
-use crate::data::{Allocation, Home, Value, View};
+use crate::data::{Allocation, Home, Packing, Value, View};
 use crate::error::Result;
 
 impl<T: Value, const R: usize> View<T, R> {
@@ -61,7 +61,7 @@ impl<T: Value, const R: usize> View<T, R> {
         let each = if is_on_host {
             size_of::<T>()
         } else {
-            T::TYPE.size()
+            T::TYPE.size(Packing::Dense)
         };
         let bytes = shape
             .iter()

@@ -1,20 +1,18 @@
 //! The kernels that the usual scans and destinations are made of. They run on any back end.
 
-use std::any::TypeId;
 use std::marker::PhantomData;
 
 use super::{Anywhere, Receives, Returns, Source};
-use crate::data::{IntoOperand, Operand, Prefix, Type, Value, ViewMut, ViewRef};
+use crate::data::{IntoOperand, Operand, Prefix, Value, ViewMut, ViewRef};
 
 /// Declares each function, and a `Source` called `name` with it as the body. `roles` describes the
-/// parameters after the index. If `suits` is false, a GPU refuses the kernel with `advice`.
+/// parameters after the index.
 macro_rules! bodies {
     ($(
-        $Source:ident: $name:literal, roles($($role:ident($ty:ty)),*)
-            $(, suits($suits:expr) else $advice:literal)?;
+        $Source:ident: $name:literal, roles($($role:ident($ty:ty)),*);
         fn $body:ident<$($T:ident $(: $bound:path)?),*> $parameters:tt $(-> $result:ty)? $block:block
     )*) => {$(
-        #[cfg_attr(feature = "gpu", crate::kernel(helper, __any_values))]
+        #[cfg_attr(feature = "gpu", crate::kernel(helper))]
         #[inline]
         fn $body<$($T: Value $(+ $bound)?),*> $parameters $(-> $result)? $block
 
@@ -27,9 +25,7 @@ macro_rules! bodies {
             #[cfg(feature = "gpu")]
             const SHADER: Option<fn() -> crate::compiler::Shader> = Some(|| {
                 use crate::compiler::{Role, Shader};
-                let function = <$body<$($T),*> as super::Helper>::function();
-                $(let body = if $suits { function.body } else { &crate::compiler::Expr::Refuse($advice) };
-                let function = crate::compiler::Function { body, ..function };)?
+                let function = <$body<$($T),*> as super::private::Helper>::function();
                 let roles = vec![Role::Index(usize::TYPE), $(Role::$role(<$ty>::TYPE)),*];
                 Shader { function, roles }
             });
@@ -43,8 +39,7 @@ bodies! {
         *to = total;
     }
 
-    Read: "scan", roles(Argument(T)), suits(converts::<T, V>()) else
-        "on a GPU, a scan converts only numbers; write `Scan::new` with a `#[kernel]` that converts";
+    Read: "scan", roles(Argument(T));
     fn read_element<T: Into<V>, V>(_: usize, from: &T) -> V {
         (*from).into()
     }
@@ -59,9 +54,7 @@ bodies! {
         *to = prefix.before;
     }
 
-    KeyChanges: "key_changes", roles(Argument(T), Argument(T)), suits(is_number::<T>()) else
-        "on a GPU, `by_key` compares only numbers; \
-         write `restart_where` with a `#[kernel]` that compares";
+    KeyChanges: "key_changes", roles(Argument(T), Argument(T));
     fn is_new_key<T: PartialEq>(i: usize, key: &T, keys: ViewRef<T, 1>) -> bool {
         *key != keys[i - 1]
     }
@@ -72,14 +65,6 @@ bodies! {
             to[prefix.before] = *from;
         }
     }
-}
-
-fn is_number<T: Value>() -> bool {
-    matches!(T::TYPE, Type::Scalar(_))
-}
-
-fn converts<T: Value, V: Value>() -> bool {
-    TypeId::of::<T>() == TypeId::of::<V>() || is_number::<T>() && is_number::<V>()
 }
 
 /// An output kernel that writes a total to the first element of `to`: a view of rank 0 or 1, on any

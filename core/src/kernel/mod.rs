@@ -5,9 +5,13 @@
 
 mod bound;
 mod builtin;
+mod callee;
+mod checks;
 mod counted;
 mod delivery;
 mod identity;
+mod known;
+mod philox;
 mod reducer;
 mod scan;
 mod source;
@@ -19,14 +23,23 @@ pub use builtin::store;
 pub(crate) use counted::Counted;
 pub use delivery::{Delivery, Destination, Return, Then};
 pub(crate) use identity::{mix, stored_name};
+pub use philox::Philox;
 pub use reducer::*;
 pub(crate) use scan::Flag;
 pub use scan::{Continuous, Restart, Scan};
 pub(crate) use source::Origin;
 pub use source::{Anywhere, OnHost, Outcome, Reach, Source};
-pub(crate) use witness::Arithmetic;
-pub use witness::{Helper, NotAHelper, Slot, another, number};
 pub use zip::{Zip, each_index};
+
+/// What a witness names.
+pub(crate) mod private {
+    pub use super::callee::{Callee, Lookup, Site, place, style};
+    pub use super::checks::{Choice, assigned, chosen, exchanged, referent};
+    pub use super::known::{Known, kind};
+    pub use super::witness::{
+        Helper, NotAHelper, Owner, Parameter, Slot, another, portable, updated,
+    };
+}
 
 use crate::data::{Argument, Hint, Home, Operand, ScratchBytes};
 use crate::space::Iteration;

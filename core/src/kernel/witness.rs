@@ -11,26 +11,57 @@
 //! ```
 //!
 //! So `a` is an `f32` for the same reasons as on the CPU, and the macro has inferred nothing.
+//!
+//! The witness follows a `loop {}`. rustc checks the types of code that it cannot reach, but not
+//! its moves and borrows, so the macro may move or borrow whatever it needs the type of.
 
 use std::marker::PhantomData;
 
-use crate::compiler::{Fact, Function, PhaseReducer};
-use crate::data::{Packer, Value};
+use crate::compiler::{Code, Fact, Function, PhaseReducer, Role};
+use crate::data::{Packer, Packing, Type, Unusual, Value};
 use crate::kernel::Reducer;
 
 /// Stands for the type of an expression.
 #[derive(Debug)]
-pub struct Slot<T>(PhantomData<fn(T) -> T>);
+pub struct Slot<T: ?Sized>(PhantomData<fn(&T) -> &T>);
 
-impl<T> Slot<T> {
+impl<T: ?Sized> Clone for Slot<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Slot<T> {}
+
+impl<T: ?Sized> Slot<T> {
     /// A slot whose type has yet to be inferred.
     pub const EMPTY: Self = Self(PhantomData);
 
-    /// Gives the slot the type of `value`.
-    pub fn of(&self, value: T) -> T {
-        value
+    /// Gives the slot the type of a place, and gives the place back.
+    pub fn at<'a>(self, _place: *const T) -> &'a mut T {
+        unreached()
     }
 }
+
+impl<T> Slot<T> {
+    /// Gives the slot the type of `value`.
+    pub fn of(self, value: T) -> T {
+        value
+    }
+
+    /// Puts its type before a list of types.
+    pub fn and<Rest>(self, _rest: Slot<Rest>) -> Slot<(T, Rest)> {
+        Slot::EMPTY
+    }
+}
+
+/// Gives the type in a path such as `Vec3::new`, with its generic arguments left to infer.
+pub trait Owner {
+    /// A slot for the type.
+    const GRANUM_SLOT: Slot<Self> = Slot::EMPTY;
+}
+
+impl<T: ?Sized> Owner for T {}
 
 impl Fact {
     /// The type that a slot was given.
@@ -45,11 +76,17 @@ impl Fact {
 
     /// The helper that a call names, from its marker type.
     pub fn helper<H: Helper>(_: &H) -> Self {
-        Self::Helper(H::function)
+        Self::Code(Code::Own(H::function))
     }
 
     /// A reducer, for the type of its phase's result.
-    pub fn reducer<V: Value, R: Reducer<V>>((reducer, _): &(R, Slot<V>)) -> Self {
+    pub fn reducer<V: Value, R: Reducer<V>>(reducer: &R, _: Slot<V>) -> Self {
+        const {
+            assert!(
+                R::PORTABLE.is_some() || !cfg!(feature = "gpu"),
+                "this phase's reducer runs only on the CPU; write `#[kernel]` above its `impl`"
+            );
+        }
         Self::Reducer(PhaseReducer {
             shader: R::PORTABLE.map(|portable| portable.shader),
             fields: words(|to| reducer.pack_fields(to)),
@@ -58,17 +95,51 @@ impl Fact {
     }
 }
 
-fn words(fill: impl FnOnce(&mut Packer<'_>)) -> Result<Vec<u32>, i128> {
+pub(super) fn words(fill: impl FnOnce(&mut Packer<'_>)) -> Result<Vec<u32>, i128> {
     let mut words = Vec::new();
-    Packer::fill(&mut words, fill)?;
+    Packer::fill(&mut words, Packing::Words, fill)?;
     Ok(words)
+}
+
+/// The type of a kernel's value. It does not compile for one that no GPU can compute with.
+pub fn portable<T: Value>() -> Type {
+    const {
+        assert!(
+            !T::TYPE.has(Unusual::HostOnly),
+            "a GPU has no 128-bit integers; write `[u64; 2]`, or run a closure on the CPU"
+        );
+        assert!(
+            !T::TYPE.has(Unusual::Empty),
+            "a GPU has no empty arrays; write `()`, or give the array an item"
+        );
+    }
+    T::TYPE
+}
+
+/// What a kernel's parameter holds: a value, or a struct of views.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a value that a kernel can hold",
+    note = "write a number, a `bool`, an array or tuple of values, a struct or an enum with \
+        `#[derive(Value)]`, or a struct with `#[derive(Views)]`"
+)]
+pub trait Parameter {
+    /// Where it comes from.
+    fn role() -> Role;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Value> Parameter for T {
+    fn role() -> Role {
+        Role::Argument(portable::<T>())
+    }
 }
 
 /// The type that `#[kernel(helper)]` declares beside its function, with the same name and generics.
 #[diagnostic::on_unimplemented(
     message = "a kernel can call only helpers",
     label = "not a helper",
-    note = "write `#[kernel(helper)]` above this function"
+    note = "write `#[kernel(helper)]` above this function; for one of the standard library's, \
+        write its module too, as in `mem::swap`"
 )]
 pub trait Helper {
     /// Its code.
@@ -83,37 +154,25 @@ impl NotAHelper {
     /// Mirrors the `MARKER` of a helper's type.
     pub const MARKER: Self = Self;
 
+    /// Mirrors the constant by which a helper's type finds recursion.
+    pub const A_GPU_CANNOT_RECURSE_SO_WRITE_A_LOOP: () = ();
+
     /// Mirrors the `tie` of a helper's type, which infers the marker's generics from the call.
     pub fn tie<F>(&self, function: F) -> F {
         function
     }
 }
 
-/// What operators and mathematical methods apply to.
-#[diagnostic::on_unimplemented(
-    message = "in a kernel, operators and maths apply only to numbers and `bool`, not to `{Self}`",
-    note = "write it field by field, or in a function with `#[kernel(helper)]`; \
-        bound a type parameter by `Number`"
-)]
-pub trait Arithmetic {}
-
-macro_rules! arithmetic {
-    ($($ty:ty)*) => { $(impl Arithmetic for $ty {})* };
-}
-
-arithmetic!(bool f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
-
-#[diagnostic::do_not_recommend]
-impl<T: Arithmetic> Arithmetic for &T {}
-#[diagnostic::do_not_recommend]
-impl<T: Arithmetic> Arithmetic for &mut T {}
-
-/// Compiles only for a number.
-pub fn number<T: Arithmetic>(operand: T) -> T {
-    operand
-}
-
 /// Lets a witness use a value without moving it.
 pub fn another<T>(_: &T) -> T {
+    unreached()
+}
+
+/// Makes a place of the left side of `+=`, once its slot has made it a value.
+pub fn updated<'a, T>(_: T) -> &'a mut T {
+    unreached()
+}
+
+pub(super) fn unreached() -> ! {
     unreachable!("a witness is never called")
 }

@@ -12,6 +12,7 @@ use crate::space::{Iteration, Team};
 /// |---|---|
 /// | `&x`, `&mut x`, or any [`IntoView`](crate::IntoView) | `&T` or `&mut T` at the index |
 /// | [`rows`], [`chunks`], [`segments`] | a [`Row`](crate::Row) or [`RowMut`](crate::RowMut) |
+/// | [`tiles`](crate::Part::tiles) | a [`Tile`](crate::Tile) or [`TileMut`](crate::TileMut) |
 /// | [`scatter`](crate::Part::scatter) | `&T` or `&mut T` at a listed position |
 /// | [`whole`](crate::Part::whole) | a [`ViewRef`](crate::ViewRef) |
 /// | a [`Scratch`](crate::Scratch) size | the scratch |
@@ -92,12 +93,13 @@ pub trait Zip: IntoOperand + Sized {
     }
 
     /// A kernel for [`Teams`](crate::Teams) that calls `body(team, item)` once for each team.
-    fn each_team<V>(
+    fn each_team<V, const R: usize>(
         self,
-        body: impl Fn(Team, Item<Self, Team>) -> V + Sync,
-    ) -> impl Returns<Index = Team, Value = V, Reach = OnHost>
+        body: impl Fn(Team<R>, Item<Self, Team<R>>) -> V + Sync,
+    ) -> impl Returns<Index = Team<R>, Value = V, Reach = OnHost>
     where
-        Self::Operand: Operand<usize>,
+        Team<R>: Iteration,
+        Self::Operand: Operand<<Team<R> as Iteration>::Index>,
     {
         Closure::returning(self, body)
     }

@@ -24,8 +24,8 @@ use crate::data::index::{self, Multidimensional, Rank};
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct MdRange<const R: usize, const COLUMN_MAJOR: bool = false> {
-    start: [usize; R],
-    end: [usize; R],
+    pub(super) start: [usize; R],
+    pub(super) end: [usize; R],
     tile: [usize; R],
 }
 

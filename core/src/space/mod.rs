@@ -3,12 +3,14 @@
 mod geometry;
 mod limits;
 mod md_range;
+mod nested;
 mod range;
 mod teams;
 
 pub(crate) use geometry::{Form, Geometry};
 pub use limits::Limits;
 pub use md_range::MdRange;
+pub use nested::Nested;
 pub use range::Interval;
 pub use teams::{Team, Teams};
 

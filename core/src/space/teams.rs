@@ -6,6 +6,7 @@ use granum_tools_api::Shape;
 
 use super::{Form, Geometry, Iteration, Partition, Space};
 use crate::data::Hint;
+use crate::data::index::{self, Extents, Index, Rank, Zippable};
 
 /// A league of teams, each of which runs the kernel once and has parallel loops inside it.
 ///
@@ -23,17 +24,17 @@ use crate::data::Hint;
 /// assert_eq!(y, [7, 16]);
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct Teams {
-    league: usize,
+pub struct Teams<const R: usize = 1> {
+    league: [usize; R],
     size: Option<usize>,
     vector_length: Option<usize>,
 }
 
-impl Teams {
-    /// `league` teams, of automatic size and vector length.
-    pub fn new(league: usize) -> Self {
+impl<const R: usize> Teams<R> {
+    /// A count of teams, or two or three extents of them, of automatic size and vector length.
+    pub fn new(league: impl Extents<R>) -> Self {
         Self {
-            league,
+            league: league.into_array(),
             size: None,
             vector_length: None,
         }
@@ -57,28 +58,36 @@ impl Teams {
     }
 }
 
-/// The team that runs a kernel. Its loops are [`Phase`](crate::Phase)s.
+/// The team that runs a kernel, in a league of rank `R`. Its loops are [`Phase`](crate::Phase)s.
 #[derive(Clone, Copy, Debug)]
-pub struct Team {
-    league_rank: usize,
-    league_size: usize,
+pub struct Team<const R: usize = 1> {
+    /// Its place in the league, in row-major order.
+    place: usize,
+    league: [usize; R],
     size: usize,
     vector_length: usize,
     /// The size of the pool if the team's loops may spread over it, and else 1.
     pub(crate) threads: usize,
 }
 
-impl Team {
-    /// Which team this is, from 0.
-    pub fn league_rank(self) -> usize {
-        self.league_rank
+impl<I: Index, const R: usize> Team<R>
+where
+    Rank<R>: Zippable<Index = I>,
+{
+    /// Which team this is, from 0: a `usize`, or an array in a league of several dimensions.
+    #[inline(always)]
+    pub fn league_rank(self) -> I {
+        I::from_coordinates(&index::unravel(self.place, &self.league))
     }
 
-    /// The number of teams.
-    pub fn league_size(self) -> usize {
-        self.league_size
+    /// The number of teams, along each axis if there are several.
+    #[inline(always)]
+    pub fn league_size(self) -> I {
+        I::from_coordinates(&self.league)
     }
+}
 
+impl<const R: usize> Team<R> {
     /// The number of members in a team.
     pub fn size(self) -> usize {
         self.size
@@ -90,14 +99,17 @@ impl Team {
     }
 }
 
-impl Iteration for Team {
+impl<I: Index, const R: usize> Iteration for Team<R>
+where
+    Rank<R>: Zippable<Index = I>,
+{
     seal!();
 
-    type Index = usize;
+    type Index = I;
 
     #[inline(always)]
-    fn index(&self) -> usize {
-        self.league_rank
+    fn index(&self) -> I {
+        self.league_rank()
     }
 
     fn team_size(&self) -> usize {
@@ -105,11 +117,14 @@ impl Iteration for Team {
     }
 }
 
-impl Space for Teams {
+impl<const R: usize> Space for Teams<R>
+where
+    Rank<R>: Zippable,
+{
     seal!();
 
-    type Iteration = Team;
-    type Partition = League;
+    type Iteration = Team<R>;
+    type Partition = League<R>;
 
     #[inline(always)]
     fn geometry(&self) -> Geometry {
@@ -117,16 +132,16 @@ impl Space for Teams {
             size: self.size,
             vector_length: self.vector_length,
         };
-        Geometry::new(&[0], &[self.league], form)
+        Geometry::new(&[0; R], &self.league, form)
     }
 
     #[inline]
-    fn partition(&self, shape: &Shape, threads: usize) -> League {
+    fn partition(&self, shape: &Shape, threads: usize) -> League<R> {
         let size = shape.values()[0] as usize;
-        let spreads = self.league < threads && size > 1;
+        let spreads = index::count(&self.league).is_some_and(|teams| teams < threads) && size > 1;
         League(Team {
-            league_rank: 0,
-            league_size: self.league,
+            place: 0,
+            league: self.league,
             size,
             vector_length: shape.values()[1] as usize,
             threads: if spreads { threads } else { 1 },
@@ -136,15 +151,18 @@ impl Space for Teams {
 
 /// The partition of [`Teams`]. It holds the first team, and the others differ only in rank.
 #[derive(Clone, Copy, Debug)]
-pub struct League(Team);
+pub struct League<const R: usize>(Team<R>);
 
-// SAFETY: Unit `u` is the team of rank `u`, so units are distinct and within the league.
-unsafe impl Partition for League {
-    type Iteration = Team;
+// SAFETY: Unit `u` is the team at place `u`, so units are distinct and within the league.
+unsafe impl<const R: usize> Partition for League<R>
+where
+    Rank<R>: Zippable,
+{
+    type Iteration = Team<R>;
     const VECTORISES: bool = false;
 
     fn units(&self) -> usize {
-        self.0.league_size
+        index::count(&self.0.league).expect("the dispatch counted its teams")
     }
 
     fn allows_dense(&self) -> bool {
@@ -156,19 +174,19 @@ unsafe impl Partition for League {
         &self,
         units: Range<usize>,
         first: A,
-        mut visit: impl FnMut(A, Team, usize) -> A,
+        mut visit: impl FnMut(A, Team<R>, usize) -> A,
     ) -> A {
         let team = Team {
-            league_rank: units.start,
+            place: units.start,
             ..self.0
         };
         visit(first, team, units.end - units.start)
     }
 
     #[inline]
-    fn advance(first: Team, steps: usize, hint: Hint) -> Team {
+    fn advance(first: Team<R>, steps: usize, hint: Hint) -> Team<R> {
         Team {
-            league_rank: first.league_rank + steps,
+            place: first.place + steps,
             // As a constant, this removes the code that hands a phase's captures to other threads,
             // which would keep them out of registers.
             threads: if hint.dense { 1 } else { first.threads },

@@ -71,7 +71,7 @@ macro_rules! floats {
     )*};
 }
 
-integers!(i32 u32 i64 u64);
+integers!(i8 u8 i16 u16 i32 u32 i64 u64);
 floats!(f32 f64);
 
 impl Sample for bool {

@@ -72,7 +72,10 @@ fails! {
 
     a_double_power_without_its_bits: "no `u64`", false, |row, two| row[0] = 1.5_f64.powf(two as f64) as u32;
     a_type_that_the_device_lacks: "no `u64`", false, |row, two| row[0] = (two as u64 * 3) as u32;
-    a_view_chosen_at_run_time: "cannot be assigned", false, |row, two| { row = row.slice(0, 1..two); row[0] = 1 };
+    an_unwrapped_none: "assertion failed", true, |row, two| row[0] = two.checked_sub(3).expect("it is three") as u32;
+    a_panic_in_a_loop: "assertion failed", true, |row, two| loop { row[0] += 1; if row[0] > 1 { unreachable!("{two}") } };
+    unequal_values: "assertion failed", true, |row, two| { row[0] = 0; assert_eq!([row[0], 2], [1, two as u32]) };
+    an_array_slice_past_the_end: "out of range", true, |row, two| row[0] = [1, 2][1..two + 1].iter().sum();
 }
 
 #[test]
@@ -157,27 +160,6 @@ fn a_long_loop_is_finished_or_reported() {
         Ok(cell) => assert_eq!(cell, [200_000]),
         Err(error) => assert!(error.to_string().contains("ended a loop early"), "{error}"),
     }
-}
-
-#[test]
-#[ignore = "needs mesa-vulkan-drivers"]
-fn recursion_is_refused() {
-    #[kernel(helper)]
-    fn fibonacci(n: u32) -> u32 {
-        if n < 2 {
-            n
-        } else {
-            fibonacci(n - 1) + fibonacci(n - 2)
-        }
-    }
-
-    #[kernel]
-    fn doomed(_: usize, cell: &mut u32) {
-        *cell = fibonacci(*cell);
-    }
-
-    let (error, _) = error_of(|backend, cells| parallel_for("", 4.on(backend), doomed(cells)));
-    assert!(error.contains("write a loop"), "{error}");
 }
 
 #[test]

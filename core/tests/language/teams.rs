@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use granum::generic::Policy;
+use granum::generic::{Extents, Policy, Space};
 use granum::prelude::*;
 
 use crate::both_sides::{on_both, plain_gpu, samples, view_of};
@@ -10,10 +10,13 @@ use crate::both_sides::{on_both, plain_gpu, samples, view_of};
 /// Sizes and vector lengths below, at and above a subgroup's, some of them not powers of two.
 const SHAPES: [(usize, usize); 7] = [(1, 1), (75, 1), (40, 1), (6, 2), (16, 8), (4, 3), (2, 32)];
 
-fn for_every_shape<T: Debug + PartialEq>(
-    league: usize,
-    scenario: impl Fn(Backend, Policy<Teams>) -> T,
-) -> [T; 7] {
+pub(crate) fn for_every_shape<T: Debug + PartialEq, const R: usize>(
+    league: impl Extents<R> + Copy,
+    scenario: impl Fn(Backend, Policy<Teams<R>>) -> T,
+) -> [T; 7]
+where
+    Teams<R>: Space,
+{
     let plain = plain_gpu();
     SHAPES.map(|(size, lanes)| {
         let teams = Teams::new(league).size(size).vector_length(lanes);

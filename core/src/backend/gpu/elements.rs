@@ -2,14 +2,16 @@
 
 use std::array;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::buffer::Buffer;
 use super::faults::{Access, Footprint};
 use super::tiling::folded_grid;
 use super::transfer;
+use super::units::Unit;
 use super::wgsl::Wgsl;
 use crate::compiler::wgsl::Use;
-use crate::data::{Layout, Value};
+use crate::data::{Layout, Packing, Value};
 use crate::error::Result;
 
 /// Copies to and from the host go in pieces of about this size, which bounds their staging memory.
@@ -42,7 +44,7 @@ impl<'a> Elements<'a> {
             .all(|(dense, (&stride, &extent))| extent == 1 || stride == dense);
         Some(Self {
             buffer: layout.home().buffer()?,
-            bytes: T::TYPE.size(),
+            bytes: T::TYPE.size(Packing::Dense),
             offset: layout.offset(),
             extents,
             strides: (!is_dense).then_some(strides),
@@ -76,7 +78,14 @@ impl<'a> Elements<'a> {
     }
 
     fn piece_len(&self) -> usize {
-        PIECE_BYTES.div_ceil(self.bytes)
+        // A multiple of four elements is a whole number of words.
+        PIECE_BYTES.div_ceil(self.bytes).next_multiple_of(4)
+    }
+
+    /// Whether they are dense, and share no word with other elements.
+    fn fill_their_words(&self) -> bool {
+        let Range { start, end } = self.span(0..self.len());
+        self.strides.is_none() && start.is_multiple_of(4) && end.is_multiple_of(4)
     }
 
     /// Runs `work` on a dense, temporary buffer of the same shape.
@@ -84,7 +93,7 @@ impl<'a> Elements<'a> {
         let buffer = Buffer::new(
             self.buffer.gpu(),
             "a strided copy",
-            (self.len() * self.bytes) as u64,
+            (self.len() * self.bytes).next_multiple_of(4) as u64,
         )?;
         work(Elements {
             buffer: &buffer,
@@ -96,18 +105,26 @@ impl<'a> Elements<'a> {
 
     /// Queues a write of `values`, in row-major order. There must be at least one.
     pub(super) fn upload<T: Value>(self, values: &[T]) -> Result<()> {
-        if self.strides.is_some() {
-            return self
-                .with_temporary(|dense| dense.upload(values).and_then(|()| self.copy_from(dense)));
+        if self.fill_their_words() {
+            return self.write(values);
         }
+        self.with_temporary(|dense| dense.write(values).and_then(|()| self.copy_from(dense)))
+    }
+
+    /// As [`Self::upload`], for dense elements that start a word. It zeroes the rest of their last.
+    fn write<T: Value>(self, values: &[T]) -> Result<()> {
         let mut pieces = values
             .chunks(self.piece_len())
             .zip((0..).step_by(self.piece_len()));
         pieces.try_for_each(|(piece, first)| {
             let access = self.access_to(first..first + piece.len(), Use::OVERWRITE);
             let offset = self.span(first..first).start;
-            self.buffer
-                .write(offset, &transfer::to_device(piece)?, access)
+            let mut bytes = transfer::to_device(piece)?;
+            if !bytes.len().is_multiple_of(4) {
+                let padded = bytes.len().next_multiple_of(4);
+                bytes.to_mut().resize(padded, 0);
+            }
+            self.buffer.write(offset, &bytes, access)
         })
     }
 
@@ -124,25 +141,27 @@ impl<'a> Elements<'a> {
         pieces.try_for_each(|(piece, first)| {
             let places = first..first + piece.len();
             let read = self.access_to(places.clone(), Use::READ);
-            let download = self
-                .buffer
-                .read(self.span(places), |tail, transfer, received| {
-                    tail.copy(transfer, [read, received])
-                })?;
-            transfer::from_device(piece, |to| download.wait(|bytes| to.copy_from_slice(bytes)))
+            let Range { start, end } = self.span(places);
+            let (skipped, words) = (start % 4, start / 4 * 4..end.next_multiple_of(4));
+            let download = self.buffer.read(words, |tail, transfer, received| {
+                tail.copy(transfer, [read, received])
+            })?;
+            transfer::from_device(piece, |to| {
+                download.wait(|bytes| to.copy_from_slice(&bytes[skipped as usize..][..to.len()]))
+            })
         })
     }
 
     /// Queues a copy from elements of the same shape on the same GPU. There must be at least one.
     pub(super) fn copy_from(self, from: Elements<'_>) -> Result<()> {
-        static STRIDED_COPY: Wgsl = Wgsl::new(include_str!("strided_copy.wgsl"));
         // These must match `strided_copy.wgsl`.
         const THREADS: usize = 128;
-        const GROUP_WORDS: u32 = 4 * THREADS as u32;
+        const GROUP_UNITS: u32 = 4 * THREADS as u32;
 
-        let (words, len) = (self.bytes / 4, self.len());
+        let unit = Unit::of(self.bytes);
+        let (units, len) = (self.bytes / unit.bytes, self.len());
         let accesses = [from.access(Use::READ), self.access(Use::OVERWRITE)];
-        let is_dense = self.strides.is_none() && from.strides.is_none();
+        let is_dense = self.fill_their_words() && from.fill_their_words();
         if is_dense && self.buffer.id() != from.buffer.id() && len * self.bytes < SHADER_COPY_BYTES
         {
             return self.buffer.copy_from(
@@ -152,8 +171,8 @@ impl<'a> Elements<'a> {
                 accesses,
             );
         }
-        let mut axes = vec![[words as u32, 1, 1, 0]];
-        let strides = self.word_strides().zip(from.word_strides());
+        let mut axes = vec![[units as u32, 1, 1, 0]];
+        let strides = self.unit_strides(units).zip(from.unit_strides(units));
         for (&extent, (to, from)) in self.extents.iter().rev().zip(strides) {
             let [inner, inner_to, inner_from, _] = axes.last_mut().expect("there is one");
             match (*inner, extent as u32) {
@@ -170,9 +189,9 @@ impl<'a> Elements<'a> {
             }
         }
         let header = [
-            len * words,
-            self.offset * words,
-            from.offset * words,
+            len * units,
+            self.offset * units,
+            from.offset * units,
             axes.len() - 1,
         ]
         .map(|value| value as u32);
@@ -181,8 +200,8 @@ impl<'a> Elements<'a> {
             array::from_fn(|axis| axes.get(axis).copied().unwrap_or_default());
 
         let limits = &self.buffer.gpu().context().device.limits;
-        let [x, y, _] = folded_grid(header[0].div_ceil(GROUP_WORDS), limits);
-        let copy = STRIDED_COPY
+        let [x, y, _] = folded_grid(header[0].div_ceil(GROUP_UNITS), limits);
+        let copy = strided_copy(unit)
             .bind()
             .buffer(0, self.buffer, true)
             .buffer(1, from.buffer, true);
@@ -193,16 +212,31 @@ impl<'a> Elements<'a> {
         )
     }
 
-    /// The strides in words, innermost first.
-    fn word_strides(&self) -> impl Iterator<Item = u32> {
+    /// The strides innermost first, for elements of this many `units`.
+    fn unit_strides(&self, units: usize) -> impl Iterator<Item = u32> {
         let strides: Vec<isize> = match self.strides {
             Some(strides) => strides.iter().rev().copied().collect(),
             None => dense_strides(self.extents).collect(),
         };
         strides
             .into_iter()
-            .map(|stride| (stride as u32).wrapping_mul(self.bytes as u32 / 4))
+            .map(move |stride| (stride as u32).wrapping_mul(units as u32))
     }
+}
+
+/// The shader that copies elements made of this unit.
+fn strided_copy(unit: Unit) -> &'static Wgsl {
+    static SOURCES: LazyLock<[String; 3]> = LazyLock::new(|| {
+        // Both are writable, since they may be one buffer.
+        [1, 2, 4].map(Unit::of).map(|unit| {
+            unit.buffer("destination", 0, true)
+                + &unit.buffer("source", 1, true)
+                + include_str!("strided_copy.wgsl")
+        })
+    });
+    static SHADERS: LazyLock<[Wgsl; 3]> =
+        LazyLock::new(|| SOURCES.each_ref().map(|source| Wgsl::new(source)));
+    &SHADERS[unit.bytes.ilog2() as usize]
 }
 
 /// The strides of a row-major array with no gaps, innermost first.

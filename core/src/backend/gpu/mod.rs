@@ -33,6 +33,7 @@ mod subgroups;
 mod tiling;
 mod timing;
 mod transfer;
+mod units;
 mod views;
 mod warm_up;
 mod wgsl;
@@ -49,7 +50,7 @@ pub use self::wgsl::{BoundWgsl, Wgsl};
 use super::builtin::{Pairs, Sorting, SpareLens};
 use super::dispatch::Dispatch;
 use super::interface::{BackendInterface, Devices, Plan};
-use crate::data::{DeviceMemory, SortKey, Storage, Value, ViewMut, ViewRef};
+use crate::data::{DeviceMemory, Packing, SortKey, Storage, Value, ViewMut, ViewRef};
 use crate::error::Result;
 use crate::space::Limits;
 
@@ -70,7 +71,7 @@ unsafe impl BackendInterface for Gpu {
     }
 
     fn allocate<T: Value>(self, label: &str, shape: &[usize]) -> Result<Storage> {
-        views::allocate(self, label, shape, T::TYPE.size())
+        views::allocate(self, label, shape, T::TYPE.size(Packing::Dense))
     }
 
     fn copy<T: Value, const R: usize>(

@@ -1,4 +1,5 @@
-// Copies words between two views of one shape, whatever their strides. A negative stride wraps.
+// Copies units from `source` to `destination`, two views of one shape, whatever their strides.
+// A negative stride wraps.
 
 struct Axis {
     extent: u32,
@@ -8,7 +9,7 @@ struct Axis {
 }
 
 struct Copy {
-    words: u32,
+    units: u32,
     to_offset: u32,
     from_offset: u32,
     outermost: u32,
@@ -16,17 +17,14 @@ struct Copy {
     axes: array<Axis, 32>,
 }
 
-// Both are writable, since they may be one buffer.
-@group(0) @binding(0) var<storage, read_write> destination: array<u32>;
-@group(0) @binding(1) var<storage, read_write> source: array<u32>;
 @group(0) @binding(2) var<uniform> copy: Copy;
 
 const THREADS = 128u;
 const EACH = 4u;
 
-// Where a word is, in the destination and in the source.
-fn places_of(word: u32) -> vec2<u32> {
-    var rest = word;
+// Where a unit is, in the destination and in the source.
+fn places_of(unit: u32) -> vec2<u32> {
+    var rest = unit;
     var places = vec2(copy.to_offset, copy.from_offset);
     for (var number = 0u; number < copy.outermost; number++) {
         let axis = copy.axes[number];
@@ -45,14 +43,14 @@ fn main(
 ) {
     let first = (id.y * grid.x + id.x) * THREADS * EACH + local;
     // Written out, so that all the loads are in flight before the first store.
-    let words = first + THREADS * vec4(0u, 1u, 2u, 3u);
-    let a = places_of(min(words.x, copy.words - 1u));
-    let b = places_of(min(words.y, copy.words - 1u));
-    let c = places_of(min(words.z, copy.words - 1u));
-    let d = places_of(min(words.w, copy.words - 1u));
-    let held = vec4(source[a.y], source[b.y], source[c.y], source[d.y]);
-    if words.x < copy.words { destination[a.x] = held.x; }
-    if words.y < copy.words { destination[b.x] = held.y; }
-    if words.z < copy.words { destination[c.x] = held.z; }
-    if words.w < copy.words { destination[d.x] = held.w; }
+    let units = first + THREADS * vec4(0u, 1u, 2u, 3u);
+    let a = places_of(min(units.x, copy.units - 1u));
+    let b = places_of(min(units.y, copy.units - 1u));
+    let c = places_of(min(units.z, copy.units - 1u));
+    let d = places_of(min(units.w, copy.units - 1u));
+    let held = vec4(read_source(a.y), read_source(b.y), read_source(c.y), read_source(d.y));
+    if units.x < copy.units { write_destination(a.x, held.x); }
+    if units.y < copy.units { write_destination(b.x, held.y); }
+    if units.z < copy.units { write_destination(c.x, held.z); }
+    if units.w < copy.units { write_destination(d.x, held.w); }
 }

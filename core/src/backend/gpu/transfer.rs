@@ -4,13 +4,17 @@ use std::any::TypeId;
 use std::borrow::Cow;
 
 use crate::compiler::Refusal;
-use crate::data::{Packer, Unpacker, Value};
+use crate::data::{Packer, Packing, Unpacker, Value};
 
 /// Whether `T` is one of the numbers whose bytes are the same on the host and on a GPU.
 fn is_plain<T: Value>() -> bool {
     let plain = [
         TypeId::of::<f32>(),
         TypeId::of::<f64>(),
+        TypeId::of::<i8>(),
+        TypeId::of::<u8>(),
+        TypeId::of::<i16>(),
+        TypeId::of::<u16>(),
         TypeId::of::<i32>(),
         TypeId::of::<i64>(),
         TypeId::of::<u32>(),
@@ -27,12 +31,17 @@ pub(super) fn to_device<T: Value>(values: &[T]) -> Result<Cow<'_, [u8]>, Refusal
             unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) };
         return Ok(Cow::Borrowed(bytes));
     }
-    let mut words = Vec::with_capacity(values.len() * T::TYPE.size() / 4);
-    Packer::fill(&mut words, |to| {
+    let len = values.len() * T::TYPE.size(Packing::Dense);
+    let mut words = Vec::with_capacity(len.div_ceil(4));
+    Packer::fill(&mut words, Packing::Dense, |to| {
         values.iter().for_each(|value| to.put(value))
     })
     .map_err(Refusal::TooWide)?;
-    Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
+    Ok(words
+        .into_iter()
+        .flat_map(u32::to_le_bytes)
+        .take(len)
+        .collect())
 }
 
 /// Fills `values` from the device bytes that `download` provides.
@@ -46,9 +55,9 @@ pub(super) fn from_device<T: Value, E>(
             std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values))
         });
     }
-    let mut bytes = vec![0; values.len() * T::TYPE.size()];
+    let mut bytes = vec![0; values.len() * T::TYPE.size(Packing::Dense)];
     download(&mut bytes)?;
-    let mut from = Unpacker::new(&bytes);
+    let mut from = Unpacker::new(&bytes, Packing::Dense);
     values.fill_with(|| from.take());
     Ok(())
 }

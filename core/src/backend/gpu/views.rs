@@ -11,7 +11,14 @@ pub(super) fn allocate(gpu: Gpu, label: &str, shape: &[usize], each: usize) -> R
     let each = each as u64;
     let bytes = index::count(shape).map_or(u64::MAX, |len| each.saturating_mul(len as u64));
     // An empty view gets one element, since a shader cannot bind less.
-    let buffer = Buffer::new(gpu, label, bytes.max(each))?;
+    let buffer = Buffer::new(
+        gpu,
+        label,
+        bytes
+            .max(each)
+            .checked_next_multiple_of(4)
+            .unwrap_or(u64::MAX),
+    )?;
     Ok(Storage::Device(Box::new(buffer)))
 }
 

@@ -8,10 +8,12 @@ use super::module::Module;
 use super::printer::{Printer, Result};
 use super::ty::Ty;
 use crate::compiler::{Expr, Refusal};
-use crate::data::Scalar;
+use crate::data::{Packing, Scalar, Type, Unusual};
 
-pub(super) fn is_operation(method: &str) -> bool {
-    matches!(method, "load" | "store" | "swap" | "compare_exchange") || method.starts_with("fetch_")
+pub(super) fn is_operation(method: &str, receiver: &Place) -> bool {
+    let is_named = matches!(method, "load" | "store" | "swap" | "compare_exchange")
+        || method.starts_with("fetch_");
+    is_named && receiver.memory.is_some() && matches!(receiver.ty, Ty::Scalar(_))
 }
 
 impl Module {
@@ -20,19 +22,24 @@ impl Module {
     pub(super) fn memory(
         &mut self,
         name: String,
-        element: &Ty,
+        element: Type,
         written: bool,
         is_buffer: bool,
     ) -> Result<(Memory, String)> {
-        let own = self.name(element)?;
+        let own = self.name(&element.into())?;
+        let packed = Some(element).filter(|_| is_buffer && element.has(Unusual::Small));
+        // A team's members may share an element, but no other invocations do.
+        let shares_words =
+            !element.size(Packing::Dense).is_multiple_of(4) || self.target.team.is_some();
         let uses: Vec<bool> = self
             .atomics
             .iter()
             .filter(|(memory, _)| *memory == name)
             .map(|&(_, bits)| bits)
             .collect();
-        let cell = match *element {
-            Ty::Scalar(scalar) if !uses.is_empty() => match scalar {
+        let cell = match element {
+            _ if packed.is_some() => Some("u32").filter(|_| written && shares_words),
+            Type::Scalar(scalar) if !uses.is_empty() => Some(match scalar {
                 _ if scalar.bits() == 64 && !self.target.atomic_i64 => {
                     return Err(Refusal::Atomic(scalar.wgsl()));
                 }
@@ -41,25 +48,27 @@ impl Module {
                 }
                 _ if scalar.is_float() => self.scalar(scalar.unsigned())?,
                 _ => scalar.wgsl(),
-            },
-            _ => {
-                return Ok((
-                    Memory {
-                        name,
-                        written,
-                        cell: None,
-                    },
-                    own,
-                ));
-            }
+            }),
+            _ => None,
         };
+        if packed.is_some() && element.align(Packing::Dense) == 8 {
+            self.scalar(Scalar::U64)?;
+        }
+        let stored = match (cell, packed) {
+            (Some(cell), _) => format!("atomic<{cell}>"),
+            (None, Some(_)) => "u32".to_owned(),
+            (None, None) => own,
+        };
+        let written = written || cell.is_some();
         Ok((
             Memory {
                 name,
-                written: true,
-                cell: Some(cell),
+                written,
+                is_buffer,
+                packed,
+                cell,
             },
-            format!("atomic<{cell}>"),
+            stored,
         ))
     }
 }
@@ -107,7 +116,7 @@ impl Printer<'_> {
                 .map(|memory| (memory.name.clone(), needs_bits)),
         );
         self.once(|printer| {
-            printer.touch_shared();
+            printer.touch_shared(place.memory.as_deref().expect("an atomic is in memory"));
             if name != "store" {
                 printer.note_read(place);
             }

@@ -33,7 +33,7 @@ impl Printer<'_> {
     /// Checks an index along one axis of a view. Returns the test that it is out of range, unless
     /// it cannot be.
     pub(super) fn check_axis(&mut self, axis: &Axis, index: &str, site: Site) -> Option<String> {
-        if self.effects.is_below(index, &axis.extent) {
+        if self.is_below(index, &axis.extent) {
             return None;
         }
         let Some(variable) = &axis.greatest else {

@@ -94,7 +94,7 @@ pub(super) struct Effects {
     /// Each item's view, and its type unless it is a row.
     items: Vec<(usize, Option<Ty>)>,
     lines: Vec<Line>,
-    /// The constant or the extent that a name holds.
+    /// The constant, the extent or the earlier name whose value a name has.
     meanings: HashMap<String, String>,
     /// The end of the range that a loop's index is from.
     ends: HashMap<String, String>,
@@ -123,9 +123,16 @@ impl Effects {
         });
     }
 
-    /// Notes that `name` holds a constant or an extent.
+    /// Notes that `name` has the value of `meaning`.
     pub(super) fn add_meaning(&mut self, name: &str, meaning: &str) {
-        self.meanings.insert(name.to_owned(), meaning.to_owned());
+        let end = self.ends.get(meaning).cloned();
+        self.ends.extend(end.map(|end| (name.to_owned(), end)));
+        let meaning = self
+            .meanings
+            .get(meaning)
+            .map_or(meaning, String::as_str)
+            .to_owned();
+        self.meanings.insert(name.to_owned(), meaning);
     }
 
     /// A canonical text for `code`, so that values known to be equal compare equal. It drops a `u`.

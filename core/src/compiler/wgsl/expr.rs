@@ -1,13 +1,13 @@
-//! Expressions, patterns and assignments.
+//! Expressions and assignments.
 
 use std::rc::Rc;
 
-use super::atomics;
-use super::fault::{Fault, Site, Subject};
-use super::item::{Data, Item, Place, Range};
+use super::fault::Fault;
+use super::item::{Data, Item, Range};
+use super::jumps::Jump;
 use super::printer::{Printer, Result};
 use super::ty::Ty;
-use crate::compiler::{Expr, Fact, Pattern, Refusal};
+use crate::compiler::{Expr, Fact, Refusal};
 use crate::data::{Scalar, Type};
 
 impl Printer<'_> {
@@ -15,103 +15,132 @@ impl Printer<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Result<Item> {
         Ok(match *expr {
             Expr::Fact(fact) => self.fact(fact)?,
+            Expr::Digits(_) => unreachable!("only patterns have digits"),
             Expr::Local(name) => self.local(name, 0),
             Expr::Shadowed(name, hidden_by) => self.local(name, hidden_by),
 
-            Expr::Apply(name, operands) => self.apply(name, operands)?,
+            Expr::Apply(name, code, operands) => self.apply(name, code, operands)?,
+            Expr::Convert(name, code, operands, ty) => {
+                self.conversion(name, code, operands, &self.ty(ty))?
+            }
+            Expr::Total {
+                name,
+                callee,
+                of,
+                total,
+                ty,
+            } => self.total(name, [callee, total], of, &self.ty(ty))?,
             Expr::Cast(value, ty) => {
                 let value = self.number(value)?;
                 self.convert(value, &self.ty(ty))?
             }
             Expr::Call(helper, arguments) => {
-                let Fact::Helper(helper) = self.facts[helper] else {
-                    unreachable!("the macro put a helper here")
-                };
+                let helper = self.own_code(helper)?.expect("the macro put a helper here");
                 let arguments = self.operands(arguments)?;
-                self.inline(helper(), arguments)?
+                self.inline(helper, arguments)?
             }
-            Expr::Closure(..) => {
-                return Err(Refusal::Construct(
-                    "a closure can only be the body of a team's phase",
-                ));
+            Expr::Closure {
+                parameters,
+                body,
+                moves,
+            } => self.closure(parameters, body, moves)?,
+            Expr::Invoke(closure, arguments) => {
+                let (closure, arguments) = (self.operand(closure)?, self.operands(arguments)?);
+                self.invoke(&closure, arguments)?
+            }
+            Expr::Exchange([place, other]) => {
+                let (place, other) = (self.operand(place)?, self.operand(other)?);
+                self.exchange(place, other)?
             }
 
-            Expr::Array([]) => Item::UNIT,
             Expr::Array(items) => {
-                let items = items
-                    .iter()
-                    .map(|item| self.evaluate(item))
-                    .collect::<Result<Vec<_>>>()?;
-                Item::Data(
-                    self.construct(Ty::Array(Rc::new(items[0].ty.clone()), items.len()), items)?,
-                )
+                let items = self.operands(items)?;
+                self.array(items)?
             }
             Expr::Repeat(item, ty) => {
                 let (item, ty) = (self.evaluate(item)?, self.ty(ty));
                 let items = vec![item; ty.parts().len()];
                 Item::Data(self.construct(ty, items)?)
             }
+            Expr::Tabulate(closure, ty) => {
+                let closure = self.operand(closure)?;
+                self.tabulate(self.ty(ty).parts().len(), |printer, k| {
+                    printer.invoke(&closure, vec![Item::Data(k)])
+                })?
+            }
             Expr::Tuple(items) => Item::Tuple(self.operands(items)?),
-            Expr::Struct(ty, fields, rest) => {
-                Item::Data(self.structure(self.ty(ty), fields, rest)?)
+            Expr::Struct(ty, name, fields, rest) => {
+                Item::Data(self.structure(self.ty(ty), name, fields, rest)?)
             }
             Expr::Range {
                 start,
                 end,
                 inclusive,
-            } => Item::Range(Range {
-                start: self.evaluate(start)?,
-                end: self.evaluate(end)?,
-                inclusive,
-            }),
+            } => {
+                let [start, end] = [start, end].map(|end| end.map(|end| self.evaluate(end)));
+                Item::Range(Range::between(
+                    start.transpose()?,
+                    end.transpose()?,
+                    inclusive,
+                ))
+            }
 
-            Expr::Field(of, name) => part(self.expr(of)?.referent(), name)?,
-            Expr::Index(of, index) => {
-                let of = self.expr(of)?.referent();
-                let index = match index {
-                    // Not narrowed to an array, so that a coordinate past 32 bits is out of range.
-                    Expr::Array(coordinates) => Item::Tuple(self.operands(coordinates)?),
-                    index => self.operand(index)?,
-                };
-                self.index(of, index)?
+            Expr::Field(of, name) => self.expr(of)?.referent().part(name)?,
+            Expr::Index(of, code, index) => self.index_expr(of, code, index)?,
+            Expr::Borrow { of, mutable } => {
+                let of = self.expr(of)?;
+                self.borrow(of, mutable)?
             }
-            Expr::Borrow { of, mutable } => match self.expr(of)? {
-                temporary @ (Item::Data(_) | Item::Wide(_)) if mutable => {
-                    let temporary = self.data(temporary)?;
-                    Item::Place(self.variable_from(&temporary)?).borrowed()
-                }
-                item => item.borrowed(),
+            Expr::Deref(reference) => self.expr(reference)?.dereferenced(),
+            Expr::Let(ref pattern, value) => match self.expr(value)? {
+                Item::Never => Item::Never,
+                value => self.bind(pattern, value).map(|()| Item::UNIT)?,
             },
-            Expr::Deref(reference) => deref(self.expr(reference)?)?,
-            Expr::Let(ref pattern, value) => {
-                let value = self.operand(value)?;
-                self.bind(pattern, value)?;
+            Expr::LetElse(ref pattern, value, otherwise) => {
+                self.let_else(pattern, value, otherwise)?
+            }
+            Expr::Declare(variables) => {
+                for &(name, ty) in variables {
+                    let variable = self.variable(&self.ty(ty))?;
+                    self.locals.push((name, Item::Place(variable)));
+                }
                 Item::UNIT
             }
-            Expr::Assign(place, operator, value) => {
-                let value = self.operand(value)?;
-                self.assign(place, operator, value)?;
-                Item::UNIT
+            Expr::Assign(target, value) => match self.operand(value)? {
+                Item::Never => Item::Never,
+                value => self.assign(target, value).map(|()| Item::UNIT)?,
+            },
+            Expr::Update(place, operator, code, value) => {
+                self.update(place, operator, code, value)?
             }
 
             Expr::Block(statements, value) => self.statements(statements, value)?,
+            Expr::Labelled(label, block) => self.labelled(label, block)?,
             Expr::And(left, right) => self.short_circuit(left, "!=", right)?,
             Expr::Or(left, right) => self.short_circuit(left, "==", right)?,
+            Expr::Test(..) => unreachable!("only conditions have tests"),
             Expr::If(condition, then, otherwise) => self.branch(condition, then, otherwise)?,
-            Expr::For(ref pattern, over, body) => {
-                self.noting_turns(|printer| printer.for_loop(pattern, over, body))?
+            Expr::Match(name, value, arms) => self.choose(name, value, arms)?,
+            Expr::For(label, ref pattern, over, body) => {
+                self.noting_turns(|printer| printer.for_loop(label, pattern, over, body))?
             }
-            Expr::While(condition, body) => {
-                self.noting_turns(|printer| printer.while_loop(condition, body))?
+            Expr::While(label, condition, body) => {
+                self.noting_turns(|printer| printer.while_loop(label, condition, body))?
             }
-            Expr::Refuse(advice) => return Err(Refusal::Construct(advice)),
-            Expr::Break => self.jump("break;"),
-            Expr::Continue => self.jump("continue;"),
-            Expr::Return(value) => self.early_return(value)?,
+            Expr::Break(label, value) => self.leave_loop(label, value)?,
+            Expr::Continue(label) => self.jump(self.target(label).turn, Jump::Continue)?,
+            Expr::Return(value) => {
+                let value = self.operand(value)?;
+                self.leave(self.function, value)?
+            }
             Expr::Assert(condition) => {
                 let condition = self.evaluate(condition)?;
                 self.raise_if(Fault::Assertion, &format!("{} == 0u", condition.code));
                 Item::UNIT
+            }
+            Expr::Panic => {
+                self.raise_if(Fault::Assertion, "true");
+                self.leave(self.function, Item::Never)?
             }
         })
     }
@@ -157,188 +186,106 @@ impl Printer<'_> {
             Fact::Constant(ty, words) => {
                 let words = words.as_ref().map_err(|&index| Refusal::TooWide(index))?;
                 let code = self.module.constant(*ty, words, &mut 0)?;
-                Ok(Item::Data(self.uniform(&code, (*ty).into())))
+                let value = self.uniform(&code, (*ty).into());
+                if matches!(ty, Type::Array(Type::Scalar(Scalar::Usize), _)) {
+                    for (part, word) in value.parts().iter().zip(words) {
+                        self.note_equal(&part.code, &format!("{word}u"));
+                    }
+                }
+                Ok(Item::Data(value))
             }
             Fact::Reducer(reducer) => Ok(Item::Reducer(reducer.clone())),
-            Fact::Type(_) | Fact::Helper(_) => unreachable!("the macro put a value here"),
+            Fact::Type(_) | Fact::Code(_) => unreachable!("the macro put a value here"),
         }
     }
 
-    /// Prints an operator or a method, chosen by the kind of its receiver.
-    fn apply(&mut self, name: &'static str, operands: &[Expr]) -> Result<Item> {
-        let (receiver, arguments) = operands.split_first().expect("a receiver");
-        match self.expr(receiver)?.referent() {
-            item if name == "clone" => Ok(self.read(item)),
-            Item::Team => self.team_method(name, arguments),
-            Item::Phase(range) => self.phase(name, &range, arguments),
-            Item::View(view) => self.view_method(view, name, arguments),
-            range @ (Item::Range(_) | Item::Steps(_)) => self.range_method(range, name, arguments),
-            Item::Place(place) if place.memory.is_some() && atomics::is_operation(name) => {
-                self.atomic(&place, name, arguments)
-            }
-            Item::Place(Place {
-                ty: Ty::Array(_, len),
-                ..
-            })
-            | Item::Data(Data {
-                ty: Ty::Array(_, len),
-                ..
-            }) if name == "len" => Ok(Item::Data(self.uniform(&format!("{len}u"), Ty::USIZE))),
-            receiver => {
-                let mut operands = vec![self.read(receiver)];
-                for argument in arguments {
-                    operands.push(self.number(argument)?);
-                }
-                self.operate(name, operands)
-            }
-        }
+    /// A reference to `item`. A temporary that may be changed through it gets a variable.
+    pub(super) fn borrow(&mut self, item: Item, mutable: bool) -> Result<Item> {
+        let item = if mutable {
+            self.changeable(item)?
+        } else {
+            item
+        };
+        Ok(item.borrowed())
     }
 
-    fn structure(&mut self, ty: Ty, given: &[(&str, Expr)], rest: Option<&Expr>) -> Result<Data> {
-        let values = given
-            .iter()
-            .map(|(_, value)| self.evaluate(value))
-            .collect::<Result<Vec<_>>>()?;
-        let rest = rest
-            .map(|rest| self.evaluate(rest))
-            .transpose()?
-            .map(|rest| rest.parts());
-        let Ty::Struct(fields) = &ty else {
+    /// A struct, or the variant called `name` of an enum.
+    fn structure(
+        &mut self,
+        ty: Ty,
+        name: &str,
+        given: &[(&str, Expr)],
+        rest: Option<&Expr>,
+    ) -> Result<Data> {
+        const NOT_A_STRUCT: Refusal = Refusal::Construct(
+            "a call that starts with a capital must build a struct; rename the function",
+        );
+        let values = given.iter().map(|(_, value)| self.evaluate(value));
+        let values = values.collect::<Result<Vec<_>>>()?;
+        let rest = rest.map(|rest| self.evaluate(rest)).transpose()?;
+        let variant = ty.variant(name)?;
+        let own = match (variant, ty.part(name)) {
+            (Some(_), None) => return self.variant(ty, name, None),
+            (Some(_), Some((_, payload))) => payload,
+            (None, _) => ty.clone(),
+        };
+        let Ty::Struct(fields) = &own else {
             return Err(NOT_A_STRUCT);
         };
         let parts = fields.iter().enumerate().map(|(k, (field, _))| {
             match (given.iter().position(|(name, _)| name == field), &rest) {
                 (Some(position), _) => Ok(values[position].clone()),
-                (None, Some(rest)) => Ok(rest[k].clone()),
+                (None, Some(rest)) => Ok(rest.parts().swap_remove(k)),
                 (None, None) => Err(NOT_A_STRUCT),
             }
         });
         let parts = parts.collect::<Result<_>>()?;
-        self.construct(ty, parts)
-    }
-
-    pub(super) fn index(&mut self, of: Item, index: Item) -> Result<Item> {
-        let (array, ty) = match &of {
-            Item::View(view) => return self.index_view(view, index),
-            Item::Data(data) => (&data.code, &data.ty),
-            Item::Place(place) => (&place.code, &place.ty),
-            _ => return Err(NOT_INDEXED),
-        };
-        let (Ty::Array(item, len), Ok(Scalar::Usize)) = (ty, index.scalar()) else {
-            return Err(NOT_INDEXED);
-        };
-        let (index, site) = (self.coordinate(index)?, Site::new(Subject::Array, 0, 0));
-        let outside = self.check_index(&index, &format!("{len}u"), site);
-        let (code, ty) = (format!("{array}[{index}]"), Ty::clone(item));
-        Ok(match of {
-            Item::Place(mut place) => {
-                place.outside.push(outside);
-                let source = place
-                    .source
-                    .part(&format!("[{}]", self.effects.meaning(&index)));
-                Item::Place(Place {
-                    code,
-                    ty,
-                    source,
-                    ..place
-                })
-            }
-            _ => Item::data(code, ty),
-        })
-    }
-
-    pub(super) fn bind(&mut self, pattern: &Pattern, item: Item) -> Result<()> {
-        match *pattern {
-            Pattern::Ignore => {}
-            Pattern::Name { name, mutable } => {
-                let item = match self.read(item) {
-                    value @ (Item::Data(_) | Item::Wide(_) | Item::Tuple(_)) if mutable => {
-                        let value = self.data(value)?;
-                        Item::Place(self.variable_from(&value)?)
-                    }
-                    item => item,
-                };
-                self.origins.name(&item);
-                self.locals.push((name, item));
-            }
-            Pattern::Parts(parts) => {
-                for (name, pattern) in parts {
-                    self.bind(pattern, part(item.clone(), name)?)?;
-                }
-            }
-            Pattern::Deref(pattern) => self.bind(pattern, deref(item)?)?,
+        let own = self.construct(own, parts)?;
+        match variant {
+            Some(_) => self.variant(ty, name, Some(own)),
+            None => Ok(own),
         }
-        Ok(())
     }
 
-    fn assign(&mut self, target: &Expr, operator: Option<&'static str>, value: Item) -> Result<()> {
-        if let Expr::Tuple(targets) | Expr::Array(targets) = target {
+    fn assign(&mut self, target: &Expr, value: Item) -> Result<()> {
+        if let Expr::Tuple(targets) = target {
             let mut targets = targets.iter().enumerate();
             return targets.try_for_each(|(k, target)| {
-                self.assign(target, None, part(value.clone(), &k.to_string())?)
+                self.assign(target, value.clone().part(&k.to_string())?)
             });
         }
-        let Item::Place(place) = self.expr(target)? else {
-            return Err(Refusal::Construct(
-                "on a GPU, a view, a range or a reference cannot be assigned to; \
-                 bind a new one with `let`",
-            ));
-        };
-        let value = match operator {
-            Some(operator) => {
-                let operands = vec![Item::Data(self.load(&place)), self.read(value.referent())];
-                self.operate(operator, operands)?
-            }
-            None => value,
-        };
-        let value = self.data(value)?;
+        let (place, value) = (self.expr(target)?.into_place()?, self.data(value)?);
         self.store(&place, &value)
     }
-}
 
-const NOT_A_STRUCT: Refusal = Refusal::Construct(
-    "a call that starts with a capital must build a struct; rename the function",
-);
-const NOT_INDEXED: Refusal =
-    Refusal::Construct("only views and arrays can be indexed, and only by position");
-
-fn deref(item: Item) -> Result<Item> {
-    match item {
-        Item::Reference(referent) => Ok(*referent),
-        _ => Err(Refusal::Construct(
-            "`Deref` does not run on a GPU; name the field",
-        )),
-    }
-}
-
-/// A field, or an item by number. That of a reference is a reference, as in a pattern.
-fn part(of: Item, name: &str) -> Result<Item> {
-    let part = match of {
-        Item::Reference(referent) => Some(part(*referent, name)?.borrowed()),
-        Item::Tuple(items) => name.parse().ok().and_then(|k| items.into_iter().nth(k)),
-        Item::Data(data) => data
-            .ty
-            .part(name)
-            .map(|(select, ty)| Item::data(data.code + &select, ty)),
-        Item::Place(place) => {
-            let part = place.ty.part(name);
-            part.map(|(select, ty)| {
-                Item::Place(Place {
-                    code: place.code + &select,
-                    source: place.source.part(&select),
-                    ty,
-                    ..place
-                })
-            })
+    /// `place += value`, where `operator` is `+`.
+    fn update(
+        &mut self,
+        place: &Expr,
+        operator: &'static str,
+        code: usize,
+        value: &Expr,
+    ) -> Result<Item> {
+        if let Some(method) = self.own_code(code)? {
+            let place = self.expr(place)?;
+            return self.call_method(method, place, std::slice::from_ref(value));
         }
-        Item::Range(range) => Some(Item::Data(if name == "start" {
-            range.start
-        } else {
-            range.end
-        })),
-        _ => None,
-    };
-    part.ok_or(Refusal::Construct(
-        "`Deref` does not run on a GPU; name the field in full",
-    ))
+        let (value, place) = (self.number(value)?, self.expr(place)?.into_place()?);
+        let operands = vec![Item::Data(self.load(&place)), value];
+        let value = self.standard_operator(operator, code, operands)?;
+        let value = self.data(value)?;
+        self.store(&place, &value).map(|()| Item::UNIT)
+    }
+
+    /// Gives `place` the value of `other`. If that is a reference they swap, and if not, the old
+    /// value is the result.
+    pub(super) fn exchange(&mut self, place: Item, other: Item) -> Result<Item> {
+        let place = place.referent().into_place()?;
+        let (old, new) = (self.load(&place), self.data(other.clone())?);
+        self.store(&place, &new)?;
+        match other {
+            Item::Reference(other) => self.store(&other.into_place()?, &old).map(|()| Item::UNIT),
+            _ => Ok(Item::Data(old)),
+        }
+    }
 }

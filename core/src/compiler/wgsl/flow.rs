@@ -1,129 +1,49 @@
-//! Blocks, branches, loops and calls.
-//!
-//! Helpers and closures are inlined, since a WGSL function can take neither a view nor its
-//! caller's variables. A body that returns early sits in a `switch` of one case, and breaks out.
-
-use std::mem;
+//! Blocks, branches and loops.
 
 use super::effects::Assigned;
-use super::item::{Data, Item, Place, Range, Steps};
+use super::item::{Data, Item, Place};
+use super::jumps::{Construct, Jump};
 use super::printer::{Printer, Result};
 use super::ty::Ty;
-use crate::compiler::{Expr, Function, Pattern, Refusal};
+use crate::compiler::{Expr, Pattern};
 use crate::data::Scalar;
 
-/// Helpers nested more deeply than this are taken to be recursive.
-const MAX_DEPTH: usize = 32;
+/// Prints some code, and gives its value.
+pub(super) type Arm<'f, 'a> = &'f mut dyn FnMut(&mut Printer<'a>) -> Result<Item>;
 
-/// The early returns of the body being inlined.
+/// The branches of a choice, of which one runs.
 #[derive(Debug, Default)]
-pub(super) struct Exit {
-    /// A variable that is set while it returns. Made at its first `return`.
-    flag: Option<Place>,
+struct Branches {
     result: Option<Place>,
-    returns: usize,
-    /// What is assigned at every `return`.
+    /// What all those that reach their end have assigned, if any does.
     assigned: Option<Assigned>,
 }
 
-impl Printer<'_> {
-    pub(super) fn inline(&mut self, function: Function, arguments: Vec<Item>) -> Result<Item> {
-        if self.depth == MAX_DEPTH {
-            return Err(Refusal::Construct(
-                "a GPU cannot run helpers that call each other in a circle; write a loop",
-            ));
-        }
-        let caller = (
-            mem::replace(&mut self.facts, function.facts.into()),
-            mem::replace(&mut self.fast_math, function.fast_math),
-        );
-        self.depth += 1;
-        let result = self.enter(function.parameters, arguments, function.body)?;
-        self.depth -= 1;
-        (self.facts, self.fast_math) = caller;
-        Ok(result)
-    }
-
-    pub(super) fn call(&mut self, closure: &Expr, arguments: Vec<Item>) -> Result<Item> {
-        match closure {
-            Expr::Closure(parameters, body) => self.enter(parameters, arguments, body),
-            _ => Err(Refusal::Construct(
-                "write the body of a phase as a closure, in place",
-            )),
-        }
-    }
-
-    fn enter(&mut self, parameters: &[Pattern], arguments: Vec<Item>, body: &Expr) -> Result<Item> {
-        let (outer, scope, start) = (
-            mem::take(&mut self.exit),
-            self.locals.len(),
-            self.lines.len(),
-        );
-        let jumps = self.effects.jumps;
-        // A placeholder, which becomes the `switch` if the body returns early.
-        self.line("");
-        for (parameter, argument) in parameters.iter().zip(arguments) {
-            self.bind(parameter, argument)?;
-        }
-        let value = self.operand(body)?;
-        self.locals.truncate(scope);
-        // No jump inside leaves the caller's loop.
-        self.effects.jumps = jumps;
-        let Exit {
-            flag: Some(flag),
-            mut result,
-            assigned: Some(at_returns),
-            ..
-        } = mem::replace(&mut self.exit, outer)
-        else {
-            return Ok(value);
-        };
-        self.effects.assigned = match value {
-            Item::Never => at_returns,
-            _ => self.meet(Some(at_returns)),
-        };
-        self.merge(&mut result, value)?;
-        self.lines[start] = format!("{} = 0u; switch 0u {{ default {{", flag.code);
-        self.line("}}");
-        Ok(self.merged(result))
-    }
-
-    pub(super) fn early_return(&mut self, value: &Expr) -> Result<Item> {
-        let value = self.operand(value)?;
-        let mut exit = mem::take(&mut self.exit);
-        self.merge(&mut exit.result, value)?;
-        let flag = exit.flag.map_or_else(|| self.variable(&Ty::BOOL), Ok)?;
-        self.line(format!("{} = 1u;", flag.code));
-        self.exit = Exit {
-            flag: Some(flag),
-            result: exit.result,
-            returns: exit.returns + 1,
-            assigned: Some(self.meet(exit.assigned)),
-        };
-        Ok(self.jump("break;"))
-    }
-
-    pub(super) fn jump(&mut self, statement: &str) -> Item {
-        self.line(statement);
-        self.effects.jumps += 1;
-        Item::Never
-    }
-
+impl<'a> Printer<'a> {
     /// What is assigned both here and at the end of another branch, if there is one.
-    fn meet(&self, other: Option<Assigned>) -> Assigned {
+    pub(super) fn meet(&self, other: Option<Assigned>) -> Assigned {
         let here = &self.effects.assigned;
         other.map_or_else(|| here.clone(), |other| other.meet(here))
     }
 
-    /// Prints a block that may be skipped, so that nothing is certainly assigned by it.
+    /// Prints `if condition { .. }`, by which nothing is certainly assigned.
+    pub(super) fn when<T>(
+        &mut self,
+        condition: &str,
+        inside: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.optional_block(&format!("if {condition}"), inside)
+    }
+
     fn optional_block<T>(
         &mut self,
         head: &str,
         inside: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let before = self.effects.assigned.clone();
+        let (before, scope) = (self.effects.assigned.clone(), self.locals.len());
         let result = self.block(head, inside);
         self.effects.assigned = before;
+        self.locals.truncate(scope);
         result
     }
 
@@ -143,6 +63,20 @@ impl Printer<'_> {
         result.map_or(Item::UNIT, |result| Item::Data(self.load(&result)))
     }
 
+    fn add_branch(&mut self, branches: &mut Branches, value: Item) -> Result<()> {
+        if !matches!(value, Item::Never) {
+            branches.assigned = Some(self.meet(branches.assigned.take()));
+        }
+        self.merge(&mut branches.result, value)
+    }
+
+    fn join_branches(&mut self, branches: Branches) -> Item {
+        branches.assigned.map_or(Item::Never, |assigned| {
+            self.effects.assigned = assigned;
+            self.merged(branches.result)
+        })
+    }
+
     pub(super) fn statements(&mut self, statements: &[Expr], value: &Expr) -> Result<Item> {
         let scope = self.locals.len();
         let mut last = Item::UNIT;
@@ -156,15 +90,34 @@ impl Printer<'_> {
         Ok(last)
     }
 
+    pub(super) fn labelled(&mut self, label: &'static str, block: &Expr) -> Result<Item> {
+        let whole = self.frames.len();
+        self.breakable(Construct::Block, |printer| {
+            printer.targeted(Some(label), whole, block)
+        })
+    }
+
     /// Evaluates `right` only if `left` compares with zero by `test`.
     pub(super) fn short_circuit(&mut self, left: &Expr, test: &str, right: &Expr) -> Result<Item> {
         let left = self.evaluate(left)?;
         let mut result = Some(self.variable_from(&left)?);
-        self.optional_block(&format!("if {} {test} 0u", left.code), |printer| {
+        self.when(&format!("{} {test} 0u", left.code), |printer| {
             let right = printer.operand(right)?;
             printer.merge(&mut result, right)
         })?;
         Ok(self.merged(result))
+    }
+
+    /// The value of the first arm where `condition` holds, and else of the second.
+    pub(super) fn either(&mut self, condition: &str, arms: [Arm<'_, 'a>; 2]) -> Result<Item> {
+        let mut branches = Branches::default();
+        for (head, arm) in [&*format!("if {condition}"), "else"].into_iter().zip(arms) {
+            self.optional_block(head, |printer| {
+                let value = arm(printer)?;
+                printer.add_branch(&mut branches, value)
+            })?;
+        }
+        Ok(self.join_branches(branches))
     }
 
     pub(super) fn branch(
@@ -173,50 +126,88 @@ impl Printer<'_> {
         then: &Expr,
         otherwise: &Expr,
     ) -> Result<Item> {
-        let condition = self.evaluate(condition)?;
-        let (mut result, mut after) = (None, None);
-        for (head, arm) in [
-            (&*format!("if {} != 0u", condition.code), then),
-            ("else", otherwise),
-        ] {
-            self.optional_block(head, |printer| {
-                let value = printer.operand(arm)?;
-                if !matches!(value, Item::Never) {
-                    after = Some(printer.meet(after.take()));
-                }
-                printer.merge(&mut result, value)
-            })?;
+        if has_test(condition) {
+            return self.first_of([(Some(condition), then), (None, otherwise)]);
         }
-        let Some(after) = after else {
-            return Ok(Item::Never);
-        };
-        self.effects.assigned = after;
-        Ok(self.merged(result))
+        let condition = format!("{} != 0u", self.evaluate(condition)?.code);
+        self.either(
+            &condition,
+            [&mut |printer| printer.operand(then), &mut |printer| {
+                printer.operand(otherwise)
+            }],
+        )
     }
 
-    /// Prints a loop, and passes on any `return` that breaks out of it.
-    pub(super) fn repeat(
+    /// A `match`, whose arms know its value by `name`.
+    pub(super) fn choose(
         &mut self,
-        head: &str,
-        body: impl FnOnce(&mut Self) -> Result<()>,
+        name: &'static str,
+        value: &Expr,
+        arms: &[(Expr, Expr)],
     ) -> Result<Item> {
-        let (returns, jumps) = (self.exit.returns, self.effects.jumps);
-        let scope = self.locals.len();
-        self.loops += 1;
-        self.optional_block(head, body)?;
-        self.loops -= 1;
-        // Only a `return` leaves the loops around this one.
-        self.effects.jumps = jumps + self.exit.returns - returns;
+        let (scope, value) = (self.locals.len(), self.expr(value)?);
+        self.locals.push((name, value));
+        let result = self.first_of(
+            arms.iter()
+                .map(|(condition, value)| (Some(condition), value)),
+        );
         self.locals.truncate(scope);
-        if let Some(flag) = self
-            .exit
-            .flag
-            .as_ref()
-            .filter(|_| self.exit.returns > returns)
-        {
-            self.line(format!("if {} != 0u {{ break; }}", flag.code));
+        result
+    }
+
+    /// The value of the first arm whose condition holds. They are not nested, for there may be many.
+    fn first_of<'e>(
+        &mut self,
+        arms: impl IntoIterator<Item = (Option<&'e Expr>, &'e Expr)>,
+    ) -> Result<Item> {
+        let (mut branches, taken) = (Branches::default(), self.flag()?.code);
+        for (condition, value) in arms {
+            let mut arm = |printer: &mut Self| {
+                printer.line(format!("{taken} = 1u;"));
+                let value = printer.operand(value)?;
+                printer
+                    .add_branch(&mut branches, value)
+                    .map(|()| Item::UNIT)
+            };
+            self.when(&format!("{taken} == 0u"), |printer| match condition {
+                Some(condition) => printer.provided(condition, &mut arm),
+                None => arm(printer),
+            })?;
         }
-        Ok(Item::UNIT)
+        Ok(self.join_branches(branches))
+    }
+
+    /// Prints `then` where `condition` holds, with the names that it binds.
+    fn provided(&mut self, condition: &Expr, then: Arm<'_, 'a>) -> Result<Item> {
+        match condition {
+            Expr::And(left, right) => {
+                self.provided(left, &mut |printer| printer.provided(right, then))
+            }
+            Expr::Test(pattern, value) => {
+                let value = self.expr(value)?;
+                let test = self.test(pattern, &value)?;
+                self.when(&test, |printer| {
+                    printer.bind(pattern, value)?;
+                    then(printer)
+                })
+            }
+            condition => {
+                let condition = self.evaluate(condition)?;
+                self.when(&format!("{} != 0u", condition.code), then)
+            }
+        }
+    }
+
+    pub(super) fn let_else(
+        &mut self,
+        pattern: &Pattern,
+        value: &Expr,
+        otherwise: &Expr,
+    ) -> Result<Item> {
+        let value = self.expr(value)?;
+        let test = self.test(pattern, &value)?;
+        self.when(&format!("!({test})"), |printer| printer.expr(otherwise))?;
+        self.bind(pattern, value).map(|()| Item::UNIT)
     }
 
     /// Loops from `start` up to `end`, which `step` must not carry past the type's greatest value.
@@ -231,19 +222,17 @@ impl Printer<'_> {
         let (counter, jumps) = (self.module.fresh("n"), self.effects.jumps);
         let mut filled = Assigned::default();
         self.line(format!("var {counter} = {start};"));
-        self.repeat(
-            &format!("for (; {counter} < {end}; {counter} += {step})"),
-            |printer| {
-                let index = printer.value(&counter, ty);
-                let code = index.code.clone();
-                printer.effects.add_index(&code, whole[1]);
-                body(printer, index)?;
-                if printer.effects.jumps == jumps && printer.effects.meaning(whole[0]) == "0" {
-                    filled = printer.effects.lines_assigned_at(&code, whole[1]);
-                }
-                Ok(())
-            },
-        )?;
+        let head = format!("for (; {counter} < {end}; {counter} += {step})");
+        self.breakable(Construct::Loop(&head), |printer| {
+            let index = printer.value(&counter, ty);
+            let code = index.code.clone();
+            printer.note_index(&code, whole);
+            body(printer, index)?;
+            if printer.effects.jumps == jumps && printer.effects.meaning(whole[0]) == "0" {
+                filled = printer.effects.lines_assigned_at(&code, whole[1]);
+            }
+            Ok(Item::UNIT)
+        })?;
         self.effects.assign_all(filled);
         Ok(counter)
     }
@@ -263,81 +252,61 @@ impl Printer<'_> {
         )
     }
 
-    pub(super) fn while_loop(&mut self, condition: Option<&Expr>, body: &Expr) -> Result<Item> {
+    pub(super) fn while_loop(
+        &mut self,
+        label: Option<&'static str>,
+        condition: Option<&Expr>,
+        body: &Expr,
+    ) -> Result<Item> {
         self.module.output.unbounded_loop = true;
-        self.repeat("loop", |printer| {
-            if let Some(condition) = condition {
-                let condition = printer.evaluate(condition)?;
-                printer.line(format!("if {} == 0u {{ break; }}", condition.code));
+        let whole = self.frames.len();
+        self.breakable(Construct::Forever, |printer| match condition {
+            Some(condition) if has_test(condition) => {
+                printer.provided(condition, &mut |printer| match printer
+                    .targeted(label, whole, body)?
+                {
+                    Item::Never => Ok(Item::Never),
+                    _ => printer.jump(whole, Jump::Continue),
+                })?;
+                printer.jump(whole, Jump::Break)
             }
-            printer.expr(body).map(drop)
+            Some(condition) => {
+                let condition = printer.evaluate(condition)?;
+                printer.break_if(&format!("{} == 0u", condition.code))?;
+                printer.targeted(label, whole, body)
+            }
+            None => printer.targeted(label, whole, body),
         })
     }
 
-    pub(super) fn for_loop(&mut self, pattern: &Pattern, over: &Expr, body: &Expr) -> Result<Item> {
-        let turn = |printer: &mut Self, item: Item| {
-            printer.bind(pattern, item)?;
-            printer.expr(body).map(drop)
+    pub(super) fn for_loop(
+        &mut self,
+        label: Option<&'static str>,
+        pattern: &Pattern,
+        over: &Expr,
+        body: &Expr,
+    ) -> Result<Item> {
+        let over = self.operand(over)?;
+        let (stream, whole) = (self.stream(over)?, self.frames.len());
+        let run = |printer: &mut Self| {
+            printer.each(&stream, &[], &mut |printer, item| {
+                printer.bind(pattern, item)?;
+                printer.targeted(label, whole, body).map(drop)
+            })?;
+            Ok(Item::UNIT)
         };
-        match self.operand(over)? {
-            Item::Range(Range {
-                start,
-                end,
-                inclusive: false,
-            }) => {
-                let counter =
-                    self.count([&start.code, &end.code], start.scalar()?, |printer, i| {
-                        turn(printer, Item::Data(i))
-                    })?;
-                self.check_loop(&start, counter);
-                Ok(Item::UNIT)
-            }
-            range @ (Item::Range(_) | Item::Steps(_)) => {
-                let Steps {
-                    scalar,
-                    any,
-                    first,
-                    last,
-                    step,
-                    descending,
-                } = self.steps(range)?;
-                let (next, more) = (self.module.fresh("n"), self.module.fresh("more"));
-                self.line(format!("var {next} = {first}; var {more} = {any};"));
-                self.repeat(&format!("while {more}"), |printer| {
-                    let i = printer.value(&next, Ty::Scalar(scalar));
-                    let sign = if descending { '-' } else { '+' };
-                    printer.line(format!("{more} = {next} != {last}; {next} {sign}= {step};"));
-                    turn(printer, Item::Data(i))
-                })
-            }
-            over => {
-                let (borrowed, array) = (matches!(over, Item::Reference(_)), over.referent());
-                if let Item::View(row) = &array {
-                    self.count(["0u", &row.axes[0].extent], Scalar::Usize, |printer, k| {
-                        let element = printer.element(row, &[k.code]);
-                        turn(printer, Item::Place(element).borrowed())
-                    })?;
-                    return Ok(Item::UNIT);
-                }
-                let (Item::Data(Data {
-                    ty: Ty::Array(_, len),
-                    ..
-                })
-                | Item::Place(Place {
-                    ty: Ty::Array(_, len),
-                    ..
-                })) = array
-                else {
-                    return Err(Refusal::Construct(
-                        "`for` goes over a range, an array or a row; write `for k in 0..x.len()`",
-                    ));
-                };
-                self.count(["0u", &format!("{len}u")], Scalar::Usize, |printer, k| {
-                    let item = printer.index(array, Item::Data(k))?;
-                    turn(printer, if borrowed { item.borrowed() } else { item })
-                })?;
-                Ok(Item::UNIT)
-            }
+        if stream.is_one_loop() {
+            run(self)
+        } else {
+            self.breakable(Construct::Block, run)
         }
+    }
+}
+
+/// Whether a condition binds names.
+fn has_test(condition: &Expr) -> bool {
+    match condition {
+        Expr::And(left, right) => has_test(left) || has_test(right),
+        condition => matches!(condition, Expr::Test(..)),
     }
 }

@@ -14,6 +14,7 @@
 use std::mem;
 
 use super::TeamShape;
+use super::barriers::Side;
 use super::item::{Data, Item, Place};
 use super::printer::{Printer, Result};
 use super::reducer::{Reducer, Step};
@@ -28,6 +29,15 @@ pub(super) enum Level {
     Team,
     Member,
     Alone,
+}
+
+/// How a group does a piece of work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Sharing {
+    /// Each invocation does a part.
+    Divided,
+    /// Each does all of it, as with the code around it.
+    Repeated,
 }
 
 impl Printer<'_> {
@@ -54,7 +64,7 @@ impl Printer<'_> {
     ) -> Result<T> {
         let outer = (
             mem::replace(&mut self.level, level),
-            mem::replace(&mut self.phase_start, self.module.names),
+            mem::replace(&mut self.phase_start, self.module.names + 1),
         );
         let starts_member = level == Level::Member;
         if starts_member {
@@ -68,31 +78,25 @@ impl Printer<'_> {
         result
     }
 
-    /// Notes an access to memory that another invocation may write.
-    pub(super) fn touch_shared(&mut self) {
-        (self.shared, self.idle_barrier) = (true, None);
-    }
-
-    /// Orders the accesses before it and after it, unless there can have been none before.
-    pub(super) fn barrier(&mut self) {
-        let barrier = match self.level {
-            _ if !self.shared && self.loops == 0 => return,
-            Level::Team => "workgroupBarrier(); storageBarrier();",
-            Level::Member if self.shape().lanes > 1 => "subgroupBarrier();",
-            _ => return,
-        };
-        if self.lines.last().is_none_or(|last| last != barrier) {
-            self.idle_barrier = (self.loops == 0).then_some(self.lines.len());
-            self.line(barrier);
+    /// Prints a phase or a `once` divided among the group, unless it then assigns a variable from
+    /// outside it. Every invocation has its own copy of that, so each must do all the work.
+    pub(super) fn shared_if_possible(
+        &mut self,
+        print: impl Fn(&mut Self, Sharing) -> Result<Item>,
+    ) -> Result<Item> {
+        let (start, escaped) = (self.lines.len(), self.escaped.take());
+        let (names, before) = (
+            self.module.names,
+            (self.barriers.clone(), self.effects.assigned.clone()),
+        );
+        let mut value = print(self, Sharing::Divided)?;
+        if self.escaped.take().is_some_and(|born| born <= names) {
+            self.lines.truncate(start);
+            (self.barriers, self.effects.assigned) = before;
+            value = print(self, Sharing::Repeated)?;
         }
-    }
-
-    /// Drops a barrier that no access follows. The workgroup's next team has memory of its own,
-    /// and starts with a barrier if it reuses scratch.
-    pub(super) fn end_team(&mut self) {
-        if let Some(line) = self.idle_barrier {
-            self.lines[line].clear();
-        }
+        self.escaped = escaped.into_iter().chain(self.escaped).min();
+        Ok(value)
     }
 
     /// Has one invocation do `work`, and gives its result to the others.
@@ -103,12 +107,12 @@ impl Printer<'_> {
             _ => return self.at_level(Level::Alone, work),
         };
         let mut result = None;
-        self.barrier();
+        self.barrier(Side::Before);
         self.block(&format!("if {first}"), |printer| {
             let value = printer.at_level(Level::Alone, work)?;
             printer.merge(&mut result, value)
         })?;
-        self.barrier();
+        self.barrier(Side::After);
         let Some(result) = result else {
             return Ok(Item::UNIT);
         };

@@ -17,6 +17,9 @@ use crate::data::Scalar;
 
 impl Printer<'_> {
     pub(super) fn on_usize(&mut self, name: &'static str, operands: Vec<Item>) -> Result<Item> {
+        if let Some(result) = self.within_spans(name, &operands) {
+            return Ok(Item::Data(result));
+        }
         let any_is_wide = operands.iter().any(|item| matches!(item, Item::Wide(_)));
         match name {
             "!" | "wrapping_neg" | "wrapping_sub" => self.on_wide(name, operands),
@@ -28,12 +31,12 @@ impl Printer<'_> {
             }
             "/" | "%" if !any_is_wide => self.on_words(name, operands),
             // Below 2^32 these are the same as for a `u32`.
-            "/" | "%" | "abs_diff" | "div_ceil" | "div_euclid" | "is_multiple_of"
-            | "rem_euclid" => {
+            "/" | "%" | "abs_diff" | "div_ceil" | "div_euclid" | "ilog2" | "is_multiple_of"
+            | "is_power_of_two" | "rem_euclid" => {
                 let operands = operands.into_iter().map(|item| self.low_word(item));
                 let operands = operands.collect::<Result<Vec<_>>>()?;
                 match self.arithmetic(name, &operands)? {
-                    flag if flag.ty == Ty::BOOL => Ok(Item::Data(flag)),
+                    other if other.ty == Ty::BOOL || name == "ilog2" => Ok(Item::Data(other)),
                     number => self.widen(Item::Data(number)).map(Item::Wide),
                 }
             }
@@ -107,7 +110,7 @@ impl Printer<'_> {
                 if to.bits() == 64 {
                     joined(&wide, to)
                 } else {
-                    format!("{target}({wide}.x)")
+                    to.wrapped(format!("{target}({wide}.x)"))
                 }
             }
         };

@@ -7,7 +7,8 @@
 use std::ptr;
 
 use crate::compiler::{PackedReducer, Reduction, Refusal, Shader};
-use crate::data::{Argument, Layout, Packer, Select};
+use crate::data::index::MAX_TEAM_RANK;
+use crate::data::{Argument, Layout, Packer, Packing, Select};
 
 /// One kernel or reducer of a dispatch.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +41,8 @@ pub(crate) enum Form {
     },
     Uniform,
     Scratch {
-        len: usize,
+        extents: [usize; MAX_TEAM_RANK],
+        rank: u8,
         per_member: bool,
     },
     View {
@@ -53,7 +55,7 @@ pub(crate) enum Form {
 /// Its words are the offset, then each axis's extent and, unless it is the unit axis, its stride.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ViewForm {
-    pub(super) binding: u8,
+    pub(super) binding: u16,
     pub(super) rank: u8,
     pub(super) unit_axis: Option<u8>,
     pub(super) is_empty: bool,
@@ -66,6 +68,7 @@ pub(crate) enum SelectForm {
     Whole,
     Rows(u8),
     Chunks,
+    Tiles,
     Segments(ViewForm),
     Scatter(ViewForm),
 }
@@ -107,11 +110,18 @@ impl<'a> Inputs<'a> {
     fn argument(&mut self, argument: &Argument<'a>) -> Result<Form, Refusal> {
         Ok(match *argument {
             Argument::Uniform(value) => {
-                Packer::fill(&mut self.words, |to| value.pack_into(to))
+                Packer::fill(&mut self.words, Packing::Words, |to| value.pack_into(to))
                     .map_err(Refusal::TooWide)?;
                 Form::Uniform
             }
-            Argument::Scratch { len, per_member } => Form::Scratch { len, per_member },
+            Argument::Scratch {
+                extents,
+                per_member,
+            } => Form::Scratch {
+                extents: std::array::from_fn(|axis| extents.get(axis).map_or(0, |&extent| extent)),
+                rank: extents.len() as u8,
+                per_member,
+            },
             Argument::View {
                 layout,
                 writes,
@@ -125,6 +135,12 @@ impl<'a> Inputs<'a> {
                     Select::Chunks(len) => {
                         self.words.push(len.min(layout.extents[0]) as u32);
                         SelectForm::Chunks
+                    }
+                    Select::Tiles(sides) => {
+                        let sides = sides.iter().zip(layout.extents);
+                        self.words
+                            .extend(sides.map(|(&side, &extent)| side.min(extent) as u32));
+                        SelectForm::Tiles
                     }
                     Select::Segments { offsets, .. } => {
                         SelectForm::Segments(self.view(offsets, Select::Whole)?)
@@ -170,7 +186,7 @@ impl<'a> Inputs<'a> {
                 .extend((Some(axis) != unit_axis).then_some(stride as u32));
         }
         Ok(ViewForm {
-            binding: binding as u8,
+            binding: binding as u16,
             rank: layout.extents.len() as u8,
             unit_axis: unit_axis.map(|axis| axis as u8),
             is_empty: layout.extents.contains(&0),

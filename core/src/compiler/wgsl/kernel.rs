@@ -1,6 +1,7 @@
 //! The functions that a skeleton calls: they get each parameter's item, and run the body.
 
 use std::rc::Rc;
+use std::slice;
 
 use super::Use;
 use super::effects::Source;
@@ -10,7 +11,7 @@ use super::module::Module;
 use super::printer::{Printer, Result};
 use super::reducer::Reducer;
 use crate::compiler::{Role, Shader};
-use crate::data::{Prefix, Type, Value};
+use crate::data::{Packing, Prefix, Type, Value};
 
 /// Prints every part into `module`.
 pub(super) fn print(names: &[&str], key: &[Form], mut module: Module) -> Result<Module> {
@@ -75,14 +76,16 @@ impl Inputs<'_> {
                     index = whole.coordinates();
                     Item::Data(whole)
                 }
-                Role::Team => {
-                    parameters.push("rank: u32, league: u32, local: u32".to_owned());
-                    index = vec!["rank".to_owned()];
-                    printer.start_team()?
+                Role::Team(ty) => {
+                    parameters.push("rank: u32, local: u32".to_owned());
+                    let team = printer.start_team(ty.size(Packing::Words) / 4)?;
+                    if let Item::Team(position) = &team {
+                        index.clone_from(position);
+                    }
+                    team
                 }
-                Role::Argument(ty) => {
-                    let form = *forms.next().expect("an argument for each parameter");
-                    self.argument(&mut printer, name, form, ty, &index)?
+                role @ (Role::Argument(_) | Role::Fields(_)) => {
+                    self.parameter(&mut printer, name, role, &mut forms, &index)?
                 }
                 Role::Fold(ty) => {
                     let name = printer.module.name(&ty.into())?;
@@ -122,6 +125,33 @@ impl Inputs<'_> {
         printer.finish(name, &parameters, result)
     }
 
+    /// An argument, or a struct of them, each with the next of `forms`.
+    fn parameter(
+        &mut self,
+        printer: &mut Printer<'_>,
+        kernel: &str,
+        role: Role,
+        forms: &mut slice::Iter<'_, Form>,
+        index: &[String],
+    ) -> Result<Item> {
+        match role {
+            Role::Fields(fields) => {
+                let field =
+                    |(name, role)| Ok((name, self.parameter(printer, kernel, role, forms, index)?));
+                fields
+                    .into_iter()
+                    .map(field)
+                    .collect::<Result<_>>()
+                    .map(Item::Fields)
+            }
+            Role::Argument(ty) => {
+                let form = *forms.next().expect("an argument for each parameter");
+                self.argument(printer, kernel, form, ty, index)
+            }
+            _ => unreachable!("a field is an argument"),
+        }
+    }
+
     /// What the iteration at `index` gets. The host has checked that it is in range.
     fn argument(
         &mut self,
@@ -133,8 +163,12 @@ impl Inputs<'_> {
     ) -> Result<Item> {
         let (view, select) = match form {
             Form::View { view, select, .. } => (self.view(printer.module, view, ty)?, select),
-            Form::Scratch { len, per_member } => {
-                return printer.scratch(kernel, ty, len, per_member);
+            Form::Scratch {
+                extents,
+                rank,
+                per_member,
+            } => {
+                return printer.scratch(kernel, ty, &extents[..rank.into()], per_member);
             }
             _ => {
                 let code = self.take(printer.module, ty)?;
@@ -146,6 +180,14 @@ impl Inputs<'_> {
         let number = view.source.view.expect("an argument has a number");
         let item = match select {
             SelectForm::Whole => return Ok(Item::View(view)),
+            SelectForm::Tiles => {
+                let sides = view
+                    .axes
+                    .iter()
+                    .map(|_| self.take(printer.module, u32::TYPE));
+                let sides = sides.collect::<Result<Vec<_>>>()?;
+                return Ok(printer.tile(&view, &sides, index).into());
+            }
             SelectForm::Element => Item::Place(printer.element(&view, index)),
             SelectForm::Rows(axis) => {
                 let mut across = view.clone();
@@ -218,14 +260,14 @@ impl Inputs<'_> {
         })
     }
 
-    fn bind(&self, module: &mut Module, binding: u8, element: Type) -> Result<Memory> {
+    fn bind(&self, module: &mut Module, binding: u16, element: Type) -> Result<Memory> {
         let writes = |form: &Form| match form {
             Form::View { view, writes, .. } => *writes && view.binding == binding,
             _ => false,
         };
         let (memory, element) = module.memory(
             format!("k_buffer{binding}"),
-            &element.into(),
+            element,
             self.key.iter().any(writes),
             true,
         )?;
@@ -245,7 +287,7 @@ impl Inputs<'_> {
         let code = module.unpack(ty, &mut at, &mut |module, scalar, word| {
             self.pad(module, word);
             module.output.fields += &format!("a{word}: {}, ", scalar.wgsl());
-            self.declared = word + scalar.bits() / 32;
+            self.declared = word + scalar.words();
             Ok(format!("params.a{word}"))
         });
         self.at = at;

@@ -34,6 +34,9 @@ impl Printer<'_> {
         if matches!(&value, Item::Data(data) if data.ty == *ty) {
             return Ok(value);
         }
+        if let (Some(variants), &Ty::Scalar(to)) = (value.ty().and_then(Ty::variants), ty) {
+            return self.discriminant(&value, variants, to);
+        }
         let (from, &Ty::Scalar(to)) = (value.scalar()?, ty) else {
             return Err(Refusal::Construct(
                 "only numbers can be converted; write a `#[kernel(helper)]` function",
@@ -76,7 +79,10 @@ impl Printer<'_> {
             }
             _ => self.module.routine(name, scalar, &codes.join(", "))?,
         };
-        Ok(self.value(code, ty))
+        Ok(match ty {
+            Ty::Scalar(result) => self.value(result.wrapped(code), ty),
+            _ => unreachable!("an operation gives a number"),
+        })
     }
 
     /// Prints a cast between two types that have the same width on the host and on a GPU.
@@ -91,11 +97,15 @@ impl Printer<'_> {
             let above = format!("{a} >= {source}(0x1p{digits})");
             let (nan, _) = self.module.routine("is_nan", from, a)?;
             let greatest = to.literal(u64::MAX >> (64 - digits));
-            format!("select(select({target}({a}), {greatest}, {above}), {target}(0), {nan} != 0u)")
+            let mut near = format!("{target}({a})");
+            if to.is_signed() && to.bits() < 32 {
+                near = format!("max({near}, ~{greatest})");
+            }
+            format!("select(select({near}, {greatest}, {above}), {target}(0), {nan} != 0u)")
         } else {
             // The width changes first, so that the sign of the source decides how it extends.
             let sign = if from.is_signed() { 'i' } else { 'u' };
-            format!("{target}({sign}{}({a}))", to.bits())
+            to.wrapped(format!("{target}({sign}{}({a}))", 32 * to.words()))
         };
         Ok(self.value(code, Ty::Scalar(to)))
     }
@@ -193,6 +203,15 @@ impl Module {
                 }
                 "NAN" => self.literal(scalar, sign - 1)?,
                 "MIN" => self.literal(scalar, sign)?,
+                "MAX" => self.literal(
+                    scalar,
+                    if scalar.is_signed() {
+                        sign - 1
+                    } else {
+                        sign | (sign - 1)
+                    },
+                )?,
+                "I" => format!("i{}", 32 * scalar.words()),
                 "F" => format!("f{}", scalar.bits()),
                 "sum" => self.declare_routine("+", scalar)?.0,
                 "difference" => self.declare_routine("-", scalar)?.0,

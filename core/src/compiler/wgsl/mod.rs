@@ -8,16 +8,23 @@
 //! |---|---|
 //! | What goes into a shader, and what comes out | `inputs`, `fault` |
 //! | Types, and what an expression stands for | `ty`, `item` |
-//! | Declarations and statements | `module`, `printer` |
-//! | What is learned on the way | `effects`, `bounds` |
-//! | The language | `expr`, `flow`, `ranges`, `maths`, `floats`, `indices`, `routines`, `double` |
-//! | Granum's own types | `views`, `atomics`, `reducer`, `group`, `team` |
+//! | Declarations and statements | `module`, `printer`, `packed`, `jumps` |
+//! | What is learned on the way | `effects`, `spans`, `bounds`, `barriers` |
+//! | The language | `expr`, `calls`, `flow`, `patterns` |
+//! | Numbers | `maths`, `numbers`, `floats`, `indices`, `routines`, `double` |
+//! | Rust's other types | `enums`, `arrays`, `ranges`, `streams`, `consumers` |
+//! | Granum's own types | `views`, `atomics`, `reducer`, `group`, `team`, `phases` |
 //! | The functions that a skeleton calls | `kernel` |
 
+mod arrays;
 mod atomics;
+mod barriers;
 mod bounds;
+mod calls;
+mod consumers;
 mod double;
 mod effects;
+mod enums;
 mod expr;
 mod fault;
 mod floats;
@@ -26,13 +33,20 @@ mod group;
 mod indices;
 mod inputs;
 mod item;
+mod jumps;
 mod kernel;
 mod maths;
 mod module;
+mod numbers;
+mod packed;
+mod patterns;
+mod phases;
 mod printer;
 mod ranges;
 mod reducer;
 mod routines;
+mod spans;
+mod streams;
 mod team;
 #[cfg(test)]
 mod tests;
@@ -125,6 +139,8 @@ pub(crate) struct Wgsl {
     pub(crate) vector_phase: bool,
     /// Whether the range of any such phase starts at 0, unlike that of a sparse row.
     pub(crate) whole_vector: bool,
+    /// The fewest indices of a team's phases that have several constant extents or private values.
+    pub(crate) members: Option<u32>,
     /// The type of a kernel's `#[fold]` parameter, if it has one.
     pub(crate) accumulator: Option<String>,
 }
@@ -134,7 +150,7 @@ pub(crate) struct Wgsl {
 /// | Part | Declares |
 /// |---|---|
 /// | kernel | `NAME(index: NAME_index) [-> NAME_value]`; that is a `u32` or an array of them |
-/// | team kernel | `NAME(rank, league, local)`, for a whole workgroup to call together |
+/// | team kernel | `NAME(rank, local)`, for a whole workgroup to call; it reads `params.extent_0` and on |
 /// | with `#[fold]` | a further parameter, `ptr<function, V>` |
 /// | with `#[result]` | a further parameter, the total; or two, a prefix's `before` and `after` |
 /// | reducer | `NAME_` and each of `value`, `identity`, `initial`, `join`, `finish`, `shuffle_up` |

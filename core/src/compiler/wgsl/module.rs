@@ -4,7 +4,7 @@ use super::bounds::Tracked;
 use super::ty::Ty;
 use super::{Target, Wgsl};
 use crate::compiler::Refusal;
-use crate::data::{Scalar, Type};
+use crate::data::{Packing, Scalar, Type};
 
 #[derive(Debug, Default)]
 pub(super) struct Module {
@@ -118,12 +118,12 @@ impl Module {
         at: &mut usize,
         number: &mut impl FnMut(&mut Self, Scalar, usize) -> Result<String, Refusal>,
     ) -> Result<String, Refusal> {
-        let start = at.next_multiple_of(ty.align() / 4);
+        let start = at.next_multiple_of(ty.align(Packing::Words) / 4);
         *at = start;
         let parts = match ty {
             Type::Scalar(scalar) => {
                 self.scalar(scalar)?;
-                *at += ty.size() / 4;
+                *at += ty.size(Packing::Words) / 4;
                 return number(self, scalar, start);
             }
             Type::Array(item, len) => vec![*item; len],
@@ -133,7 +133,7 @@ impl Module {
             .into_iter()
             .map(|part| self.unpack(part, at, number))
             .collect();
-        *at = start + ty.size() / 4;
+        *at = start + ty.size(Packing::Words) / 4;
         self.construct(&ty.into(), parts?)
     }
 
@@ -145,7 +145,7 @@ impl Module {
         at: &mut usize,
     ) -> Result<String, Refusal> {
         self.unpack(ty, at, &mut |module, scalar, at| {
-            let words = words[at..][..scalar.bits() / 32].iter();
+            let words = words[at..][..scalar.words()].iter();
             module.literal(
                 scalar,
                 words.rfold(0, |high, &low| high << 32 | u64::from(low)),

@@ -6,15 +6,18 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use super::barriers::Barriers;
 use super::effects::Effects;
 use super::fault::Fault;
 use super::floats::{Input, Origins};
-use super::flow::Exit;
 use super::group::Level;
 use super::item::{Data, Item, Place};
+use super::jumps::{Frame, Target};
 use super::module::Module;
+use super::spans::Spans;
 use super::ty::Ty;
 use crate::compiler::{Fact, Refusal};
+use crate::data::Scalar;
 
 pub(super) type Result<T> = std::result::Result<T, Refusal>;
 
@@ -30,24 +33,27 @@ pub(super) struct Printer<'a> {
     pub(super) fast_math: bool,
     pub(super) origins: Origins,
     pub(super) effects: Effects,
+    pub(super) spans: Spans,
     /// The names of `isize`s that were checked not to be extremes as they were made.
     pub(super) ordinary: HashSet<String>,
     /// The names in scope, the innermost last.
     pub(super) locals: Vec<(&'static str, Item)>,
-    pub(super) exit: Exit,
-    /// How many helpers are being inlined.
+    /// The constructs that enclose this point, and the position among them of the innermost function.
+    pub(super) frames: Vec<Frame>,
+    pub(super) function: usize,
+    pub(super) targets: Vec<Target>,
+    /// How many calls are being inlined.
     pub(super) depth: usize,
     pub(super) level: Level,
-    /// The count of names when the innermost phase began. It may not assign older variables.
+    /// The count of names when the innermost phase began.
     pub(super) phase_start: usize,
+    /// When the oldest variable was born that a phase has assigned although it began later.
+    pub(super) escaped: Option<usize>,
     /// How many scratch parameters have been declared.
     pub(super) scratches: usize,
     /// How many loops enclose this point.
     pub(super) loops: usize,
-    /// Whether anything so far has touched memory that another invocation may write.
-    pub(super) shared: bool,
-    /// The line of the last barrier, if nothing since has touched such memory.
-    pub(super) idle_barrier: Option<usize>,
+    pub(super) barriers: Barriers,
 }
 
 impl<'a> Printer<'a> {
@@ -62,14 +68,17 @@ impl<'a> Printer<'a> {
             effects: Effects::default(),
             ordinary: HashSet::new(),
             locals: Vec::new(),
-            exit: Exit::default(),
+            frames: Vec::new(),
+            function: 0,
+            targets: Vec::new(),
+            spans: Spans::default(),
+            escaped: None,
             depth: 0,
             level: Level::Alone,
             phase_start: 0,
             scratches: 0,
             loops: 0,
-            shared: false,
-            idle_barrier: None,
+            barriers: Barriers::default(),
         }
     }
 
@@ -145,6 +154,33 @@ impl<'a> Printer<'a> {
         Ok(variable)
     }
 
+    /// A variable that is 0 here.
+    pub(super) fn flag(&mut self) -> Result<Place> {
+        let zero = self.uniform("0u", Ty::BOOL);
+        self.variable_from(&zero)
+    }
+
+    /// `item`, with its values in variables.
+    pub(super) fn changeable(&mut self, item: Item) -> Result<Item> {
+        Ok(match item {
+            Item::Tuple(items) if items.iter().any(|item| !item.is_value()) => {
+                let items = items.into_iter().map(|item| self.changeable(item));
+                Item::Tuple(items.collect::<Result<_>>()?)
+            }
+            Item::Fields(fields) => {
+                let fields = fields
+                    .into_iter()
+                    .map(|(name, item)| Ok((name, self.changeable(item)?)));
+                Item::Fields(fields.collect::<Result<_>>()?)
+            }
+            value if value.is_value() => {
+                let value = self.data(value)?;
+                Item::Place(self.variable_from(&value)?)
+            }
+            item => item,
+        })
+    }
+
     pub(super) fn raise_if(&mut self, fault: Fault, condition: &str) {
         self.line(fault.raise_if(condition));
     }
@@ -152,9 +188,15 @@ impl<'a> Printer<'a> {
     /// A read is not guarded: wgpu keeps it inside its buffer, and the fault is already raised.
     pub(super) fn load(&mut self, place: &Place) -> Data {
         self.note_read(place);
-        let value = self.value(place.reading(), place.ty.clone());
+        let code = match place.packed {
+            Some(packed) => self
+                .unpack(place, packed)
+                .expect("its types were checked with its view"),
+            None => place.reading(),
+        };
+        let value = self.value(code, place.ty.clone());
         match &place.memory {
-            Some(memory) if memory.written => self.touch_shared(),
+            Some(memory) if memory.written => self.touch_shared(memory),
             Some(memory) => (self.origins).add_input(&value, Input::Memory(memory.name.clone())),
             None => {}
         }
@@ -165,32 +207,44 @@ impl<'a> Printer<'a> {
     pub(super) fn uniform(&mut self, code: &str, ty: Ty) -> Data {
         let value = self.value(code, ty);
         self.origins.add_input(&value, Input::Uniform);
-        self.effects.add_meaning(&value.code, code);
+        self.note_equal(&value.code, code);
         value
+    }
+
+    /// The number with these bits.
+    pub(super) fn literal(&mut self, scalar: Scalar, bits: u64) -> Result<Data> {
+        self.module.scalar(scalar)?;
+        let code = self.module.literal(scalar, bits)?;
+        Ok(self.uniform(&code, Ty::Scalar(scalar)))
     }
 
     /// An assignment in the body, which takes effect once however many invocations run it.
     pub(super) fn store(&mut self, place: &Place, value: &Data) -> Result<()> {
-        match place.memory {
-            Some(_) => self
+        if place.memory.is_some() {
+            return self
                 .once(|printer| printer.write(place, value).map(|()| Item::UNIT))
-                .map(drop),
-            None if place.born >= self.phase_start => self.write(place, value),
-            None => Err(Refusal::Construct(
-                "on a GPU, a phase cannot change a variable from outside it; \
-                 use scratch memory, or return the value",
-            )),
+                .map(drop);
         }
+        if place.born < self.phase_start {
+            self.escaped = Some(
+                self.escaped
+                    .map_or(place.born, |oldest| oldest.min(place.born)),
+            );
+        }
+        self.write(place, value)
     }
 
     /// A write by every invocation that gets here.
     pub(super) fn write(&mut self, place: &Place, value: &Data) -> Result<()> {
-        if place.memory.is_some() {
-            self.touch_shared();
+        if let Some(memory) = &place.memory {
+            self.touch_shared(memory);
         }
         self.note_write(place);
         self.if_inside(place, |printer| {
-            printer.line(place.writing(&value.code));
+            match place.packed {
+                Some(packed) => printer.pack(place, packed, value),
+                None => printer.line(place.writing(&value.code)),
+            }
             Ok(())
         })
     }
@@ -211,6 +265,15 @@ impl<'a> Printer<'a> {
     pub(super) fn read(&mut self, item: Item) -> Item {
         match item {
             Item::Place(place) => Item::Data(self.load(&place)),
+            Item::Tuple(items) => {
+                Item::Tuple(items.into_iter().map(|item| self.read(item)).collect())
+            }
+            Item::Fields(fields) => Item::Fields(
+                fields
+                    .into_iter()
+                    .map(|(name, item)| (name, self.read(item)))
+                    .collect(),
+            ),
             item => item,
         }
     }
@@ -221,6 +284,7 @@ impl<'a> Printer<'a> {
             Item::Data(data) => Ok(data),
             Item::Wide(wide) => Ok(self.narrow(&wide)),
             Item::Place(place) => Ok(self.load(&place)),
+            Item::Reference(referent) => self.data(*referent),
             Item::Tuple(items) => {
                 let parts = self.all_data(items)?;
                 let fields = parts.iter().enumerate();
@@ -232,7 +296,7 @@ impl<'a> Printer<'a> {
                 self.construct(ty, parts)
             }
             _ => Err(Refusal::Construct(
-                "on a GPU, a view, a range or a reference cannot be chosen at run time or stored; \
+                "on a GPU, a view, an iterator or a closure cannot be chosen at run time or stored; \
                  choose or store the values or indices instead",
             )),
         }
@@ -243,9 +307,17 @@ impl<'a> Printer<'a> {
     }
 
     pub(super) fn construct(&mut self, ty: Ty, parts: Vec<Data>) -> Result<Data> {
-        let code = self
-            .module
-            .construct(&ty, parts.into_iter().map(|part| part.code))?;
-        Ok(self.value(code, ty))
+        let codes = parts.iter().map(|part| part.code.clone());
+        let code = self.module.construct(&ty, codes)?;
+        let whole = self.value(code, ty);
+        for (own, part) in whole
+            .parts()
+            .iter()
+            .zip(&parts)
+            .filter(|(own, _)| own.ty == Ty::USIZE)
+        {
+            self.note_equal(&own.code, &part.code);
+        }
+        Ok(whole)
     }
 }

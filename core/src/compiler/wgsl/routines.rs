@@ -1,7 +1,7 @@
 //! The WGSL for each method of a number, and for the operators that WGSL's own do not match.
 //!
-//! In a routine, `$T` is the number's type, `$U` and `$F` the unsigned integer and the float of its
-//! width, `$BITS` that width, `$SIGN`, `$INFINITY` and `$LEAST_NORMAL` bit patterns, and `$name`
+//! In a routine, `$T` is the number's type, `$U`, `$I` and `$F` the unsigned and signed integers and
+//! the float of its width, `$BITS` that width, `$MIN`, `$MAX`, `$SIGN`, `$INFINITY` and `$LEAST_NORMAL` bit patterns, and `$name`
 //! another routine. `$sum`, `$difference`, `$product`, `$quotient` and `$remainder` are the
 //! operators. Tests for NaN go by the bits, since a driver may assume that there is none. A `bool`
 //! is `0u` or `1u`. The longer routines of `f64` are in [`double`](super::double).
@@ -38,8 +38,11 @@ pub(super) fn find(
         Scalar::Usize if has_i64 => &[USIZE_PRODUCT, USIZE, UNSIGNED, INTEGER],
         Scalar::Isize => &[ISIZE, SIGNED, INTEGER],
         Scalar::Usize => &[USIZE, UNSIGNED, INTEGER],
+        Scalar::I8 | Scalar::I16 => &[SMALL, NARROW, SIGNED, INTEGER],
+        Scalar::U8 | Scalar::U16 => &[SMALL, NARROW, UNSIGNED, INTEGER],
         Scalar::I32 => &[NARROW, SIGNED, INTEGER],
         Scalar::I64 => &[WIDE, SIGNED, INTEGER],
+        Scalar::U32 if has_i64 => &[HIGH_PRODUCT, NARROW, UNSIGNED, INTEGER],
         Scalar::U64 => &[WIDE, UNSIGNED, INTEGER],
         _ => &[NARROW, UNSIGNED, INTEGER],
     };
@@ -72,6 +75,8 @@ const FLOAT: &[Routine] = &[
     ("to_degrees", A, Same, "a * 57.29577951308232"),
     ("to_radians", A, Same, "a * 0.017453292519943295"),
     ("to_bits", A, Unsigned, "bitcast<$U>(a)"),
+    // A number that is in the order of `total_cmp`.
+    ("total_order", A, Unsigned, "select($to_bits(a) | $SIGN, ~$to_bits(a), $to_bits(a) >= $SIGN)"),
     ("is_nan", A, BOOL, "u32(($to_bits(a) & ~$SIGN) > $INFINITY)"),
     ("is_infinite", A, BOOL, "u32(($to_bits(a) & ~$SIGN) == $INFINITY)"),
     ("is_finite", A, BOOL, "u32($INFINITY > ($to_bits(a) & ~$SIGN))"),
@@ -187,6 +192,21 @@ const INTEGER: &[Routine] = &[
         }
         return power;"),
     ("*", AB, Same, "a * b"),
+    ("is_negative", A, BOOL, "u32(0 > a)"),
+    ("is_positive", A, BOOL, "u32(a > 0)"),
+    ("count_zeros", A, COUNT, "$BITS - $count_ones(a)"),
+    ("ilog2", A, COUNT, "k_Assertion = k_Assertion | (a <= 0); return $BITS - 1u - $leading_zeros(a);"),
+    ("swap_bytes", A, Same, "var swapped = $U(0);
+        for (var shift = 0u; shift < $BITS; shift += 8u) { swapped = (swapped << 8u) | (($U(a) >> shift) & 0xff); }
+        return $T(swapped);"),
+    ("saturating_mul", AB, Same, "select(a * b, select($MAX, ~$MAX, 0 > (a ^ b)), $overflows_mul(a, b) != 0u)"),
+    ("overflows_shift", AN, BOOL, "u32(n >= $BITS)"),
+    ("overflows_pow", AN, BOOL, "var power = $T(1); var base = a; var any = 0u;
+        for (var rest = n; rest != 0u; rest >>= 1u) {
+            if (rest & 1u) != 0u { any |= $overflows_mul(power, base); power *= base; }
+            if rest > 1u { any |= $overflows_mul(base, base); base *= base; }
+        }
+        return any;"),
 ];
 
 #[rustfmt::skip]
@@ -199,6 +219,12 @@ const SIGNED: &[Routine] = &[
         "let rest = $remainder(a, b); return select(rest, rest + abs(b), rest < 0);"),
     ("div_euclid", AB, Same, "$quotient(a, b) - select($T(0), $signum(b), $remainder(a, b) < 0)"),
     ("abs", A, Same, "abs(a)"),
+    ("overflows_add", AB, BOOL, "u32(0 > ((a ^ (a + b)) & ~(a ^ b)))"),
+    ("overflows_sub", AB, BOOL, "u32(0 > ((a ^ (a - b)) & (a ^ b)))"),
+    ("overflows_mul", AB, BOOL, "let most = $U($MAX) + $U(0 > (a ^ b));
+        return u32((b != 0) & ($U(abs(a)) > most / max($U(abs(b)), 1)));"),
+    ("overflows_div", AB, BOOL, "u32((b == 0) | ((a == $MIN) & (b == -1)))"),
+    ("overflows_neg", A, BOOL, "u32(a == $MIN)"),
     ("unsigned_abs", A, Unsigned, "$U(abs(a))"),
     ("signum", A, Same, "$T(a > 0) - $T(0 > a)"),
     ("saturating_add", AB, Same,
@@ -217,7 +243,42 @@ const UNSIGNED: &[Routine] = &[
     ("is_multiple_of", AB, BOOL, "u32(select(a % b, a, b == 0) == 0)"),
     ("saturating_add", AB, Same, "a + min(b, ~a)"),
     ("saturating_sub", AB, Same, "a - min(a, b)"),
+    ("overflows_add", AB, BOOL, "u32(b > ~a)"),
+    ("overflows_sub", AB, BOOL, "u32(b > a)"),
+    ("overflows_mul", AB, BOOL, "u32((b != 0) & (a > $MAX / max(b, 1)))"),
+    ("overflows_div", AB, BOOL, "u32(b == 0)"),
+    ("overflows_neg", A, BOOL, "u32(a != 0)"),
+    ("overflows_add_signed", "a: $T, b: $I", BOOL, "u32(select($T(b) > $MAX - a, $T(abs(b)) > a, 0 > b))"),
+    ("is_power_of_two", A, BOOL, "u32((a != 0) & ((a & (a - 1)) == 0))"),
+    ("next_power_of_two", A, Same, "select($sum($MAX >> $leading_zeros(a - 1), 1), 1, a <= 1)"),
+    ("next_multiple_of", AB, Same, "let rest = $remainder(a, b); return $sum(a, select(b - rest, 0, rest == 0));"),
+    ("+", AB, Same, "a + b"),
+    // The upper half of `a * b + c`, by long multiplication in halves.
+    ("high_product", ABC, Same, "let half = $BITS / 2u; let mask = $MAX >> half;
+        let low = (a & mask) * (b & mask) + (c & mask);
+        let middle = (a >> half) * (b & mask) + (low >> half) + (c >> half);
+        let other = (a & mask) * (b >> half) + (middle & mask);
+        return (a >> half) * (b >> half) + (middle >> half) + (other >> half);"),
     ("from_bits", A, Float, "bitcast<$F>(a)"),
+];
+
+/// An integer of 8 or 16 bits is held in a word, where no sum or product of two overflows. The
+/// printer cuts each result back to its width.
+#[rustfmt::skip]
+const SMALL: &[Routine] = &[
+    ("bits", A, COUNT, "extractBits(u32(a), 0u, $BITS)"),
+    ("count_ones", A, COUNT, "countOneBits($bits(a))"),
+    ("leading_zeros", A, COUNT, "countLeadingZeros($bits(a)) + $BITS - 32u"),
+    ("trailing_zeros", A, COUNT, "min(countTrailingZeros(u32(a)), $BITS)"),
+    ("reverse_bits", A, Same, "$T(reverseBits(u32(a)) >> (32u - $BITS))"),
+    ("rotate_left", AN, Same, "$T(($bits(a) << (n % $BITS)) | ($bits(a) >> ((0u - n) % $BITS)))"),
+    ("saturating_add", AB, Same, "$saturated(i32(a) + i32(b))"),
+    ("saturating_sub", AB, Same, "$saturated(i32(a) - i32(b))"),
+    ("saturating_mul", AB, Same, "$saturated(select(i32(a * b), i32($MAX), a * b > $MAX))"),
+    ("saturated", "a: i32", Same, "$T(clamp(a, i32($MAX) + 1 - (1i << $BITS), i32($MAX)))"),
+    ("overflows_add", AB, BOOL, "u32(extractBits(a + b, 0u, $BITS) != a + b)"),
+    ("overflows_sub", AB, BOOL, "u32(extractBits(a - b, 0u, $BITS) != a - b)"),
+    ("overflows_mul", AB, BOOL, "u32(extractBits(a * b, 0u, $BITS) != a * b)"),
 ];
 
 /// What depends on the width, and so is not offered for `usize` and `isize`.
@@ -226,6 +287,7 @@ const NARROW: &[Routine] = &[
     ("count_ones", A, COUNT, "countOneBits(u32(a))"),
     ("leading_zeros", A, COUNT, "countLeadingZeros(u32(a))"),
     ("trailing_zeros", A, COUNT, "countTrailingZeros(u32(a))"),
+    ("reverse_bits", A, Same, "reverseBits(a)"),
     MIDPOINT,
     ROTATE_LEFT,
     ROTATE_RIGHT,
@@ -238,6 +300,7 @@ const WIDE: &[Routine] = &[
         return countLeadingZeros(high) + select(0u, countLeadingZeros(u32(a)), high == 0u);"),
     ("trailing_zeros", A, COUNT, "let high = u32(a >> 32u);
         return countTrailingZeros(u32(a)) + select(0u, countTrailingZeros(high), u32(a) == 0u);"),
+    ("reverse_bits", A, Same, "$T((u64(reverseBits(u32(a))) << 32u) | u64(reverseBits(u32(a >> 32u))))"),
     MIDPOINT,
     ROTATE_LEFT,
     ROTATE_RIGHT,
@@ -278,6 +341,12 @@ const USIZE: &[Routine] = &[
     INDEX_LEFT,
     (">>", AN, Same,
         "k_Narrowing = k_Narrowing | (a == ~0u); return select(a >> (n % 32u), 0u, n % 64u >= 32u);"),
+    // Only `usize::MAX` makes the host overflow. Any other result that is too large is a fault.
+    ("overflows_add", AB, BOOL, "u32((max(a, b) == ~0u) & (min(a, b) > 0u))"),
+    ("overflows_mul", AB, BOOL, "u32((max(a, b) == ~0u) & (min(a, b) > 1u))"),
+    ("overflows_add_signed", "a: $T, b: $I", BOOL, "u32(select((a == ~0u) & (b > 0), $T(abs(b)) > a, 0 > b))"),
+    ("saturating_mul", AB, Same, "if (max(a, b) == ~0u) & (min(a, b) > 0u) { return ~0u; } return $product(a, b);"),
+    ("leading_zeros", A, COUNT, "countLeadingZeros(a)"),
     ("wrapping_add", AB, Same, "$sum(a, b)"),
     ("wrapping_mul", AB, Same, "$product(a, b)"),
     ("saturating_add", AB, Same, "if max(a, b) == ~0u { return ~0u; } return $sum(a, b);"),
@@ -294,6 +363,12 @@ const ISIZE: &[Routine] = &[
         "k_Narrowing = k_Narrowing | (abs(f32(a) * f32(b) - f32(a * b)) > 2e9); return a * b;"),
     INDEX_LEFT,
     (">>", AN, Same, "a >> min(n % 64u, 31u)"),
+    // What overflows on the host has an extreme for an operand, which is a fault.
+    ("overflows_add", AB, BOOL, "0u"),
+    ("overflows_sub", AB, BOOL, "0u"),
+    ("overflows_mul", AB, BOOL, "0u"),
+    ("saturating_mul", AB, Same, "$product(a, b)"),
+    ("leading_zeros", A, COUNT, "countLeadingZeros(u32(a))"),
     ("wrapping_add", AB, Same, "$sum(a, b)"),
     ("wrapping_sub", AB, Same, "$difference(a, b)"),
     ("wrapping_mul", AB, Same, "$product(a, b)"),
@@ -310,6 +385,11 @@ const USIZE_PRODUCT: &[Routine] = &[
 const ISIZE_PRODUCT: &[Routine] = &[
     ("*", AB, Same, "let product = i64(a) * i64(b);
         k_Narrowing = k_Narrowing | (product != i64(i32(product))); return i32(product);"),
+];
+
+#[rustfmt::skip]
+const HIGH_PRODUCT: &[Routine] = &[
+    ("high_product", ABC, Same, "u32((u64(a) * u64(b) + u64(c)) >> 32u)"),
 ];
 
 const INDEX_LEFT: Routine = (

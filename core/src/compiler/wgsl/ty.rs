@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::data::{Scalar, Type};
+use crate::compiler::Refusal;
+use crate::data::{Scalar, Type, Value};
 
 /// A [`Type`] that can be put together at run time, as that of a tuple in a body must be.
 /// Structs with the same fields are the same.
@@ -33,20 +34,62 @@ impl Ty {
         }
     }
 
-    /// The part that Rust knows by this name or number.
+    /// The position of the part that Rust knows by this name or number.
+    pub(super) fn position(&self, name: &str) -> Option<usize> {
+        match self {
+            Self::Struct(fields) if !name.starts_with('-') => {
+                fields.iter().position(|(field, _)| field == name)
+            }
+            Self::Struct(fields) => position(name, fields.len()),
+            Self::Array(_, len) => position(name, *len),
+            Self::Scalar(_) => None,
+        }
+    }
+
     pub(super) fn part(&self, name: &str) -> Option<(String, Ty)> {
-        let position = match self {
-            Self::Struct(fields) => fields.iter().position(|(field, _)| field == name),
-            _ => name.parse().ok(),
+        self.parts().into_iter().nth(self.position(name)?)
+    }
+
+    /// The name and the discriminant of each variant, if it is an enum.
+    pub(super) fn variants(&self) -> Option<&'static [(&'static str, i64)]> {
+        match self {
+            Self::Struct(fields)
+                if let [(_, Self::Scalar(Scalar::Tag(variants))), ..] = **fields =>
+            {
+                Some(variants)
+            }
+            _ => None,
+        }
+    }
+
+    /// The number of the variant called `name`, if it is an enum.
+    pub(super) fn variant(&self, name: &str) -> Result<Option<usize>, Refusal> {
+        let number = |variants: &[(&str, i64)]| {
+            variants.iter().position(|&(variant, _)| variant == name).ok_or(Refusal::Construct(
+                "a GPU knows a variant by its own name; do not rename it with `use`, and name a \
+                 constant in capitals",
+            ))
         };
-        self.parts().into_iter().nth(position?)
+        self.variants().map(number).transpose()
+    }
+
+    pub(super) fn option(value: Self) -> Self {
+        let Self::Struct(fields) = <Option<()>>::TYPE.into() else {
+            unreachable!("an enum is a struct")
+        };
+        let payload = Self::Struct([("0".to_owned(), value)].into());
+        Self::Struct([fields[0].clone(), (fields[1].0.clone(), payload)].into())
+    }
+
+    pub(super) fn is_option(&self) -> bool {
+        self.variants() == Self::option(Self::BOOL).variants()
     }
 
     /// An upper bound on its size in workgroup memory: each number counts as the widest one.
     pub(super) fn room(&self) -> usize {
         fn census(ty: &Ty) -> (usize, usize) {
             match ty {
-                Ty::Scalar(scalar) => (1, Type::Scalar(*scalar).size()),
+                Ty::Scalar(scalar) => (1, 4 * scalar.words()),
                 _ => {
                     let parts = ty.parts().into_iter().map(|(_, part)| census(&part));
                     parts
@@ -57,6 +100,14 @@ impl Ty {
         }
         let (numbers, widest) = census(self);
         numbers * widest
+    }
+}
+
+/// The position among `len` items that a number names. A negative one counts from the end.
+pub(super) fn position(number: &str, len: usize) -> Option<usize> {
+    match number.parse().ok()? {
+        from_end @ ..0 => len.checked_add_signed(from_end),
+        position => Some(position as usize).filter(|&position| position < len),
     }
 }
 
@@ -81,11 +132,11 @@ impl Scalar {
         match self {
             Self::F32 => "f32",
             Self::F64 => "f64",
-            Self::I32 | Self::Isize => "i32",
+            Self::I8 | Self::I16 | Self::I32 | Self::Isize => "i32",
             Self::I64 => "i64",
-            Self::Bool | Self::U32 | Self::Usize => "u32",
+            Self::Bool | Self::U8 | Self::U16 | Self::U32 | Self::Usize | Self::Tag(_) => "u32",
             Self::U64 => "u64",
-            Self::HostOnly(name, _) => name,
+            Self::HostOnly(name) => name,
         }
     }
 
@@ -95,7 +146,10 @@ impl Scalar {
 
     /// Whether it is a signed integer.
     pub(super) fn is_signed(self) -> bool {
-        matches!(self, Self::I32 | Self::I64 | Self::Isize)
+        matches!(
+            self,
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::Isize
+        )
     }
 
     /// Whether it is narrower on a GPU than on the host.
@@ -104,14 +158,30 @@ impl Scalar {
     }
 
     pub(super) fn bits(self) -> usize {
-        Type::Scalar(self).size() * 8
+        8 * self.bytes()
+    }
+
+    /// The words that it takes outside a view.
+    pub(super) fn words(self) -> usize {
+        self.bytes().div_ceil(4)
+    }
+
+    /// An integer of this type with the low bits of `code`. One of 8 or 16 bits is held in a word,
+    /// extended by its sign.
+    pub(super) fn wrapped(self, code: String) -> String {
+        match self.bits() {
+            bits @ ..32 => format!("extractBits({code}, 0u, {bits}u)"),
+            _ => code,
+        }
     }
 
     /// The unsigned integer of the same width.
     pub(super) fn unsigned(self) -> Self {
-        match self {
+        match self.bits() {
             _ if self.is_index() => Self::Usize,
-            _ if self.bits() == 64 => Self::U64,
+            8 => Self::U8,
+            16 => Self::U16,
+            64 => Self::U64,
             _ => Self::U32,
         }
     }
@@ -122,7 +192,10 @@ impl Scalar {
         match self.wgsl() {
             "u32" => format!("{bits}u"),
             "u64" => format!("{bits}lu"),
-            "i32" => format!("i32({})", bits as i32),
+            "i32" => {
+                let unused = 32 - self.bits();
+                format!("i32({})", (bits as i32) << unused >> unused)
+            }
             "i64" if bits as i64 != i64::MIN => format!("i64({})", bits as i64),
             "f32" if single.is_normal() || bits == 0 => format!("{single:e}f"),
             "f64" if double.is_normal() || bits == 0 => format!("{double:e}lf"),

@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use super::fault::{Fault, Subject};
 use super::item::{Axis, Item, Place, Range, View};
+use super::packed::Packed;
+use super::phases::Turn;
 use super::printer::{Printer, Result};
 use super::ty::Ty;
 use crate::compiler::{Expr, Refusal};
@@ -21,7 +23,14 @@ impl Printer<'_> {
 
     /// The element at an index that is known to be in range.
     pub(super) fn element(&mut self, view: &View, index: &[String]) -> Place {
-        let code = format!("{}[{}]", view.memory.name, self.offset(view, index));
+        let (offset, packed) = (
+            self.offset(view, index),
+            view.memory.packed.map(Packed::element),
+        );
+        let code = match packed {
+            Some(packed) => self.define(format!("{offset} * {}u", packed.size())),
+            None => format!("{}[{offset}]", view.memory.name),
+        };
         let source = match index {
             [index] => view
                 .source
@@ -31,6 +40,7 @@ impl Printer<'_> {
         Place {
             memory: Some(Rc::clone(&view.memory)),
             source,
+            packed,
             ..Place::private(code, view.element.clone())
         }
     }
@@ -78,54 +88,113 @@ impl Printer<'_> {
         self.line_of(view, start, len)
     }
 
-    /// Checks that a phase's data has an item for each index of its range.
-    pub(super) fn check_covers(&mut self, data: &Item, range: &Range) {
-        let (site, count) = match data {
-            Item::Reference(data) => return self.check_covers(data, range),
-            Item::Tuple(all) => return all.iter().for_each(|one| self.check_covers(one, range)),
-            Item::View(view) => (
-                view.site(0),
-                view.axes.first().map_or("1u", |axis| &axis.extent),
-            ),
-            Item::Chunks(view, _, count) => (view.site(0).of(Subject::Chunks), &**count),
-            Item::Rows(view, across) => (view.site(0).of(Subject::Rows), &*across.extent),
+    /// The tile at `index` of those with these `sides`. One beyond the view is empty.
+    pub(super) fn tile(&mut self, view: &View, sides: &[String], index: &[String]) -> View {
+        let (mut starts, mut axes) = (Vec::new(), Vec::new());
+        for ((Axis { extent, stride, .. }, side), index) in view.axes.iter().zip(sides).zip(index) {
+            let factors = [index, side].map(|factor| Item::data(factor, Ty::USIZE));
+            let start = match self.within_spans("*", &factors) {
+                Some(start) => format!("min({}, {extent})", start.code),
+                None => format!(
+                    "select({index} * {side}, {extent}, {index} > {extent} / max({side}, 1u))"
+                ),
+            };
+            let start = self.define(start);
+            let len = self.define(format!("min({side}, {extent} - {start})"));
+            if let Some(side) = self.spans.greatest(side) {
+                self.spans.limit(&len, side);
+            }
+            starts.push(start);
+            axes.push(Axis::new(len, stride.clone()));
+        }
+        View {
+            offset: self.offset(view, &starts),
+            axes,
+            source: view.source.somewhere(),
+            ..view.clone()
+        }
+    }
+
+    /// Checks that a phase's data has an item for each index of its ranges.
+    pub(super) fn check_covers(&mut self, data: &Item, ranges: &[Range]) {
+        let any = ranges
+            .iter()
+            .map(|range| format!("({} < {})", range.start.code, range.end.code));
+        let any = Vec::from_iter(any).join(" & ");
+        let extents = |axes: &[Axis]| Vec::from_iter(axes.iter().map(|axis| axis.extent.clone()));
+        let (view, subject, counts) = match data {
+            Item::Reference(data) => return self.check_covers(data, ranges),
+            Item::Tuple(all) => return all.iter().for_each(|one| self.check_covers(one, ranges)),
+            Item::Private(private) => return self.check_private(private, ranges, &any),
+            Item::View(view) if view.axes.is_empty() => {
+                (view, Subject::View, vec!["1u".to_owned()])
+            }
+            Item::View(view) => (view, Subject::View, extents(&view.axes)),
+            Item::Chunks(view, _, count) => (view, Subject::Chunks, vec![count.clone()]),
+            Item::Rows(view, across) => (view, Subject::Rows, extents(across)),
             _ => return,
         };
-        let first_outside = format!("max({}, {count})", range.start.code);
-        let outside = format!("{} > {first_outside}", range.end.code);
-        self.report_if(&outside, &first_outside, count, site);
+        for (axis, (count, Range { start, end, .. })) in counts.iter().zip(ranges).enumerate() {
+            if self.effects.meaning(count) != self.effects.meaning(&end.code) {
+                let first_outside = format!("max({}, {count})", start.code);
+                let outside = format!("{any} & ({} > {count})", end.code);
+                self.report_if(&outside, &first_outside, count, view.site(axis).of(subject));
+            }
+        }
     }
 
     /// What a phase's iteration gets of data that has been [checked](Self::check_covers).
-    pub(super) fn zipped(&mut self, data: Item, index: &Item) -> Result<Item> {
-        let at = self.data(index.clone())?.code;
+    pub(super) fn zipped(&mut self, data: Item, turn: &Turn) -> Result<Item> {
+        let index = &turn.coordinates;
+        let outside = |printer: &Self, axes: &[Axis]| {
+            let open = axes
+                .iter()
+                .zip(index)
+                .filter(|(axis, at)| !printer.is_below(at, &axis.extent));
+            Vec::from_iter(open.map(|(axis, at)| format!("({at} >= {})", axis.extent)))
+        };
         Ok(match data.referent() {
             Item::Tuple(all) => Item::Tuple(
                 all.into_iter()
-                    .map(|one| self.zipped(one, index))
+                    .map(|one| self.zipped(one, turn))
                     .collect::<Result<_>>()?,
             ),
             Item::Chunks(view, len, count) => {
-                Item::View(self.chunk(&view, &len, &format!("min({at}, {count})")))
+                Item::View(self.chunk(&view, &len, &format!("min({}, {count})", index[0])))
             }
-            Item::Rows(view, across) => {
-                let outside = self.define(format!("{at} >= {}", across.extent));
-                let offset = self.define(format!("{} + {at} * {}", view.offset, across.stride));
-                let len = self.define(format!("select({}, 0u, {outside})", view.axes[0].extent));
-                self.line_of(&View { offset, ..view }, "0u".to_owned(), len)
+            Item::Tiles(view, sides) => self.tile(&view, &sides, index).into(),
+            Item::Rows(row, across) => {
+                let outside = [outside(self, &across), vec!["false".to_owned()]]
+                    .concat()
+                    .join(" | ");
+                let len = self.define(format!("select({}, 0u, {outside})", row.axes[0].extent));
+                let offset = self.offset(
+                    &View {
+                        axes: across,
+                        ..row.clone()
+                    },
+                    index,
+                );
+                self.line_of(&View { offset, ..row }, "0u".to_owned(), len)
                     .into()
             }
             Item::View(view) => {
-                let extents = view.axes.iter().map(|axis| &axis.extent);
-                let open = extents.filter(|extent| !self.effects.is_below(&at, extent));
-                let outside = open.map(|extent| format!("({at} >= {extent})")).collect();
+                let outside = outside(self, &view.axes);
                 Item::Place(Place {
                     outside,
-                    ..self.element(&view, &[at])
+                    ..self.element(&view, index)
                 })
                 .borrowed()
             }
-            array => self.index(array, index.clone())?.borrowed(),
+            // Its one owner may change it, though it is older than the phase.
+            Item::Private(private) => Item::Place(Place {
+                born: self.phase_start,
+                ..private.slots.item(&turn.slot, &turn.slot)
+            })
+            .borrowed(),
+            array => self
+                .index_array(array, Item::data(&index[0], Ty::USIZE))?
+                .borrowed(),
         })
     }
 
@@ -146,8 +215,29 @@ impl Printer<'_> {
             }
             ("extents", [], axes) => {
                 let ty = Ty::Array(Rc::new(Ty::USIZE), axes.len());
-                let code = self.module.construct(&ty, extents())?;
-                Item::Data(self.value(code, ty))
+                let extents =
+                    Vec::from_iter(extents().map(|extent| self.uniform(&extent, Ty::USIZE)));
+                Item::Data(self.construct(ty, extents)?)
+            }
+            ("iter" | "iter_mut", [], _) => self.iterator(view.into())?,
+            ("transposed", [], axes) => {
+                let (axes, source) = (
+                    axes.iter().rev().cloned().collect(),
+                    view.source.somewhere(),
+                );
+                View {
+                    axes,
+                    source,
+                    ..view
+                }
+                .into()
+            }
+            ("tiles", [sides], _) => {
+                let sides = self.evaluate(sides)?.coordinates();
+                for side in &sides {
+                    self.raise_if(Fault::Assertion, &format!("{side} == 0u"));
+                }
+                Item::Tiles(view, sides)
             }
             ("chunks", [len], [axis]) => {
                 let len = self.evaluate(len)?.code;
@@ -157,14 +247,26 @@ impl Printer<'_> {
                 let count = self.define(format!("select({count}, 0u, {len} == 0u)"));
                 Item::Chunks(view, len, count)
             }
-            ("rows", [axis], [first, second]) => {
+            ("rows", [axis], axes @ [first, ..]) => {
                 let axis = self.evaluate(axis)?.code;
-                self.check_index(&axis, "2u", view.site(0).of(Subject::Rank));
-                let mut choose = |a: &Axis, b: &Axis| {
-                    let mut either = |a, b| self.define(format!("select({a}, {b}, {axis} != 0u)"));
-                    Axis::new(either(&a.extent, &b.extent), either(&a.stride, &b.stride))
+                self.check_index(
+                    &axis,
+                    &format!("{}u", axes.len()),
+                    view.site(0).of(Subject::Rank),
+                );
+                // The axis at `k` if that is before the rows' own, and else `other`.
+                let mut choose = |before: &Axis, other: &Axis, k: usize| {
+                    let mut either = |a, b| self.define(format!("select({b}, {a}, {k}u < {axis})"));
+                    Axis::new(
+                        either(&before.extent, &other.extent),
+                        either(&before.stride, &other.stride),
+                    )
                 };
-                let (along, across) = (choose(first, second), choose(second, first));
+                let (mut along, mut across) = (first.clone(), Vec::new());
+                for (k, pair) in axes.windows(2).enumerate() {
+                    along = choose(&pair[1], &along, k);
+                    across.push(choose(&pair[0], &pair[1], k));
+                }
                 Item::Rows(
                     View {
                         axes: vec![along],
@@ -174,10 +276,10 @@ impl Printer<'_> {
                 )
             }
             ("slice", [axis, range], _) => match (self.evaluate(axis)?, self.operand(range)?) {
-                (axis, Item::Range(range)) => self.slice(view, &axis.code, range).into(),
+                (axis, Item::Range(range)) => self.slice(view, &axis.code, &range).into(),
                 _ => {
                     return Err(Refusal::Construct(
-                        "write both ends of a slice, as in `a..b`",
+                        "write a slice's range in place, as in `a..b`",
                     ));
                 }
             },
@@ -186,15 +288,12 @@ impl Printer<'_> {
     }
 
     /// A slice that is out of range is empty.
-    fn slice(&mut self, mut view: View, axis: &str, range: Range) -> View {
+    fn slice(&mut self, mut view: View, axis: &str, range: &Range) -> View {
         let rank = format!("{}u", view.axes.len());
         self.check_index(axis, &rank, view.site(0).of(Subject::Rank));
-        let (start, mut end) = (range.start.code, range.end.code);
-        if range.inclusive {
-            end = self.define(format!("min({end}, 0xfffffffeu) + 1u"));
-        }
         for k in 0..view.axes.len() {
             let Axis { extent, stride, .. } = view.axes[k].clone();
+            let [start, end] = self.slice_bounds(range, &extent);
             let outside = self.define(format!(
                 "({axis} == {k}u) & (({start} > {end}) | ({end} > {extent}))"
             ));

@@ -8,8 +8,11 @@ use crate::error::{Error, Result, error, name_view};
 pub enum Argument<'a> {
     /// A value that every iteration gets.
     Uniform(&'a dyn Pack),
-    /// Zeroed memory for each team: `len` elements, times the team size if `per_member`.
-    Scratch { len: usize, per_member: bool },
+    /// Zeroed memory for each team: these extents, times the team size if `per_member`.
+    Scratch {
+        extents: &'a [usize],
+        per_member: bool,
+    },
     /// A view, of which each iteration gets what `select` says.
     View {
         layout: Layout<'a>,
@@ -27,6 +30,8 @@ pub enum Select<'a> {
     Rows(usize),
     /// This many elements, or the rest.
     Chunks(usize),
+    /// A box with these sides, or what is left of one.
+    Tiles(&'a [usize]),
     /// The elements between two neighbouring offsets, of which the last is `end`.
     Segments {
         offsets: Layout<'a>,
@@ -57,7 +62,7 @@ impl Argument<'_> {
         };
         // In two pieces, so that a check that passes allocates nothing.
         let shape: [&[usize]; 2] = match select {
-            Select::Whole => return Ok(()),
+            Select::Whole | Select::Tiles(_) => return Ok(()),
             Select::Element if layout.extents.is_empty() => [&[1], &[]],
             Select::Element => [layout.extents, &[]],
             Select::Rows(axis) => [&layout.extents[..axis], &layout.extents[axis + 1..]],
@@ -116,7 +121,7 @@ impl std::fmt::Debug for Argument<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Uniform(_) => f.write_str("Uniform"),
-            Self::Scratch { len, .. } => write!(f, "Scratch({len})"),
+            Self::Scratch { extents, .. } => write!(f, "Scratch({extents:?})"),
             Self::View { layout, select, .. } => write!(f, "{select:?} of {layout:?}"),
         }
     }

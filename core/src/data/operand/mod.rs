@@ -4,17 +4,24 @@
 //! pattern visits each index once.
 
 mod argument;
+mod fields;
 mod lines;
 mod positions;
+mod private;
 mod scratch;
 mod simple;
+mod tiles;
 
 pub(crate) use argument::{Argument, Select};
+pub use fields::{Pass, Views, Zipped};
 pub use lines::{Chunks, Rows, Segments};
 pub use positions::{Distinct, Offsets, Position, Scatter};
+pub use private::Private;
 pub(crate) use scratch::ScratchBytes;
-pub use scratch::{Scratch, ScratchSize};
-pub use simple::{Uniform, Whole};
+pub use scratch::{Scratch, ScratchElement, ScratchSize};
+use simple::Uniform;
+pub use simple::Whole;
+pub use tiles::Tiles;
 
 use std::mem::ManuallyDrop;
 use std::{fmt, ptr};
@@ -173,7 +180,9 @@ already_operands! {
     [B] Chunks<B>;
     [B, P] Segments<'_, B, P>;
     [B, P] Scatter<'_, B, P>;
-    [T] ScratchSize<T>;
+    [B, const R: usize] Tiles<B, R>;
+    [S, D] Zipped<S, D>;
+    [T, const R: usize] ScratchSize<T, R>;
 }
 
 /// Lets the threads of one dispatch share an operand, from which each takes its own items.

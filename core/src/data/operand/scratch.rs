@@ -4,11 +4,13 @@ use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
 use super::{Argument, Hint, Operand};
-use crate::data::{IntoView, Value, ViewMut, ViewRef};
+use crate::data::index::{self, Extents};
+use crate::data::{Atomic, AtomicValue, IntoView, Value, ViewMut, ViewRef};
 
 /// A team's own memory, which starts as zeros: workgroup memory on a GPU.
 ///
-/// Zip a size to get it. In one phase it is either zipped and written, or shared and read.
+/// Zip a size to get it. In one phase it is either zipped and written, or shared and read. Any
+/// member may update a `Scratch<Atomic<T>>` at any time.
 ///
 /// ```
 /// use granum::prelude::*;
@@ -22,14 +24,49 @@ use crate::data::{IntoView, Value, ViewMut, ViewRef};
 /// assert_eq!(out, [10, 20, 30, 0]);
 /// ```
 #[derive(Debug)]
-pub struct Scratch<T>(Vec<T>);
+pub struct Scratch<T, const R: usize = 1> {
+    elements: Vec<T>,
+    extents: [usize; R],
+}
 
 /// How much [`Scratch`] each team gets.
-#[derive(Clone, Copy)]
-pub struct ScratchSize<T> {
-    len: usize,
+pub struct ScratchSize<T, const R: usize = 1> {
+    extents: [usize; R],
     per_member: bool,
     element: PhantomData<T>,
+}
+
+impl<T, const R: usize> Clone for ScratchSize<T, R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, const R: usize> Copy for ScratchSize<T, R> {}
+
+/// What [`Scratch`] can hold: a [`Value`] or an [`Atomic`].
+pub trait ScratchElement: Send + Sized {
+    sealed!();
+
+    #[doc(hidden)]
+    fn zeros(len: usize) -> Vec<Self>;
+}
+
+impl<T: Value> ScratchElement for T {
+    seal!();
+
+    #[inline(always)]
+    fn zeros(len: usize) -> Vec<T> {
+        vec![T::ZERO; len]
+    }
+}
+
+impl<T: AtomicValue> ScratchElement for Atomic<T> {
+    seal!();
+
+    fn zeros(len: usize) -> Vec<Self> {
+        std::iter::repeat_with(Atomic::zero).take(len).collect()
+    }
 }
 
 /// The scratch of all of a kernel's operands.
@@ -49,16 +86,7 @@ impl ScratchBytes {
     }
 }
 
-impl<T: Value> Scratch<T> {
-    /// Asks for `len` elements for each team.
-    pub fn per_team(len: usize) -> ScratchSize<T> {
-        ScratchSize {
-            len,
-            per_member: false,
-            element: PhantomData,
-        }
-    }
-
+impl<T: ScratchElement> Scratch<T> {
     /// Asks for `len` elements for each member of each team, in one block.
     pub fn per_member(len: usize) -> ScratchSize<T> {
         ScratchSize {
@@ -66,43 +94,87 @@ impl<T: Value> Scratch<T> {
             ..Self::per_team(len)
         }
     }
+}
+
+impl<T: ScratchElement, const R: usize> Scratch<T, R> {
+    /// Asks for this many elements for each team: a count, or two or three extents.
+    pub fn per_team(extents: impl Extents<R>) -> ScratchSize<T, R> {
+        ScratchSize {
+            extents: extents.into_array(),
+            per_member: false,
+            element: PhantomData,
+        }
+    }
 
     /// The number of elements.
     #[inline]
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.elements.len()
     }
 
     /// Whether there are no elements.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.elements.is_empty()
+    }
+
+    /// The length of each axis.
+    #[inline]
+    pub fn extents(&self) -> [usize; R] {
+        self.extents
     }
 
     /// Borrows the elements to read them.
-    #[inline]
-    pub fn view(&self) -> ViewRef<'_, T, 1> {
-        self.0.into_view()
+    #[inline(always)]
+    pub fn view(&self) -> ViewRef<'_, T, R> {
+        // SAFETY: There is an element for each position within the extents.
+        unsafe { self.elements.into_view().with_shape(self.extents) }
     }
 
     /// Borrows the elements to change them.
-    #[inline]
-    pub fn view_mut(&mut self) -> ViewMut<'_, T, 1> {
-        (&mut self.0).into_view()
+    #[inline(always)]
+    pub fn view_mut(&mut self) -> ViewMut<'_, T, R> {
+        // SAFETY: There is an element for each position within the extents.
+        unsafe { (&mut self.elements).into_view().with_shape(self.extents) }
     }
 }
 
-impl<'a, T: Value> IntoView for &'a Scratch<T> {
-    type View = ViewRef<'a, T, 1>;
+impl<T, const R: usize> Scratch<T, R> {
+    /// Where the element at `index` is, or else a panic.
+    #[inline(always)]
+    #[track_caller]
+    fn place(&self, index: [usize; R]) -> usize {
+        let mut place = 0;
+        for axis in 0..R {
+            if index[axis] >= self.extents[axis] {
+                refuse_index(axis, index[axis], self.extents[axis]);
+            }
+            place = place * self.extents[axis] + index[axis];
+        }
+        place
+    }
+}
 
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn refuse_index(axis: usize, index: usize, extent: usize) -> ! {
+    panic!("index {index} is out of range for axis {axis} of scratch, whose extent is {extent}");
+}
+
+impl<'a, T: ScratchElement, const R: usize> IntoView for &'a Scratch<T, R> {
+    type View = ViewRef<'a, T, R>;
+
+    #[inline(always)]
     fn into_view(self) -> Self::View {
         self.view()
     }
 }
 
-impl<'a, T: Value> IntoView for &'a mut Scratch<T> {
-    type View = ViewMut<'a, T, 1>;
+impl<'a, T: ScratchElement, const R: usize> IntoView for &'a mut Scratch<T, R> {
+    type View = ViewMut<'a, T, R>;
 
+    #[inline(always)]
     fn into_view(self) -> Self::View {
         self.view_mut()
     }
@@ -113,22 +185,41 @@ impl<T> Index<usize> for Scratch<T> {
 
     #[inline(always)]
     fn index(&self, index: usize) -> &T {
-        &self.0[index]
+        &self.elements[index]
     }
 }
 
 impl<T> IndexMut<usize> for Scratch<T> {
     #[inline(always)]
     fn index_mut(&mut self, index: usize) -> &mut T {
-        &mut self.0[index]
+        &mut self.elements[index]
+    }
+}
+
+impl<T, const R: usize> Index<[usize; R]> for Scratch<T, R> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, index: [usize; R]) -> &T {
+        // SAFETY: `place` is within the extents, for each position of which there is an element.
+        unsafe { self.elements.get_unchecked(self.place(index)) }
+    }
+}
+
+impl<T, const R: usize> IndexMut<[usize; R]> for Scratch<T, R> {
+    #[inline(always)]
+    fn index_mut(&mut self, index: [usize; R]) -> &mut T {
+        let place = self.place(index);
+        // SAFETY: `place` is within the extents, for each position of which there is an element.
+        unsafe { self.elements.get_unchecked_mut(place) }
     }
 }
 
 // SAFETY: Each item owns its memory.
-unsafe impl<T: Value> Operand<usize> for ScratchSize<T> {
+unsafe impl<T: ScratchElement, I, const R: usize> Operand<I> for ScratchSize<T, R> {
     seal!();
 
-    type Item = Scratch<T>;
+    type Item = Scratch<T, R>;
 
     fn covers(&self, _end: &[usize]) -> bool {
         true
@@ -139,7 +230,8 @@ unsafe impl<T: Value> Operand<usize> for ScratchSize<T> {
     }
 
     fn scratch(&self) -> ScratchBytes {
-        let bytes = self.len.saturating_mul(size_of::<T>());
+        let len = index::count(&self.extents).unwrap_or(usize::MAX);
+        let bytes = len.saturating_mul(size_of::<T>());
         let (per_team, per_member) = if self.per_member {
             (0, bytes)
         } else {
@@ -153,13 +245,21 @@ unsafe impl<T: Value> Operand<usize> for ScratchSize<T> {
 
     #[inline]
     fn describe<'a>(&'a self, visit: &mut impl FnMut(Argument<'a>)) {
-        let (len, per_member) = (self.len, self.per_member);
-        visit(Argument::Scratch { len, per_member });
+        let (extents, per_member) = (&self.extents, self.per_member);
+        visit(Argument::Scratch {
+            extents,
+            per_member,
+        });
     }
 
     #[inline(always)]
-    unsafe fn item(&self, _index: usize, hint: Hint) -> Scratch<T> {
-        let members = if self.per_member { hint.team_size } else { 1 };
-        Scratch(vec![T::ZERO; self.len * members])
+    unsafe fn item(&self, _index: I, hint: Hint) -> Scratch<T, R> {
+        let mut extents = self.extents;
+        extents[0] *= if self.per_member { hint.team_size } else { 1 };
+        let len = index::count(&extents).expect("the scratch fits in memory");
+        Scratch {
+            elements: T::zeros(len),
+            extents,
+        }
     }
 }

@@ -146,7 +146,7 @@ unsafe impl<B: Borrow + Send, I, const R: usize> Operand<I> for Whole<B, R> {
 }
 
 /// Gives every iteration a copy of a value.
-pub struct Uniform<T>(pub T);
+pub(super) struct Uniform<T>(pub(super) T);
 
 // SAFETY: Items are copies.
 unsafe impl<T: Value, I> Operand<I> for Uniform<T> {

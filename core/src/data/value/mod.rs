@@ -1,5 +1,6 @@
 //! Plain data that kernels compute with, on any back end.
 
+mod enums;
 mod key;
 mod packing;
 mod types;
@@ -7,14 +8,15 @@ mod types;
 pub use key::*;
 pub(crate) use packing::Pack;
 pub use packing::{Packer, Unpacker};
-pub use types::{Scalar, Type};
+pub(crate) use types::Unusual;
+pub use types::{Packing, Scalar, Type};
 
 use super::index::Index;
 
 /// Plain data that can fill a view, be passed to a kernel, or be reduced, on any back end.
 ///
-/// Numbers and `bool` are values, and so are arrays and tuples of values. Derive it for a struct
-/// whose fields are values; it cannot be implemented by hand.
+/// Numbers and `bool` are values, and so are arrays, tuples and `Option`s of values. Derive it for
+/// a struct or an enum whose fields are values; it cannot be implemented by hand.
 ///
 /// ```
 /// use granum::Value;
@@ -29,11 +31,12 @@ use super::index::Index;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a value that a kernel can hold",
-    note = "write a number, a `bool`, an array or tuple of values, or a struct with \
+    note = "write a number, a `bool`, an array or tuple of values, or a struct or an enum with \
         `#[derive(Value)]`"
 )]
 pub trait Value: Copy + Send + Sync + 'static {
-    /// The value whose numbers are all zero and whose flags are all `false`.
+    /// The value whose numbers are zero, whose flags are `false`, and whose enums have their
+    /// first variant.
     const ZERO: Self;
 
     #[doc(hidden)]
@@ -174,10 +177,27 @@ numbers! {
     f32: Scalar::F32, f64: Scalar::F64,
     i32: Scalar::I32, i64: Scalar::I64,
     u32: Scalar::U32, u64: Scalar::U64,
-    i8: Scalar::HostOnly("i8", 4), u8: Scalar::HostOnly("u8", 4),
-    i16: Scalar::HostOnly("i16", 4), u16: Scalar::HostOnly("u16", 4),
-    i128: Scalar::HostOnly("i128", 16), u128: Scalar::HostOnly("u128", 16)
+    i128: Scalar::HostOnly("i128"), u128: Scalar::HostOnly("u128")
 }
+
+macro_rules! small_integers {
+    ($($ty:ident: $scalar:ident),*) => {$(
+        impl Value for $ty {
+            const ZERO: Self = 0;
+            const TYPE: Type = Type::Scalar(Scalar::$scalar);
+
+            fn pack(&self, to: &mut Packer<'_>) {
+                to.small((*self).into(), size_of::<Self>());
+            }
+
+            fn unpack(from: &mut Unpacker<'_>) -> Self {
+                Self::from_le_bytes(from.bytes())
+            }
+        }
+    )*};
+}
+
+small_integers!(i8: I8, i16: I16, u8: U8, u16: U16);
 
 /// Indices are 32 bits wide on a GPU. The host's `MIN` and `MAX` map to the 32-bit ones and back,
 /// so that they can serve as identities and as marks for "none".

@@ -43,7 +43,7 @@ pub trait AtomicInteger: AtomicValue + sealed::Bitwise {}
 
 mod sealed {
     pub trait Operations: Sized {
-        type Cell: Send + Sync;
+        type Cell: Default + Send + Sync;
         fn load(cell: &Self::Cell) -> Self;
         fn store(cell: &Self::Cell, value: Self);
         fn compare_exchange(cell: &Self::Cell, expected: Self, new: Self) -> Self;
@@ -72,6 +72,10 @@ macro_rules! updates {
 }
 
 impl<T: AtomicValue> Atomic<T> {
+    pub(crate) fn zero() -> Self {
+        Self(T::Cell::default())
+    }
+
     /// Reads the value.
     #[inline]
     pub fn load(&self) -> T {

@@ -17,7 +17,7 @@ pub struct Iter<B> {
 }
 
 impl<B: Borrow> Part<B, 1> {
-    /// The elements in order. A `#[kernel]` function writes `for x in row` instead.
+    /// The elements in order.
     ///
     /// # Panics
     ///

@@ -18,4 +18,4 @@ pub use convert::IntoView;
 pub use iter::Iter;
 pub(crate) use layout::Layout;
 pub use owned::View;
-pub use part::{Part, Row, RowMut, ViewMut, ViewRef};
+pub use part::{Part, Row, RowMut, Tile, TileMut, ViewMut, ViewRef};

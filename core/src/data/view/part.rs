@@ -22,6 +22,12 @@ pub type Row<'a, T> = ViewRef<'a, T, 1>;
 /// The row, chunk or segment that one iteration owns.
 pub type RowMut<'a, T> = ViewMut<'a, T, 1>;
 
+/// The read-only tile that one iteration gets.
+pub type Tile<'a, T, const R: usize> = ViewRef<'a, T, R>;
+
+/// The tile that one iteration owns.
+pub type TileMut<'a, T, const R: usize> = ViewMut<'a, T, R>;
+
 /// All or part of an array, borrowed: a [`ViewRef`] or a [`ViewMut`].
 ///
 /// Its indices start at 0 along each axis, and its strides may be anything. Indexing panics if
@@ -80,6 +86,7 @@ macro_rules! for_each_axis {
 }
 
 impl<const R: usize> Raw<R> {
+    #[inline]
     pub(super) fn row_major(first: *mut u8, extents: [usize; R]) -> Self {
         let mut strides = [1_isize; R];
         for axis in (1..R).rev() {

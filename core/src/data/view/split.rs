@@ -129,6 +129,15 @@ impl<B: Borrow, const R: usize> Part<B, R> {
             name_view(self.label()),
             self.extents()
         );
+        // SAFETY: Both conditions were just checked.
+        unsafe { self.with_shape(shape) }
+    }
+
+    /// # Safety
+    ///
+    /// It must be in row-major order with no gaps, and `shape` must hold as many elements.
+    #[inline(always)]
+    pub(crate) unsafe fn with_shape<const S: usize>(self, shape: [usize; S]) -> Part<B, S> {
         let strides = Raw::row_major(self.raw.first, shape).strides;
         // SAFETY: These are the same elements, and `self` is consumed.
         unsafe { Part::from_raw(self.raw.derive(self.raw.first, shape, strides)) }

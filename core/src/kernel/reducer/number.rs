@@ -3,7 +3,6 @@
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
 
 use crate::data::Value;
-use crate::kernel::Arithmetic;
 
 /// A primitive integer or float.
 #[diagnostic::on_unimplemented(
@@ -18,7 +17,6 @@ pub trait Number:
     + Sub<Output = Self>
     + Mul<Output = Self>
     + Div<Output = Self>
-    + Arithmetic
 {
     sealed!();
 

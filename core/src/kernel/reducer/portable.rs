@@ -5,7 +5,7 @@
 
 use super::Reducer;
 use crate::compiler::{PackedReducer, Reduction, Refusal};
-use crate::data::{Packer, Type, Unpacker, Value};
+use crate::data::{Packer, Packing, Type, Unpacker, Value};
 
 /// A reducer's code for a GPU, and the layout of its value `V` there.
 #[derive(Debug)]
@@ -76,7 +76,7 @@ impl<V> Portable<V> {
         initial: Option<&V>,
     ) -> Result<PackedReducer, Refusal> {
         let (portable, mut words) = (R::PORTABLE.ok_or(Refusal::Reducer)?, Vec::new());
-        let packed = Packer::fill(&mut words, |to| {
+        let packed = Packer::fill(&mut words, Packing::Words, |to| {
             reducer.pack_fields(to);
             initial.inspect(|initial| portable.put(initial, to));
         });
@@ -92,7 +92,7 @@ impl<V> Portable<V> {
 
     /// The finished total of a reducer that was [packed](Self::pack), from a device's bytes.
     pub(crate) fn total<R: Reducer<V>>(reducer: &R, bytes: &[u8]) -> V {
-        reducer.finish(Self::of::<R>().take(&mut Unpacker::new(bytes)))
+        reducer.finish(Self::of::<R>().take(&mut Unpacker::new(bytes, Packing::Words)))
     }
 
     pub(crate) fn put(&self, value: &V, to: &mut Packer<'_>) {

@@ -46,18 +46,23 @@ impl<T: Number + From<f32>> Draw for Floats<T> {
         let mut body = Body::default();
         for program in programs(seed) {
             let input = &Expr::Deref(&Expr::Local("input"));
-            let mut values =
-                Vec::from_iter((0..3_usize).map(|k| Expr::Index(input, leak(body.constant(k)))));
+            let mut values = Vec::from_iter(
+                (0..3_usize).map(|k| Expr::Index(input, body.standard(), leak(body.constant(k)))),
+            );
             values.extend(CONSTANTS.map(|constant| body.constant(T::from(constant))));
             values.extend(program.iter().map(|&(operator, left, right)| {
-                Expr::Apply(operator, leak([left, right].map(|k| Expr::Local(NAMES[k]))))
+                Expr::Apply(
+                    operator,
+                    body.standard(),
+                    leak([left, right].map(|k| Expr::Local(NAMES[k]))),
+                )
             }));
             let last = leak(Expr::Local(NAMES[values.len() - 1]));
             let lets = values
                 .into_iter()
                 .zip(NAMES)
                 .map(|(value, text)| Expr::Let(name(text), leak(value)));
-            let assignment = Expr::Assign(&Expr::Deref(&Expr::Local("output")), None, last);
+            let assignment = Expr::Assign(&Expr::Deref(&Expr::Local("output")), last);
             body.add(Expr::Block(Vec::from_iter(lets).leak(), leak(assignment)));
         }
         body

@@ -221,6 +221,7 @@ impl Node {
             Self::Constant(kind, value) => as_type!(kind, T => body.constant(value as T)),
             Self::Apply(_, name, ref operands) => Expr::Apply(
                 name,
+                body.standard(),
                 Vec::from_iter(operands.iter().map(|node| node.tree(body))).leak(),
             ),
             Self::Cast(kind, ref from) => cast(from.tree(body), as_type!(kind, T => T::TYPE), body),
@@ -238,7 +239,7 @@ impl Node {
 
 fn item(numbers: &'static str, kind: Kind, at: usize, body: &mut Body) -> Expr {
     let field = Expr::Field(leak(Expr::Deref(leak(Expr::Local(numbers)))), kind.field());
-    Expr::Index(leak(field), leak(body.constant(at)))
+    Expr::Index(leak(field), body.standard(), leak(body.constant(at)))
 }
 
 /// One operation, by the standard library.
@@ -317,7 +318,7 @@ impl Draw for Integers {
                 item("output", node.kind(), 0, &mut body),
                 node.tree(&mut body),
             );
-            body.add(Expr::Assign(leak(place), None, leak(value)));
+            body.add(Expr::Assign(leak(place), leak(value)));
         }
         body
     }

@@ -5,9 +5,9 @@
 mod floats;
 mod integers;
 
+use granum::__private::{Code, Source};
 use granum::__private::{Expr, Fact, Function, Pattern, Role, Shader};
-use granum::__private::{Source, Uniform};
-use granum::generic::Anywhere;
+use granum::generic::{Anywhere, Pass};
 use granum::prelude::*;
 
 use crate::both_sides::view_of;
@@ -41,9 +41,14 @@ impl Body {
         Expr::Fact(self.fact(Fact::constant(&value)))
     }
 
+    /// The fact for an operator or a method that is the standard one.
+    fn standard(&mut self) -> usize {
+        self.fact(Fact::Code(Code::Standard))
+    }
+
     fn add(&mut self, statement: Expr) {
         let number = self.constant(self.statements.len() as u32);
-        let is_asked = Expr::Apply("==", leak([Expr::Local("asked"), number]));
+        let is_asked = Expr::Apply("==", self.standard(), leak([Expr::Local("asked"), number]));
         (self.statements).push(Expr::If(leak(is_asked), leak(statement), &Expr::Tuple(&[])));
     }
 }
@@ -96,7 +101,7 @@ fn on_gpu<D: Draw, const SEED: u64>(
     let inputs = view_of(gpu, inputs);
     let mut outputs = View::<D::Output, 1>::new_on(gpu, "outputs", inputs.extents()).unwrap();
     for i in 0..inputs.len() {
-        let data = (&mut outputs, &inputs, Uniform(statement as u32));
+        let data = (&mut outputs, &inputs, Pass::<usize>::pass(statement as u32));
         let kernel =
             Drawn::<D, SEED>::returning(data, |_: usize, _| unreachable!("it runs on a GPU"));
         parallel_for("", i..i + 1, kernel).unwrap();

@@ -7,32 +7,31 @@ use crate::backend::gpu::buffer::Buffer;
 use crate::backend::gpu::context::Gpu;
 use crate::backend::gpu::faults::Footprint;
 use crate::backend::gpu::tiling::{THREADS, max_threads};
+use crate::backend::gpu::units::Unit;
 use crate::compiler::wgsl::Use;
 use crate::data::Layout;
 use crate::error::Result;
 
-/// The words that a thread writes.
+/// The units that a thread writes.
 const ITEMS: u32 = 4;
 /// A longer value is uploaded to a buffer of its own.
 const MOST_PARAM_WORDS: u32 = 64;
 
-const FROM_PARAMS: &str = "\
-@group(0) @binding(2) var<storage, read_write> elements: array<u32>;
-fn word_of_value(word: u32) -> u32 { return params.value[word / 4u][word % 4u]; }
-";
+const FROM_PARAMS: &str =
+    "fn unit_of_value(unit: u32) -> u32 { return params.value[unit / 4u][unit % 4u]; }\n";
 
 const FROM_BUFFER: &str = "\
 @group(0) @binding(2) var<storage, read> value: array<u32>;
-@group(0) @binding(3) var<storage, read_write> elements: array<u32>;
-fn word_of_value(word: u32) -> u32 { return value[word]; }
+fn unit_of_value(unit: u32) -> u32 { return value[unit]; }
 ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Fill {
     threads: u32,
     axes: u32,
-    /// The words of the value.
-    words: u32,
+    unit: Unit,
+    /// The units of the value.
+    units: u32,
 }
 
 impl Variant for Fill {
@@ -42,18 +41,21 @@ impl Variant for Fill {
     }
 
     fn source(&self) -> String {
-        let (value, quads) = match self.words {
-            ..=MOST_PARAM_WORDS => (FROM_PARAMS, self.words.div_ceil(4)),
-            _ => (FROM_BUFFER, 1),
+        let (value, quads, binding) = match self.units {
+            ..=MOST_PARAM_WORDS => (FROM_PARAMS, self.units.div_ceil(4), 2),
+            _ => (FROM_BUFFER, 1, 3),
         };
         let constants = constants([
             ("THREADS", self.threads),
             ("ITEMS", ITEMS),
             ("AXES", self.axes),
-            ("WORDS", self.words),
+            ("UNITS", self.units),
             ("QUADS", quads),
         ]);
-        constants + value + &unrolled(include_str!("fill.wgsl"), ITEMS)
+        constants
+            + value
+            + &self.unit.buffer("elements", binding, true)
+            + &unrolled(include_str!("fill.wgsl"), ITEMS)
     }
 }
 
@@ -70,31 +72,38 @@ pub(crate) fn fill<'a>(
     let len: usize = to.extents.iter().product();
     let mut steps = Steps::new(gpu, label, len)?;
     steps.access(to, Use::OVERWRITE)?;
-    let axes = merged_axes(to);
+    let (axes, unit) = (merged_axes(to), Unit::of(value.len()));
+    // The shader takes a word for each unit.
+    let word = |unit: &[u8]| {
+        unit.iter()
+            .rfold(0, |high, &low| high << 8 | u32::from(low))
+    };
+    let value = Vec::from_iter(value.chunks(unit.bytes).map(word));
     let fill = Fill {
         threads: THREADS.min(max_threads(&gpu.context().device.limits)),
         axes: axes.len() as u32,
-        words: (value.len() / 4) as u32,
+        unit,
+        units: value.len() as u32,
     };
-    let words = len * fill.words as usize;
-    let mut params = vec![words as u32, to.offset() as u32];
+    let units = len * value.len();
+    let mut params = vec![units as u32, to.offset() as u32];
     params.extend(
         axes.iter()
             .flat_map(|&[extent, stride]| [extent, stride, 0, 0]),
     );
     let mut uploaded = None;
-    if fill.words <= MOST_PARAM_WORDS {
-        params.extend(bytemuck::pod_collect_to_vec::<u8, u32>(value));
+    if fill.units <= MOST_PARAM_WORDS {
+        params.extend(value);
     } else {
         params.push(0);
-        let buffer = uploaded.insert(Buffer::new(gpu, label, value.len() as u64)?);
+        let buffer = uploaded.insert(Buffer::new(gpu, label, 4 * value.len() as u64)?);
         buffer.write(
             0,
-            value,
+            bytemuck::cast_slice(&value),
             buffer.spoilage.access(Footprint::ALL, Use::OVERWRITE),
         )?;
     }
-    let groups = words.div_ceil((fill.threads * ITEMS) as usize);
+    let groups = units.div_ceil((fill.threads * ITEMS) as usize);
     let buffers = [&Vec::from_iter(&uploaded)[..], &[to.buffer_on(gpu)?]];
     steps.add(fill, groups, buffers, &params)?;
     Ok(steps)

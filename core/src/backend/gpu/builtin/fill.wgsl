@@ -1,10 +1,10 @@
-// Writes one value of `WORDS` words to each element of a view, a word at a time.
+// Writes one value of `UNITS` units to each element of a view, a unit at a time.
 
 struct Params {
     status: u32,
     groups: u32,
-    // The words of all the elements.
-    words: u32,
+    // The units of all the elements.
+    units: u32,
     // The first element. It and the strides count elements.
     offset: u32,
     // The extent and the stride of each axis, the innermost first.
@@ -12,8 +12,8 @@ struct Params {
     value: array<vec4<u32>, QUADS>,
 }
 
-fn write(word: u32) {
-    var rest = word / WORDS;
+fn write(unit: u32) {
+    var rest = unit / UNITS;
     var element = params.offset;
     for (var number = 0u; number + 1u < AXES; number++) {
         let axis = params.axes[number];
@@ -21,8 +21,8 @@ fn write(word: u32) {
         rest /= axis.x;
     }
     element += rest * params.axes[AXES - 1u].y;
-    if word < params.words {
-        elements[element * WORDS + word % WORDS] = word_of_value(word % WORDS);
+    if unit < params.units {
+        write_elements(element * UNITS + unit % UNITS, unit_of_value(unit % UNITS));
     }
 }
 

@@ -17,15 +17,16 @@ use crate::backend::gpu::buffer::Buffer;
 use crate::backend::gpu::context::Gpu;
 use crate::backend::gpu::exit::Permit;
 use crate::backend::gpu::limit::Limit;
+use crate::backend::gpu::units::Unit;
 use crate::backend::{Pairs, Sorting, SpareLens};
 use crate::compiler::wgsl::Use;
-use crate::data::{Encoding, Layout, SortKey, Value};
+use crate::data::{Encoding, Layout, Packing, SortKey, Value};
 use crate::error::Result;
 
 /// The most spans that a thread of `offsets` adds up. That many still fill a large device.
 const SPANS_FOR_THREAD: u32 = 16;
-/// The scatter takes a lap for each word of a value, and a software driver cuts long loops.
-const MOST_SOFTWARE_VALUE_BYTES: u64 = 128 << 10;
+/// The scatter takes a lap for each unit of a value, and a software driver cuts long loops.
+const MOST_SOFTWARE_VALUE_UNITS: u64 = 32 << 10;
 
 const UPDATE: Use = Use {
     reads: true,
@@ -45,11 +46,11 @@ struct Key {
 impl Key {
     fn of<K: SortKey>() -> Self {
         Self {
-            width: match K::TYPE.size() {
+            width: match K::TYPE.size(Packing::Dense) {
                 4 => Width::OneWord,
                 _ => Width::TwoWords,
             },
-            bits: 8 * K::TYPE.size().min(size_of::<K>()) as u32,
+            bits: 8 * K::TYPE.size(Packing::Dense).min(size_of::<K>()) as u32,
             encoding: K::ENCODING,
         }
     }
@@ -98,8 +99,8 @@ fn word_with_digit(key: Key) -> u32 { return select(key.x, key.y, params.shift >
 enum Stage {
     Count(Tile, Width),
     Offsets(Tile),
-    /// With the words of a value, or 0.
-    Scatter(Tile, Width, u32),
+    /// With the bytes of a value, or 0.
+    Scatter(Tile, Width, usize),
 }
 
 impl Variant for Stage {
@@ -113,17 +114,13 @@ impl Variant for Stage {
         let own = match *self {
             Self::Count(_, width) => width.source() + include_str!("count.wgsl"),
             Self::Offsets(_) => include_str!("offsets.wgsl").into(),
-            Self::Scatter(_, width, value_words) => [
+            Self::Scatter(_, width, value_bytes) => [
                 width.source().as_str(),
-                &constants([("VALUE_WORDS", value_words)]),
                 match tile.ranking {
                     Ranking::Ballots => include_str!("rank_by_ballots.wgsl"),
                     Ranking::InMemory => include_str!("rank_in_memory.wgsl"),
                 },
-                match value_words {
-                    0 => include_str!("no_values.wgsl"),
-                    _ => include_str!("values.wgsl"),
-                },
+                &values(value_bytes),
                 include_str!("scatter.wgsl"),
             ]
             .join("\n"),
@@ -139,12 +136,24 @@ impl Variant for Stage {
     }
 }
 
+/// What moves values of this size after their keys.
+fn values(bytes: usize) -> String {
+    if bytes == 0 {
+        return include_str!("no_values.wgsl").into();
+    }
+    let unit = Unit::of(bytes);
+    constants([("VALUE_UNITS", (bytes / unit.bytes) as u32)])
+        + &unit.buffer("from_values", 4, false)
+        + &unit.buffer("to_values", 6, true)
+        + include_str!("values.wgsl")
+}
+
 /// How one sort is cut up.
 #[derive(Clone, Copy, Debug)]
 struct Cut {
     len: usize,
     key: Key,
-    value_words: u32,
+    value_bytes: usize,
     tile: Tile,
     tiles: usize,
     tiles_in_span: usize,
@@ -158,9 +167,10 @@ impl Cut {
         if len < 2 {
             return Ok(None);
         }
-        let value_bytes = usize::from(has_values) * V::TYPE.size();
+        let value_bytes = usize::from(has_values) * V::TYPE.size(Packing::Dense);
         if gpu.context().device.is_software() {
-            Limit::SORTED_VALUE.check(value_bytes as u64, MOST_SOFTWARE_VALUE_BYTES)?;
+            let most = MOST_SOFTWARE_VALUE_UNITS * Unit::of(value_bytes).bytes as u64;
+            Limit::SORTED_VALUE.check(value_bytes as u64, most)?;
         }
         let tile = Tile::choose(gpu, key.width as u32 + u32::from(has_values))?;
         let tiles = len.div_ceil(tile.len() as usize);
@@ -168,7 +178,7 @@ impl Cut {
         Ok(Some(Self {
             len,
             key,
-            value_words: value_bytes as u32 / 4,
+            value_bytes,
             tile,
             tiles,
             tiles_in_span,
@@ -197,7 +207,7 @@ impl Cut {
         )?;
         let digits = tile.digits() as usize;
         steps.add(Stage::Offsets(tile), digits, [&[], &[counts]], &params)?;
-        let scatter = Stage::Scatter(tile, key.width, self.value_words);
+        let scatter = Stage::Scatter(tile, key.width, self.value_bytes);
         let read = [&[counts], &from.buffers[..]].concat();
         steps.add(scatter, self.tiles, [&read, &to.buffers], &params)
     }

@@ -10,6 +10,7 @@ use crate::backend::gpu::skeleton::{Carry, End, Items, Skeleton};
 use crate::backend::gpu::tiling::{Bounds, Demand, THREADS, Tiler, Tiling, halves};
 use crate::compiler::PackedReducer;
 use crate::compiler::wgsl::Part;
+use crate::data::Packing;
 use crate::error::Result;
 
 /// What a workgroup needs to reduce, or to scan, values of `bytes` each.
@@ -69,9 +70,9 @@ impl<'a> Levels<'a> {
             .translations
             .program(None)?;
 
-        let value_bytes = reducer.value.size() as u64;
+        let value_bytes = reducer.value.size(Packing::Words) as u64;
         let marks = if carry.restarts {
-            reducer.value.align() as u64
+            reducer.value.align(Packing::Words) as u64
         } else {
             0
         };

@@ -106,6 +106,7 @@ impl<'a> GpuPlan<'a> {
             Division::Tiles(tiling) => Skeleton::For(tiling),
             Division::Teams(team) => Skeleton::Team {
                 team,
+                rank: bounds.rank,
                 reduces: false,
             },
         };
@@ -131,6 +132,7 @@ impl<'a> GpuPlan<'a> {
             },
             Division::Teams(team) => Skeleton::Team {
                 team,
+                rank: bounds.rank,
                 reduces: true,
             },
         };

@@ -59,10 +59,11 @@ impl Teams {
             .filter(|_| has_lanes)
             .unwrap_or(1);
         let is_sparse = alone.wgsl.vector_phase && !alone.wgsl.whole_vector;
-        let (automatic_threads, lanes) = if is_sparse {
-            AUTOMATIC_SPARSE
-        } else {
-            AUTOMATIC
+        let (automatic_threads, lanes) = match alone.wgsl.members {
+            // A member for each index of a tile, with no lanes beside it.
+            Some(members) if !alone.wgsl.vector_phase => (members, 1),
+            _ if is_sparse => AUTOMATIC_SPARSE,
+            _ => AUTOMATIC,
         };
         Ok(Self {
             code,

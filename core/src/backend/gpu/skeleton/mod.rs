@@ -39,6 +39,8 @@ pub(super) enum Skeleton {
     /// Runs teams, and keeps each one's contribution if it has one.
     Team {
         team: TeamShape,
+        /// The rank of the league.
+        rank: usize,
         reduces: bool,
     },
 }
@@ -139,7 +141,12 @@ impl Skeleton {
 
     /// The rank of the space in its [`Header`].
     pub(super) fn rank(self) -> usize {
-        self.tiling().map_or(1, |tiling| tiling.rank)
+        match self {
+            Self::For(tiling) | Self::Fold { tiling, .. } | Self::Scan { tiling, .. } => {
+                tiling.rank
+            }
+            Self::Team { rank, .. } => rank,
+        }
     }
 
     /// The workgroups that cover `bounds`.
@@ -190,7 +197,7 @@ impl Skeleton {
                 carry.emit(items),
                 include_str!("scan.wgsl"),
             ],
-            Self::Team { team, reduces } => &[
+            Self::Team { team, reduces, .. } => &[
                 &format!("const THREADS = {}u;", team.size * team.lanes),
                 &run_team(reduces, dialect),
                 include_str!("team.wgsl"),
@@ -247,7 +254,7 @@ fn fold(dialect: Dialect<'_>) -> String {
 
 fn run_team(reduces: bool, dialect: Dialect<'_>) -> String {
     let (team, keep) = (
-        "rank, params.groups, local",
+        "rank, local",
         "if local == 0u { partials[params.coarse + rank] = sum; }",
     );
     let steps = match dialect.accumulator {

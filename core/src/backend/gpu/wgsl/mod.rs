@@ -18,7 +18,7 @@ use super::pipeline::{Pipeline, Slot, shader_error};
 use super::views::elsewhere;
 use crate::backend::{Devices, Shapes};
 use crate::compiler::Refusal;
-use crate::data::{Packer, Value, View};
+use crate::data::{Packer, Packing, Value, View};
 use crate::error::{Error, Result, error};
 
 /// A compute shader of your own, which tools see as a `parallel_for`.
@@ -146,7 +146,7 @@ impl<'a> BoundWgsl<'a> {
     /// WGSL vector, which is aligned more strictly, may need padding before it.
     pub fn values(mut self, values: impl Value) -> Self {
         self.values.clear();
-        if let Err(index) = Packer::fill(&mut self.values, |to| to.put(&values)) {
+        if let Err(index) = Packer::fill(&mut self.values, Packing::Words, |to| to.put(&values)) {
             self.mistake = Some(Refusal::TooWide(index).into());
         }
         self
