@@ -311,6 +311,124 @@ static Work work(unsigned side) {
 }
 
 }  // namespace black_scholes
+
+using Run = std::function<void(unsigned)>;
+
+// The fastest of several ways to launch the same work.
+static Run fastest(const std::vector<std::function<void()>>& launches) {
+  std::map<double, std::function<void()>> by_time;
+  for (const auto& launch : launches) launch(), by_time[seconds(launch)] = launch;
+  return [launch = by_time.begin()->second](unsigned repeats) { while (repeats-- > 0) launch(); };
+}
+
+// The kernels of examples/src/matmul.rs. Like those, they take any side.
+namespace matmul {
+
+__global__ void draw(float* x, unsigned n, unsigned seed) {
+  unsigned at = blockIdx.x * THREADS + threadIdx.x, i = at / n, j = at % n;
+  if (i < n) x[at] = float((i * 0x9e3779b9u ^ (j + seed) * 0x85ebca6bu) * 0xc2b2ae35u >> 29) - 4;
+}
+
+__global__ void naive(float* __restrict__ c, const float* __restrict__ a, const float* __restrict__ b, unsigned n) {
+  unsigned i = blockIdx.y * blockDim.y + threadIdx.y, j = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n || j >= n) return;
+  float sum = 0;
+  for (unsigned k = 0; k < n; ++k) sum += a[i * n + k] * b[k * n + j];
+  c[i * n + j] = sum;
+}
+
+// A block of 16 x 16 threads, each with BLOCK x BLOCK sums.
+template <unsigned BLOCK>
+__global__ void __launch_bounds__(256)
+    tiled(float* __restrict__ c, const float* __restrict__ a, const float* __restrict__ b, unsigned n) {
+  constexpr unsigned WIDE = 16 * BLOCK;
+  __shared__ __align__(16) float rows[WIDE][16], columns[16][WIDE];
+  unsigned y = threadIdx.x / 16, x = threadIdx.x % 16, top = blockIdx.y * WIDE, left = blockIdx.x * WIDE;
+  auto padded = [n](const float* m, unsigned i, unsigned j) { return i < n && j < n ? m[i * n + j] : 0.0f; };
+  float sums[BLOCK][BLOCK] = {};
+  for (unsigned start = 0; start < n; start += 16) {
+#pragma unroll
+    for (unsigned turn = 0; turn < BLOCK; ++turn) {
+      unsigned at = turn * 256 + threadIdx.x;
+      rows[at / 16][at % 16] = padded(a, top + at / 16, start + at % 16);
+      columns[at / WIDE][at % WIDE] = padded(b, start + at / WIDE, left + at % WIDE);
+    }
+    __syncthreads();
+#pragma unroll
+    for (unsigned k = 0; k < 16; ++k) {
+#pragma unroll
+      for (unsigned at = 0; at < BLOCK * BLOCK; ++at) {
+        sums[at / BLOCK][at % BLOCK] += rows[y * BLOCK + at / BLOCK][k] * columns[k][x * BLOCK + at % BLOCK];
+      }
+    }
+    __syncthreads();
+  }
+#pragma unroll
+  for (unsigned at = 0; at < BLOCK * BLOCK; ++at) {
+    unsigned i = top + y * BLOCK + at / BLOCK, j = left + x * BLOCK + at % BLOCK;
+    if (i < n && j < n) c[i * n + j] = sums[at / BLOCK][at % BLOCK];
+  }
+}
+
+static void add_works(std::map<std::string, Work>& works, unsigned side) {
+  unsigned n = blocks(std::max(side / 4, 1u), 64) * 64;
+  float *a = allocate<float>(n * n), *b = allocate<float>(n * n), *c = allocate<float>(n * n);
+  draw<<<blocks(n * n, THREADS), THREADS>>>(a, n, 1);
+  draw<<<blocks(n * n, THREADS), THREADS>>>(b, n, 2);
+  std::vector<std::function<void()>> shapes;
+  for (unsigned wide : {16u, 32u, 64u}) {
+    shapes.push_back([=] { naive<<<dim3(n / wide, n / (256 / wide)), dim3(wide, 256 / wide)>>>(c, a, b, n); });
+  }
+  works["matmul_naive"] = {fastest(shapes), [=] { return fetch(c + n * n - 1); }};
+  works["matmul_tiled"] = repeated([=] { tiled<1><<<dim3(n / 16, n / 16), 256>>>(c, a, b, n); }, c + n * n - 1);
+  works["matmul_blocked"] = repeated([=] { tiled<4><<<dim3(n / 64, n / 64), 256>>>(c, a, b, n); }, c + n * n - 1);
+}
+
+}  // namespace matmul
+
+// The work of bench/gpu/nbody.rs, with the fastest of three sizes of block.
+namespace nbody {
+
+__global__ void draw(float3* places, float* masses, unsigned n) {
+  unsigned i = blockIdx.x * THREADS + threadIdx.x;
+  if (i < n) places[i] = {uniform(i, 6), uniform(i, 7), uniform(i, 8)}, masses[i] = uniform(i, 9);
+}
+
+// The instruction that `rsqrtf` becomes with fast maths.
+__device__ float inverse_root(float x) {
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__global__ void pull(float3* __restrict__ out, const float3* __restrict__ places,
+                     const float* __restrict__ masses, unsigned n) {
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  float3 own = places[i], total = {};
+#pragma unroll 8
+  for (unsigned j = 0; j < n; ++j) {
+    float x = places[j].x - own.x, y = places[j].y - own.y, z = places[j].z - own.z;
+    float inverse = inverse_root(0.01f + x * x + y * y + z * z);
+    float scale = masses[j] * inverse * inverse * inverse;
+    total.x += x * scale, total.y += y * scale, total.z += z * scale;
+  }
+  out[i] = total;
+}
+
+static Work work(unsigned side) {
+  unsigned n = 16 * side;
+  float3 *places = allocate<float3>(n), *out = allocate<float3>(n);
+  float* masses = allocate<float>(n);
+  draw<<<blocks(n, THREADS), THREADS>>>(places, masses, n);
+  std::vector<std::function<void()>> shapes;
+  for (unsigned threads : {128u, 256u, 512u}) {
+    shapes.push_back([=] { pull<<<blocks(n, threads), threads>>>(out, places, masses, n); });
+  }
+  return {fastest(shapes), [=] { return fetch(&out->x); }};
+}
+
+}  // namespace nbody
+
 static bool answer_sort(const std::string& name, unsigned repeats, unsigned n);
 
 int main(int count, char** arguments) {
@@ -342,6 +460,8 @@ int main(int count, char** arguments) {
       {"cg", {[&](unsigned batch) { steps = solve(cg, kernel, batch); }, [&] { return steps; }}},
   };
   works["black_scholes"] = works["black_scholes_textbook"] = black_scholes::work(side);
+  works["nbody"] = works["nbody_ordered"] = nbody::work(side);
+  matmul::add_works(works, side);
 
   std::string name;
   for (unsigned repeats = 0; std::cin >> name >> repeats;) {

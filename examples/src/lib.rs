@@ -5,7 +5,9 @@
 pub mod cg;
 pub mod data;
 pub mod hierarchy;
+pub mod hydro;
 pub mod kernels;
+pub mod matmul;
 
 /// Compiles and runs the code in the README and the manual.
 #[cfg(doctest)]

@@ -5,6 +5,7 @@ use std::process::{Command, Output};
 
 use serde_json::Value;
 
+const HYDRO: &str = env!("CARGO_BIN_EXE_hydro");
 const HEAT: &str = env!("CARGO_BIN_EXE_heat");
 
 fn run(command: &mut Command) -> Output {
@@ -35,6 +36,13 @@ fn all_are_right_on(backend: &str) {
             "--size 5 --steps 3",
             "forces and momentum right",
         ),
+        (
+            env!("CARGO_BIN_EXE_matmul"),
+            "--size 70 --repeats 1",
+            "are exact",
+        ),
+        (HYDRO, "--size 33 --steps 90", "from the exact solution"),
+        (HYDRO, "--size 40 --steps 25 --axis y", "are conserved"),
     ];
     for (program, arguments, verdict) in programs {
         let output = run(Command::new(program)

@@ -250,7 +250,7 @@ const UNSIGNED: &[Routine] = &[
     ("overflows_neg", A, BOOL, "u32(a != 0)"),
     ("overflows_add_signed", "a: $T, b: $I", BOOL, "u32(select($T(b) > $MAX - a, $T(abs(b)) > a, 0 > b))"),
     ("is_power_of_two", A, BOOL, "u32((a != 0) & ((a & (a - 1)) == 0))"),
-    ("next_power_of_two", A, Same, "select($sum($MAX >> $leading_zeros(a - 1), 1), 1, a <= 1)"),
+    ("next_power_of_two", A, Same, "if a <= 1 { return 1; } return $sum($MAX >> $leading_zeros(a - 1), 1);"),
     ("next_multiple_of", AB, Same, "let rest = $remainder(a, b); return $sum(a, select(b - rest, 0, rest == 0));"),
     ("+", AB, Same, "a + b"),
     // The upper half of `a * b + c`, by long multiplication in halves.

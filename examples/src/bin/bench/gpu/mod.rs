@@ -4,6 +4,8 @@
 //! take turns: Granum, Granum under tools, and `peers/cuda.cu`.
 
 mod black_scholes;
+mod matmul;
+mod nbody;
 mod sort;
 mod works;
 
@@ -85,6 +87,16 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
             options / seconds / 1e9
         })?;
     }
+    let few = repeats.div_ceil(20);
+    for work in [
+        "matmul_naive",
+        "matmul_tiled",
+        "matmul_blocked",
+        "nbody",
+        "nbody_ordered",
+    ] {
+        compare(work, "ms", few, &|seconds| seconds * 1e3 / few as f64)?;
+    }
     compare("cg", "ms", CG_BATCH, &|seconds| seconds * 1e3)?;
     let launches = 200 * repeats;
     compare("launch", "us", launches, &|seconds| {
@@ -95,6 +107,15 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
 
     let turns = RefCell::new(&mut ours);
     let chain = |work| turns.borrow_mut().sample(work, repeats.div_ceil(10));
+    let product = |work| turns.borrow_mut().sample(work, few);
+    let [generated, by_hand] = interleaved(
+        rounds,
+        [&mut || product("matmul_blocked"), &mut || {
+            product("matmul_wgsl")
+        }],
+    )?;
+    figures.add("matmul_wgsl_ms", by_hand * 1e3 / few as f64);
+    figures.add("matmul_blocked_vs_wgsl", by_hand / generated);
     let [ordered, fast] = interleaved(
         rounds,
         [&mut || chain("chain"), &mut || chain("fast_chain")],
@@ -134,7 +155,9 @@ fn race(
         }],
     )?;
     // The count of launches runs on from race to race, and only Granum's side checks it.
-    let agree = work == "launch" || (ours.result / rival.result - 1.0).abs() < 1e-2;
+    let agree = work == "launch"
+        || ours.result == rival.result
+        || (ours.result / rival.result - 1.0).abs() < 1e-2;
     ensure!(
         agree,
         "{work} gave {}, but {} on the other side",

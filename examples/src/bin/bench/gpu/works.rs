@@ -8,9 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 use granum::prelude::*;
 use granum_examples::cg::{self, Matrix, Solver};
 use granum_examples::kernels::triad;
+use granum_examples::matmul::Method;
 use rayon::prelude::*;
 
 use super::black_scholes::Market;
+use super::matmul::Matrices;
+use super::nbody::Cluster;
 use super::sort::{self, Sorts};
 
 const SCALE: f32 = 3.0;
@@ -106,6 +109,8 @@ struct Data {
     system: Option<(Matrix, View<f64, 1>, Solver)>,
     steps: usize,
     market: Market,
+    matrices: Matrices,
+    cluster: Cluster,
 }
 
 impl Data {
@@ -127,6 +132,8 @@ impl Data {
             system: None,
             steps: 0,
             market: Market::new(side)?,
+            matrices: Matrices::new(side)?,
+            cluster: Cluster::new(side)?,
         })
     }
 
@@ -171,6 +178,11 @@ impl Data {
             "launch" => repeat(&mut || parallel_for("bench::launch", few.len(), bump(&mut *few)))?,
             "black_scholes" => repeat(&mut || self.market.price::<false>())?,
             "black_scholes_textbook" => repeat(&mut || self.market.price::<true>())?,
+            "matmul_naive" => repeat(&mut || self.matrices.multiply(Some(Method::Naive)))?,
+            "matmul_tiled" => repeat(&mut || self.matrices.multiply(Some(Method::Tiled)))?,
+            "matmul_blocked" => repeat(&mut || self.matrices.multiply(Some(Method::Blocked)))?,
+            "matmul_wgsl" => repeat(&mut || self.matrices.multiply(None))?,
+            "nbody" | "nbody_ordered" => repeat(&mut || self.cluster.pull(work == "nbody"))?,
             "cg" => self.solve(repeats)?,
             _ => bail!("there is no work called {work}"),
         }
@@ -207,6 +219,8 @@ impl Data {
         };
         match (work, &self.system) {
             ("black_scholes" | "black_scholes_textbook", _) => self.market.is_right(),
+            _ if work.starts_with("matmul") => self.matrices.is_right(),
+            _ if work.starts_with("nbody") => self.cluster.is_right(),
             ("copy", _) => a_is(&|i| Some(b(i))),
             ("chain" | "fast_chain", _) => a_is(&|i| Some(2.0 * b(i))),
             ("triad", _) => a_is(&|i| Some(b(i) + f64::from(SCALE) * c(i))),
@@ -243,12 +257,14 @@ impl Data {
     }
 
     /// The number that `peers/cuda.cu` gives for the same work.
-    fn result(&self, work: &str) -> Result<f64> {
+    fn result(&mut self, work: &str) -> Result<f64> {
         let at =
             |view: &View<f32, 1>, i: usize| view.view().slice(0, i..=i).to_vec().map(|one| one[0]);
         let last = self.a.len() - 1;
         Ok(f64::from(match work {
             "black_scholes" | "black_scholes_textbook" => return self.market.result(),
+            _ if work.starts_with("matmul") => return self.matrices.result(),
+            _ if work.starts_with("nbody") => return self.cluster.result(),
             "cg" => self.steps as f32,
             "sum" => self.total.get()?,
             "launch" => at(&self.few, 0)?,
