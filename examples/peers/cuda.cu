@@ -400,31 +400,53 @@ __device__ float inverse_root(float x) {
   return x;
 }
 
-__global__ void pull(float3* __restrict__ out, const float3* __restrict__ places,
-                     const float* __restrict__ masses, unsigned n) {
+__device__ void add_pull(float3& total, float3 own, float3 place, float mass) {
+  float x = place.x - own.x, y = place.y - own.y, z = place.z - own.z;
+  float inverse = inverse_root(0.01f + x * x + y * y + z * z);
+  float scale = mass * inverse * inverse * inverse;
+  total.x += x * scale, total.y += y * scale, total.z += z * scale;
+}
+
+__global__ void direct(float3* __restrict__ out, const float3* __restrict__ places,
+                       const float* __restrict__ masses, unsigned n) {
   unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= n) return;
   float3 own = places[i], total = {};
 #pragma unroll 8
-  for (unsigned j = 0; j < n; ++j) {
-    float x = places[j].x - own.x, y = places[j].y - own.y, z = places[j].z - own.z;
-    float inverse = inverse_root(0.01f + x * x + y * y + z * z);
-    float scale = masses[j] * inverse * inverse * inverse;
-    total.x += x * scale, total.y += y * scale, total.z += z * scale;
-  }
+  for (unsigned j = 0; j < n; ++j) add_pull(total, own, places[j], masses[j]);
   out[i] = total;
 }
 
-static Work work(unsigned side) {
+template <unsigned TILE>
+__global__ void tiled(float3* __restrict__ out, const float3* __restrict__ places,
+                      const float* __restrict__ masses, unsigned n) {
+  __shared__ float4 near[TILE];
+  unsigned i = blockIdx.x * TILE + threadIdx.x;
+  float3 own = places[min(i, n - 1)], total = {};
+  for (unsigned start = 0; start < n; start += TILE) {
+    unsigned j = start + threadIdx.x;
+    near[threadIdx.x] = j < n ? float4{places[j].x, places[j].y, places[j].z, masses[j]} : float4{};
+    __syncthreads();
+#pragma unroll 32
+    for (unsigned k = 0; k < TILE; ++k) add_pull(total, own, {near[k].x, near[k].y, near[k].z}, near[k].w);
+    __syncthreads();
+  }
+  if (i < n) out[i] = total;
+}
+
+static void add_works(std::map<std::string, Work>& works, unsigned side) {
   unsigned n = 16 * side;
   float3 *places = allocate<float3>(n), *out = allocate<float3>(n);
   float* masses = allocate<float>(n);
   draw<<<blocks(n, THREADS), THREADS>>>(places, masses, n);
-  std::vector<std::function<void()>> shapes;
-  for (unsigned threads : {128u, 256u, 512u}) {
-    shapes.push_back([=] { pull<<<blocks(n, threads), threads>>>(out, places, masses, n); });
-  }
-  return {fastest(shapes), [=] { return fetch(&out->x); }};
+  auto launch = [=](decltype(&direct) kernel, unsigned threads) -> std::function<void()> {
+    return [=] { kernel<<<blocks(n, threads), threads>>>(out, places, masses, n); };
+  };
+  auto result = [=] { return fetch(&out->x); };
+  works["nbody_direct"] = works["nbody_direct_ordered"] =
+      Work{fastest({launch(direct, 128), launch(direct, 256), launch(direct, 512)}), result};
+  works["nbody_tiled"] = works["nbody_tiled_ordered"] =
+      Work{fastest({launch(tiled<128>, 128), launch(tiled<256>, 256), launch(tiled<512>, 512)}), result};
 }
 
 }  // namespace nbody
@@ -460,7 +482,7 @@ int main(int count, char** arguments) {
       {"cg", {[&](unsigned batch) { steps = solve(cg, kernel, batch); }, [&] { return steps; }}},
   };
   works["black_scholes"] = works["black_scholes_textbook"] = black_scholes::work(side);
-  works["nbody"] = works["nbody_ordered"] = nbody::work(side);
+  nbody::add_works(works, side);
   matmul::add_works(works, side);
 
   std::string name;

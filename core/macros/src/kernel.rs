@@ -45,6 +45,7 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
     let Binder {
         index,
         roles,
+        mut types,
         lifetimes,
         parameters,
         operands,
@@ -54,6 +55,8 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
     } = binder;
     let (operands, items) = (nested(operands), nested(items));
     let own_generics = &inner.generics.params;
+    // As items these are checked at once, and not only when the kernel is used.
+    types.retain(|_| own_generics.is_empty());
 
     let (at, value) = (local("index"), local("value"));
     let (form, bind, result, extra) = match (last, &inner.output) {
@@ -91,6 +94,8 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
         {
             #(#attributes)*
             #inner #block
+
+            #(const _: ::granum::__private::Type = #types;)*
 
             struct __GranumSource #generics (#phantom) #clause;
 
@@ -134,6 +139,8 @@ struct Binder {
     index: Type,
     /// A `Role` for each of the kernel's parameters.
     roles: Vec<TokenStream>,
+    /// The `Type` of the value or the elements of each argument.
+    types: Vec<TokenStream>,
     lifetimes: Vec<Lifetime>,
     /// The binder's own parameters, the operands that it makes of them, and names for their items.
     parameters: Vec<TokenStream>,
@@ -171,6 +178,7 @@ impl Binder {
         let mut binder = Self {
             index,
             roles: vec![role],
+            types: Vec::new(),
             lifetimes: Vec::new(),
             parameters: Vec::new(),
             operands: Vec::new(),
@@ -228,9 +236,11 @@ impl Binder {
             takes,
             operand,
             role,
+            value,
         } = parameter.bind(name, &life, position);
         let item = local(&format!("item{}", self.items.len()));
         self.roles.push(role);
+        self.types.push(value);
         self.lifetimes.extend(parameter.borrows().then_some(life));
         self.parameters.push(quote!(#name: #takes));
         self.operands.push(operand);
@@ -275,5 +285,5 @@ fn local(name: &str) -> Ident {
 
 /// The `granum::__private::Type` of a type, or an error at that type if it is no value.
 fn type_of(ty: &Type) -> TokenStream {
-    quote_spanned!(ty.span()=> ::granum::__private::portable::<#ty>())
+    quote_spanned!(ty.span()=> const { ::granum::__private::portable(<#ty as ::granum::Value>::TYPE) })
 }

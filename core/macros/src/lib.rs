@@ -38,7 +38,7 @@ use options::Options;
 /// Each also takes the option `fast_math`, which lets a GPU's driver reorder the float operations
 /// that are written in that item. Helpers that it calls keep their own setting.
 ///
-/// Bodies are in a subset of Rust, which `docs/kernel-language.md` describes.
+/// `docs/kernel-language.md` lists the parts of Rust that a body cannot use.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     let options: Options = parse_macro_input!(options);

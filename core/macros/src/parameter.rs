@@ -41,6 +41,8 @@ pub(crate) struct Binding {
     pub(crate) operand: TokenStream,
     /// A `Role`.
     pub(crate) role: TokenStream,
+    /// The `Type` of its value or its elements, if a GPU can have that.
+    pub(crate) value: TokenStream,
 }
 
 impl Parameter {
@@ -140,11 +142,12 @@ impl Parameter {
             }
             Self::Shared(ty) => (ty.to_token_stream(), passed, ty.clone()),
         };
-        let role = quote_spanned!(described.span()=> <#described as ::granum::__private::Parameter>::role());
+        let (span, private) = (described.span(), quote!(::granum::__private));
         Binding {
             takes,
             operand,
-            role,
+            role: quote_spanned!(span=> <#described as #private::Parameter>::role()),
+            value: quote_spanned!(span=> ::granum::__private::portable(<#described as #private::Parameter>::VALUE)),
         }
     }
 }

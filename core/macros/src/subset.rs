@@ -37,10 +37,9 @@ const METHODS: &[(&[&str], usize, &str)] = &[
     (&["Float"], 1, "atan2 copysign hypot log powf powi total_cmp"),
     (&["Float"], 2, "mul_add"),
     (SIZES, 0, "abs is_nan signum"),
-    (SIZES, 1, "div_euclid rem_euclid wrapping_add wrapping_mul"),
+    (SIZES, 1, "div_euclid midpoint rem_euclid wrapping_add wrapping_mul"),
     (SIZES, 2, "clamp"),
     (NUMBERS, 1, "cmp eq max min partial_cmp"),
-    (&["Float", "Fixed"], 1, "midpoint"),
     (&["Float", "Fixed"], 0, "to_be_bytes to_le_bytes"),
     (INTEGERS, 0,
         "checked_abs checked_neg ilog2 is_negative is_positive is_power_of_two next_power_of_two \
@@ -49,7 +48,8 @@ const METHODS: &[(&[&str], usize, &str)] = &[
         "abs_diff checked_add checked_add_signed checked_div checked_mul checked_rem checked_sub \
          div_ceil is_multiple_of next_multiple_of overflowing_add overflowing_mul overflowing_sub \
          pow saturating_add saturating_mul saturating_sub wrapping_add_signed wrapping_sub"),
-    (&["Fixed"], 0, "count_ones count_zeros leading_zeros reverse_bits swap_bytes trailing_zeros"),
+    (INTEGERS, 0, "count_ones count_zeros leading_zeros trailing_zeros"),
+    (&["Fixed"], 0, "reverse_bits swap_bytes"),
     (&["Fixed"], 1,
         "checked_pow checked_shl checked_shr overflowing_pow overflowing_shl overflowing_shr \
          rotate_left rotate_right wrapping_pow wrapping_shl wrapping_shr"),

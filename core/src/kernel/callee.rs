@@ -156,7 +156,7 @@ impl<T, Rest: Types> Types for (T, Rest) {
     message = "a kernel cannot do this with a `{Self}`",
     label = "a GPU has no code for this",
     note = "if the method or the operator is your own, write `#[kernel]` above its `impl`; \
-        if not, write what it does in a function with `#[kernel(helper)]`"
+        if not, write it out, and consume an iterator in the expression that makes it"
 )]
 pub trait Translated {}
 

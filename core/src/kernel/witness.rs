@@ -101,19 +101,17 @@ pub(super) fn words(fill: impl FnOnce(&mut Packer<'_>)) -> Result<Vec<u32>, i128
     Ok(words)
 }
 
-/// The type of a kernel's value. It does not compile for one that no GPU can compute with.
-pub fn portable<T: Value>() -> Type {
-    const {
-        assert!(
-            !T::TYPE.has(Unusual::HostOnly),
-            "a GPU has no 128-bit integers; write `[u64; 2]`, or run a closure on the CPU"
-        );
-        assert!(
-            !T::TYPE.has(Unusual::Empty),
-            "a GPU has no empty arrays; write `()`, or give the array an item"
-        );
-    }
-    T::TYPE
+/// `ty`, for a kernel's value. As a constant, it does not compile if no GPU can compute with that.
+pub const fn portable(ty: Type) -> Type {
+    assert!(
+        !ty.has(Unusual::HostOnly),
+        "a GPU has no 128-bit integers; write `[u64; 2]`, or run a closure on the CPU"
+    );
+    assert!(
+        !ty.has(Unusual::Empty),
+        "a GPU has no empty arrays; write `()`, or give the array an item"
+    );
+    ty
 }
 
 /// What a kernel's parameter holds: a value, or a struct of views.
@@ -123,14 +121,19 @@ pub fn portable<T: Value>() -> Type {
         `#[derive(Value)]`, or a struct with `#[derive(Views)]`"
 )]
 pub trait Parameter {
+    /// Its type, if it is a value.
+    const VALUE: Type = <()>::TYPE;
+
     /// Where it comes from.
     fn role() -> Role;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Value> Parameter for T {
+    const VALUE: Type = T::TYPE;
+
     fn role() -> Role {
-        Role::Argument(portable::<T>())
+        Role::Argument(const { portable(T::TYPE) })
     }
 }
 

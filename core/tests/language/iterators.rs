@@ -162,39 +162,3 @@ fn rows_are_iterated() {
         (0..50).filter(|k| k % 5 > 0 && out[*k] > 0).count()
     );
 }
-
-macro_rules! checked {
-    ($($name:ident: $ty:ident)*) => {$(
-        agree! {
-            fn $name(a: $ty, b: $ty, n: u8) -> ([Option<$ty>; 9], [($ty, bool); 7], [$ty; 6], [u32; 2]) {
-                let (n, power) = (u32::from(n), u32::from(n % 12));
-                let options = [
-                    a.checked_add(b), a.checked_sub(b), a.checked_mul(b), a.checked_div(b), a.checked_rem(b),
-                    a.checked_neg(), a.checked_pow(power), a.checked_shl(n), a.checked_shr(n),
-                ];
-                let pairs = [
-                    a.overflowing_add(b), a.overflowing_sub(b), a.overflowing_mul(b), a.overflowing_neg(),
-                    a.overflowing_pow(power), a.overflowing_shl(n), a.overflowing_shr(n),
-                ];
-                let bytes = $ty::from_be_bytes(a.to_le_bytes());
-                let others = [a.saturating_mul(b), a.wrapping_pow(n), a.wrapping_shl(n), a.swap_bytes(), a.reverse_bits(), bytes];
-                (options, pairs, others, [a.count_zeros(), a.max(1).ilog2()])
-            }
-        }
-    )*};
-}
-
-checked!(checked_i8: i8 checked_u8: u8 checked_i16: i16 checked_u16: u16);
-checked!(checked_i32: i32 checked_u32: u32 checked_i64: i64 checked_u64: u64);
-
-agree! {
-    fn checked_indices(a: usize, b: usize, step: i8, wide: u64, word: u32) -> ([Option<usize>; 6], [usize; 3], bool, [(u64, u64); 1], (u32, u32)) {
-        let step = isize::from(step);
-        let options = [
-            a.checked_sub(b), a.checked_add(b), a.checked_mul(b), a.checked_div(b),
-            a.checked_add_signed(step), usize::MAX.checked_add(a % 2 + 1),
-        ];
-        let sizes = [a.next_power_of_two(), a.next_multiple_of(b + 1), (a + 1).ilog2() as usize];
-        (options, sizes, a.wrapping_add_signed(step) < b && !a.is_power_of_two(), [wide.carrying_mul(!wide, wide)], word.carrying_mul(!word, word))
-    }
-}

@@ -17,6 +17,7 @@ mod iterators;
 mod maths;
 mod methods;
 mod numbers;
+mod overflow;
 mod random;
 mod rounding;
 mod small;

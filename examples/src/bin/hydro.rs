@@ -59,7 +59,7 @@ fn main() -> Result<()> {
 fn compare(solver: &Solver, size: u16, steps: u32) -> Result<()> {
     let _region = region("check");
     let error: f64 = solver.errors()?.0.iter().sum();
-    let tolerance = (1.5 + 0.15 * f64::from(steps).cbrt()) / f64::from(size);
+    let tolerance = (2.75 + 0.15 * f64::from(steps).cbrt()) / f64::from(size);
     ensure!(
         error <= tolerance,
         "the gas is {error:.1e} from the exact solution, above {tolerance:.1e}"

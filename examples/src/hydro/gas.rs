@@ -11,27 +11,27 @@ pub(super) const GAMMA: f64 = 1.4;
 /// An axis of the grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Value, clap::ValueEnum)]
 pub enum Axis {
-    /// Along a row.
-    X = 1,
-    /// From row to row.
-    Y = 0,
+    /// That of a cell's first index.
+    X,
+    /// That of its second, along which cells are next to each other in memory.
+    Y,
 }
 
 #[kernel]
 impl Axis {
     /// The next cell.
-    pub(super) fn after(self, [row, column]: [usize; 2]) -> [usize; 2] {
+    pub(super) fn after(self, [i, j]: [usize; 2]) -> [usize; 2] {
         match self {
-            Self::X => [row, column + 1],
-            Self::Y => [row + 1, column],
+            Self::X => [i + 1, j],
+            Self::Y => [i, j + 1],
         }
     }
 
     /// The cell before.
-    pub(super) fn before(self, [row, column]: [usize; 2]) -> [usize; 2] {
+    pub(super) fn before(self, [i, j]: [usize; 2]) -> [usize; 2] {
         match self {
-            Self::X => [row, column - 1],
-            Self::Y => [row - 1, column],
+            Self::X => [i - 1, j],
+            Self::Y => [i, j - 1],
         }
     }
 }

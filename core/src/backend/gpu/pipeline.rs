@@ -63,6 +63,8 @@ pub(super) enum Author {
     /// Such a shader takes the number of its status word as its first value.
     Granum {
         every_loop_ends: bool,
+        /// Whether every index is in range, other than into a buffer.
+        clamps_its_arrays: bool,
         lanes_share_buffers: bool,
     },
 }
@@ -125,6 +127,18 @@ impl Bindings {
                 ..
             }
         );
+        // A clamp on each index halves the speed of a matrix product. Vulkan itself keeps accesses
+        // within their buffers, by `robustBufferAccess`, which only its port to Metal may lack.
+        let is_robust =
+            device.info.backend == wgpu::Backend::Vulkan && !cfg!(target_vendor = "apple");
+        checks.bounds_checks = !(is_robust
+            && matches!(
+                shader.author,
+                Author::Granum {
+                    clamps_its_arrays: true,
+                    ..
+                }
+            ));
         sources::save(label, shader.source);
         let source = match shader.author {
             Author::User => wgpu::ShaderSource::Wgsl(shader.source.into()),
@@ -144,7 +158,8 @@ impl Bindings {
                 label: Some(label),
                 source,
             };
-            // SAFETY: Only loop bounding may be off, and only for a shader whose loops all end.
+            // SAFETY: Loop bounding is off only for a shader whose loops all end, and bounds checks
+            // only where the shader keeps to its arrays and the device to its buffers.
             let module = unsafe { device.create_shader_module_trusted(module, checks) };
             messages = pollster::block_on(module.get_compilation_info()).messages;
             device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {

@@ -47,19 +47,18 @@ impl Printer<'_> {
 
     /// The item of an array at a position that is in range.
     pub(super) fn item_at(&mut self, array: &Item, position: &str) -> Item {
-        let constant = self
+        let Some(Ty::Array(item, len)) = array.ty() else {
+            unreachable!("only arrays have items")
+        };
+        let index = self.clamped(position, *len);
+        let index = self
             .spans
-            .constant(position)
-            .map(|constant| constant.to_string());
-        let code = constant.as_deref().unwrap_or(position);
-        match (array, array.ty()) {
-            (Item::Place(place), _) => {
-                Item::Place(place.item(code, self.effects.meaning(position)))
-            }
-            (Item::Data(data), Some(Ty::Array(item, _))) => {
-                Item::data(format!("{}[{code}]", data.code), Ty::clone(item))
-            }
-            _ => unreachable!("only arrays have items"),
+            .constant(&index)
+            .map_or(index, |constant| constant.to_string());
+        match array {
+            Item::Place(place) => Item::Place(place.item(&index, self.effects.meaning(position))),
+            Item::Data(data) => Item::data(format!("{}[{index}]", data.code), Ty::clone(item)),
+            _ => unreachable!("only values and places have types"),
         }
     }
 
@@ -74,8 +73,6 @@ impl Printer<'_> {
             return self.nth(&items, &index).map(Item::dereferenced);
         }
         let outside = self.check_index(&index, &len, site);
-        // WGSL refuses a constant index that is out of range.
-        let index = self.define(&index);
         Ok(match self.nth(&items, &index)?.dereferenced() {
             Item::Place(place) => Item::Place(Place {
                 outside: [place.outside, vec![outside]].concat(),

@@ -24,8 +24,9 @@ impl Module {
         name: String,
         element: Type,
         written: bool,
-        is_buffer: bool,
+        scratch_len: Option<usize>,
     ) -> Result<(Memory, String)> {
+        let is_buffer = scratch_len.is_none();
         let own = self.name(&element.into())?;
         let packed = Some(element).filter(|_| is_buffer && element.has(Unusual::Small));
         // A team's members may share an element, but no other invocations do.
@@ -64,7 +65,7 @@ impl Module {
             Memory {
                 name,
                 written,
-                is_buffer,
+                scratch_len,
                 packed,
                 cell,
             },

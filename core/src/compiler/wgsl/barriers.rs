@@ -48,7 +48,7 @@ impl Printer<'_> {
         let (barriers, line) = (&mut self.barriers, self.lines.len());
         barriers.last_access = Some(line);
         barriers.has_loose_access |= self.level == Level::Team;
-        if memory.is_buffer {
+        if memory.scratch_len.is_none() {
             barriers.buffer_accesses.get_or_insert(line..line).end = line;
         }
     }

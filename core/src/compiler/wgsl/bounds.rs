@@ -52,6 +52,18 @@ impl Printer<'_> {
         Some(self.define(format!("{index} >= {}", axis.extent)))
     }
 
+    /// `index`, kept within an array of `len` items, so that a back end need not clamp it.
+    pub(super) fn clamped(&mut self, index: &str, len: usize) -> String {
+        if self
+            .spans
+            .greatest(index)
+            .is_some_and(|greatest| (greatest as usize) < len)
+        {
+            return index.to_owned();
+        }
+        self.define(format!("min({index}, {}u)", len.saturating_sub(1)))
+    }
+
     /// Raises a fault unless `index` is below `extent`, and returns the test that it is not.
     pub(super) fn check_index(&mut self, index: &str, extent: &str, site: Site) -> String {
         let outside = self.define(format!("{index} >= {extent}"));

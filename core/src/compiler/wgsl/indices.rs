@@ -32,7 +32,7 @@ impl Printer<'_> {
             "/" | "%" if !any_is_wide => self.on_words(name, operands),
             // Below 2^32 these are the same as for a `u32`.
             "/" | "%" | "abs_diff" | "div_ceil" | "div_euclid" | "ilog2" | "is_multiple_of"
-            | "is_power_of_two" | "rem_euclid" => {
+            | "is_power_of_two" | "midpoint" | "rem_euclid" => {
                 let operands = operands.into_iter().map(|item| self.low_word(item));
                 let operands = operands.collect::<Result<Vec<_>>>()?;
                 match self.arithmetic(name, &operands)? {
@@ -85,6 +85,18 @@ impl Printer<'_> {
             _ => return Err(Refusal::Method(name, "a `usize`")),
         };
         Ok(Item::Wide(self.define(code)))
+    }
+
+    /// Counts bits among the 64 that the host has.
+    pub(super) fn count_bits(&mut self, name: &str, index: Item) -> Result<Item> {
+        let a = self.widen(index)?;
+        let count = match name {
+            "count_ones" => format!("dot(countOneBits({a}), vec2(1u))"),
+            "count_zeros" => format!("dot(countOneBits(~{a}), vec2(1u))"),
+            "leading_zeros" => format!("dot(countLeadingZeros({a}), vec2(u32({a}.y == 0u), 1u))"),
+            _ => format!("dot(countTrailingZeros({a}), vec2(1u, u32({a}.x == 0u)))"),
+        };
+        Ok(Item::Data(self.value(count, Ty::Scalar(Scalar::U32))))
     }
 
     /// A cast between two different types, of which one is `usize` or `isize`.

@@ -266,8 +266,8 @@ impl Place {
 pub(super) struct Memory {
     pub(super) name: String,
     pub(super) written: bool,
-    /// Whether it is a buffer, and not scratch.
-    pub(super) is_buffer: bool,
+    /// Its length, if it is scratch and not a buffer.
+    pub(super) scratch_len: Option<usize>,
     /// The type of its elements, if it holds them as [words](super::packed).
     pub(super) packed: Option<Type>,
     /// If its elements are declared atomic, the WGSL type inside the `atomic`.

@@ -269,7 +269,7 @@ impl Inputs<'_> {
             format!("k_buffer{binding}"),
             element,
             self.key.iter().any(writes),
-            true,
+            None,
         )?;
         let access = if memory.written { "read_write" } else { "read" };
         let number = module.target.first_binding + u32::from(binding);

@@ -171,6 +171,7 @@ impl Module {
             return Ok(None);
         };
         let declared = format!("k_F64_{name}");
+        self.output.indexes_tables = true;
         if self.is_new(&declared) {
             self.scalar(Scalar::U64)?;
             let text = self.expand(text, Scalar::F64)?;

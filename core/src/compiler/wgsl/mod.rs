@@ -133,6 +133,9 @@ pub(crate) struct Wgsl {
     pub(crate) lanes_share_buffers: bool,
     /// Whether there is a `while` or a `loop`, which might not end.
     pub(crate) unbounded_loop: bool,
+    /// Whether a routine indexes a table. Every other index into an array that is not a buffer is
+    /// in range, or is clamped.
+    pub(crate) indexes_tables: bool,
     /// The workgroup memory of scratch and of the phases.
     pub(crate) workgroup_bytes: usize,
     /// Whether any phase is nested in another, so that lanes have work to share.

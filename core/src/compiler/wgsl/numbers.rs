@@ -56,6 +56,11 @@ impl Printer<'_> {
             }
             ("cmp" | "partial_cmp" | "total_cmp", _) => self.compare(name, operands),
             ("to_le_bytes" | "to_be_bytes", _) => self.bytes_of(name, operands[0].clone()),
+            ("count_ones" | "count_zeros" | "leading_zeros" | "trailing_zeros", _)
+                if scalar.is_index() =>
+            {
+                self.count_bits(name, operands[0].clone())
+            }
             ("carrying_mul", _) => {
                 let product = self.operate("*", operands[..2].to_vec())?;
                 let low = self.operate("+", vec![product, operands[2].clone()])?;
@@ -70,6 +75,11 @@ impl Printer<'_> {
             }
             (_, Some(("checked", [_, test, exact, _]))) => {
                 let overflows = self.overflows(test, &operands)?;
+                // What cannot raise a fault needs no branch.
+                if !scalar.is_index() && test != "overflows_div" {
+                    let result = self.on_numbers(exact, operands)?;
+                    return self.some_if(&format!("{} == 0u", overflows.code), |_| Ok(result));
+                }
                 self.some_if(&format!("{} == 0u", overflows.code), |printer| {
                     printer.on_numbers(exact, operands)
                 })

@@ -244,7 +244,9 @@ const UNSIGNED: &[Routine] = &[
     ("saturating_add", AB, Same, "a + min(b, ~a)"),
     ("saturating_sub", AB, Same, "a - min(a, b)"),
     ("overflows_add", AB, BOOL, "u32(b > ~a)"),
-    ("overflows_sub", AB, BOOL, "u32(b > a)"),
+    // This is the borrow out of the top bit. Given `b > a`, NVIDIA's driver can lose the upper half
+    // of a 64-bit `a - b` beside it.
+    ("overflows_sub", AB, BOOL, "u32(((~a & b) | (~(a ^ b) & (a - b))) >> ($BITS - 1u))"),
     ("overflows_mul", AB, BOOL, "u32((b != 0) & (a > $MAX / max(b, 1)))"),
     ("overflows_div", AB, BOOL, "u32(b == 0)"),
     ("overflows_neg", A, BOOL, "u32(a != 0)"),
@@ -369,6 +371,7 @@ const ISIZE: &[Routine] = &[
     ("overflows_mul", AB, BOOL, "0u"),
     ("saturating_mul", AB, Same, "$product(a, b)"),
     ("leading_zeros", A, COUNT, "countLeadingZeros(u32(a))"),
+    MIDPOINT,
     ("wrapping_add", AB, Same, "$sum(a, b)"),
     ("wrapping_sub", AB, Same, "$difference(a, b)"),
     ("wrapping_mul", AB, Same, "$product(a, b)"),

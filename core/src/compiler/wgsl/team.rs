@@ -40,7 +40,6 @@ impl Printer<'_> {
             .min(i32::MAX as usize);
         self.scratches += 1;
         let name = format!("k_{kernel}_scratch{}", self.scratches);
-        let (memory, stored) = self.module.memory(name, element, true, false)?;
         let (mut axes, mut len) = (Vec::new(), 1_usize);
         for &extent in extents.iter().rev() {
             let greatest = (extent > 0).then(|| self.module.fresh("k_greatest"));
@@ -53,6 +52,7 @@ impl Printer<'_> {
             );
             len = len.saturating_mul(extent).min(i32::MAX as usize);
         }
+        let (memory, stored) = self.module.memory(name, element, true, Some(len))?;
         (self.module).workgroup(&memory.name, &stored, element.size(Packing::Words), len);
         let view = View {
             memory: Rc::new(memory),

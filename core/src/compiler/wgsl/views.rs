@@ -18,7 +18,21 @@ impl Printer<'_> {
             .iter()
             .zip(index)
             .map(|(axis, index)| format!(" + {index} * {}", axis.stride));
-        self.define(view.offset.clone() + &String::from_iter(steps))
+        let offset = self.define(view.offset.clone() + &String::from_iter(steps));
+        let mut terms = view.axes.iter().zip(index);
+        let greatest = self.spans.greatest(&view.offset).and_then(|first| {
+            terms.try_fold(first, |sum, (axis, index)| {
+                let step = self
+                    .spans
+                    .greatest(index)?
+                    .checked_mul(self.spans.greatest(&axis.stride)?)?;
+                sum.checked_add(step)
+            })
+        });
+        if let Some(greatest) = greatest {
+            self.spans.limit(&offset, greatest);
+        }
+        offset
     }
 
     /// The element at an index that is known to be in range.
@@ -27,6 +41,10 @@ impl Printer<'_> {
             self.offset(view, index),
             view.memory.packed.map(Packed::element),
         );
+        let offset = match view.memory.scratch_len {
+            Some(len) => self.clamped(&offset, len),
+            None => offset,
+        };
         let code = match packed {
             Some(packed) => self.define(format!("{offset} * {}u", packed.size())),
             None => format!("{}[{offset}]", view.memory.name),

@@ -23,4 +23,10 @@ fn reads_scratch_in_the_phase_that_writes_it(team: Team, mut scratch: Scratch<u3
     team.members().for_each(&mut scratch, |_, mine| *mine = scratch[0]);
 }
 
+#[kernel]
+fn reads_the_private_value_of_another_index(team: Team) {
+    let values = team.private(4, 0_u32);
+    team.threads(4).for_each((), |_, ()| team.vector(4).for_each(&values, |_, _| ()));
+}
+
 fn main() {}

@@ -17,14 +17,14 @@ struct Point(f32, f32);
 #[kernel] async fn waits(_: usize) {}
 #[kernel] unsafe fn risky(_: usize) {}
 #[kernel] fn outlives<'a>(_: usize, _: &'a f32) {}
-#[kernel(helper)] fn opaque(_: impl Copy) {}
-#[kernel(helper)] fn lends(x: &f32) -> &f32 { x }
+#[kernel] fn opaque(_: usize, _: impl Copy) {}
 #[kernel(inline)] fn option(_: usize) {}
 #[kernel(helper)] impl Point {}
 #[kernel] struct Item;
-#[kernel] impl Point {}
 
-#[derive(Clone, Copy, Value)] enum Kind { A }
+#[derive(Clone, Copy, Value)] enum Never {}
+#[derive(Views)] struct Unnamed<'a>(ViewRef<'a, f32, 1>);
+#[derive(Views)] struct Racing<'a> { all: ViewMut<'a, f32, 1> }
 #[derive(Clone, Copy, Value)] struct Named(&'static str);
 
 fn main() {}

@@ -2,45 +2,23 @@
 
 use granum::prelude::*;
 
-#[derive(Clone, Copy, PartialEq, Value)]
+#[derive(Clone, Copy, Value)]
 struct Point(f32, f32);
-
-impl Point {
-    fn abs(self) -> f32 { self.0.hypot(self.1) }
-    fn origin() -> Self { Self(0.0, 0.0) }
-}
 
 // One kernel gets an error for each statement.
 #[kernel]
-fn syntax(i: usize, x: &mut f32, u: ViewRef<f32, 1>, a: [f32; 3]) {
-    let _ = match i { 0 => 1, _ => 2 };
-    if let 0 = i {}
-    let 0 = i else { return };
-    let late;
-    let [first, ..] = a;
-    let ref alias = i;
-    let double = |x: f32| x + x;
-    *x = a.iter().sum();
-    (0..3).for_each(|_| ());
-    let _ = (0..3).contains(&i);
-    *x = x.exp_m1();
-    let _ = Point::origin();
-    let _ = std::cmp::min(i, std::mem::size_of::<u32>());
-    let _ = Point::abs(1.0);
+fn syntax(i: usize, x: &mut f32, a: [f32; 3], mut p: Point) {
+    let [first, rest @ ..] = a;
+    let _ = std::iter::once(i);
     println!("{i}");
     let _ = "text";
-    let _ = 1_u8;
-    let _ = i as u16;
-    for _ in 0.. {}
-    'outer: loop {}
-    let _ = loop { break 1 };
+    let _ = 1_u128;
+    let _ = i as i128;
+    let _: [f32; 0] = [];
     unsafe {}
-    let _ = u.to_owned()?;
     let _ = async {};
+    Point(*x, _) = p;
     fn inner() {}
-    if i > 0 {
-        *x = todo!();
-    }
 }
 
 #[kernel]
@@ -52,6 +30,12 @@ fn configured(_: usize, x: &mut f32) {
 #[kernel]
 fn local_reducer(team: Team, reducer: Point) -> f32 {
     team.members().reduce(reducer, (), |_, ()| 1.0)
+}
+
+#[kernel]
+impl Point {
+    fn even(self) -> bool { self.odd() }
+    fn odd(self) -> bool { Self::even(self) }
 }
 
 fn main() {}

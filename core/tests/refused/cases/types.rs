@@ -2,7 +2,7 @@
 
 use granum::prelude::*;
 
-#[derive(Clone, Copy, PartialEq, Value)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Value)]
 struct Point(f32, f32);
 
 impl Point {
@@ -10,15 +10,43 @@ impl Point {
     fn origin() -> Self { Self(0.0, 0.0) }
 }
 
+impl std::ops::Neg for Point {
+    type Output = Self;
+    fn neg(self) -> Self { self }
+}
+
+impl std::ops::Deref for Point {
+    type Target = f32;
+    fn deref(&self) -> &f32 { &self.0 }
+}
+
 fn plain(x: f32) -> f32 { x }
 
 #[kernel]
-fn types(i: usize, x: &mut f32, p: Point, u: ViewRef<f32, 1>, v: ViewRef<f32, 1>) {
+fn calls(i: usize, x: &mut f32, p: Point, u: ViewRef<f32, 1>) {
     *x = plain(*x);
-    let _ = p == p;
     *x = p.abs();
-    let _ = Some(i);
-    let _ = if i == 0 { u } else { v };
+    let _ = Point::origin();
+    let _ = -p;
+    let _ = p < p;
+    *x = *p;
+    let _ = i.reverse_bits();
+    let _ = u.iter().peekable();
+    let mut rest = 0..i;
+    let _ = rest.any(|k| k == 3);
+}
+
+#[kernel]
+fn choices(i: usize, x: &mut f32, y: &mut f32, mut u: ViewRef<f32, 1>, mut row: RowMut<f32>) {
+    let _ = if i == 0 { u } else { u.slice(0, 1..) };
+    *match i { 0 => x, _ => y } = 1.0;
+    u = u.slice(0, 1..);
+    let _ = row.iter_mut().find(|x| **x > 0.0);
+}
+
+#[kernel]
+fn private(team: Team, len: usize) {
+    let _ = team.private(len, 0.0_f32);
 }
 
 fn main() {}

@@ -107,6 +107,7 @@ impl<'a> Steps<'a> {
                 constants: &[],
                 author: Author::Granum {
                     every_loop_ends: true,
+                    clamps_its_arrays: false,
                     lanes_share_buffers: false,
                 },
             };

@@ -62,8 +62,8 @@ impl Tile {
             ..tile((4, 1, 8))
         };
         let sizes = [
-            (8, 8, 16),
-            (8, 8, 12),
+            // On an H100, more rows or more keys for a thread are slower.
+            (8, 4, 16),
             (8, 8, 8),
             (8, 16, 4),
             (8, 8, 4),

@@ -180,6 +180,7 @@ impl<'a> Code<'a> {
         .join("\n");
         let author = Author::Granum {
             every_loop_ends: !wgsl.unbounded_loop,
+            clamps_its_arrays: skeleton.team().is_some() && !wgsl.indexes_tables,
             lanes_share_buffers: wgsl.lanes_share_buffers,
         };
         context.bindings.compile(

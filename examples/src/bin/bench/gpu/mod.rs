@@ -92,8 +92,10 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
         "matmul_naive",
         "matmul_tiled",
         "matmul_blocked",
-        "nbody",
-        "nbody_ordered",
+        "nbody_tiled",
+        "nbody_tiled_ordered",
+        "nbody_direct",
+        "nbody_direct_ordered",
     ] {
         compare(work, "ms", few, &|seconds| seconds * 1e3 / few as f64)?;
     }

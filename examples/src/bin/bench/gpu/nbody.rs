@@ -9,12 +9,15 @@ use super::works::uniform;
 /// Keeps the pull between close bodies finite.
 const SOFTENING: f32 = 0.01;
 
+/// The bodies that a team takes, and that it reads at a time.
+const TILE: usize = 256;
+
 /// How many bodies there are.
 fn bodies(side: usize) -> usize {
     16 * side
 }
 
-/// Declares a vector and the kernel, with these options of `#[kernel]`.
+/// Declares a vector and the kernels, with these options of `#[kernel]`.
 macro_rules! pulls {
     ($module:ident $($option:ident)?) => {
         mod $module {
@@ -23,7 +26,7 @@ macro_rules! pulls {
             use granum::prelude::*;
 
             #[derive(Clone, Copy, Value)]
-            struct Vec3 {
+            pub(super) struct Vec3 {
                 x: f32,
                 y: f32,
                 z: f32,
@@ -65,15 +68,54 @@ macro_rules! pulls {
                 }
             }
 
+            #[kernel(helper $(, $option)?)]
+            fn pull(on: Vec3, from: Vec3, mass: f32) -> Vec3 {
+                let gap = from - on;
+                let inverse = (super::SOFTENING + gap.dot(gap)).sqrt().recip();
+                gap * (mass * inverse * inverse * inverse)
+            }
+
+            /// Each body reads all the others.
             #[kernel($($option)?)]
-            pub(super) fn pull(i: usize, out: &mut [f32; 3], places: ViewRef<[f32; 3], 1>, masses: ViewRef<f32, 1>) {
+            pub(super) fn direct(
+                i: usize,
+                out: &mut [f32; 3],
+                places: ViewRef<[f32; 3], 1>,
+                masses: ViewRef<f32, 1>,
+            ) {
                 let (own, mut total) = (Vec3::new(places[i]), Vec3::ZERO);
                 for (&place, &mass) in places.iter().zip(masses) {
-                    let gap = Vec3::new(place) - own;
-                    let inverse = (gap.dot(gap) + super::SOFTENING).sqrt().recip();
-                    total += gap * (mass * inverse * inverse * inverse);
+                    total += pull(own, Vec3::new(place), mass);
                 }
                 *out = [total.x, total.y, total.z];
+            }
+
+            /// A team reads the others together, a tile at a time.
+            #[kernel($($option)?)]
+            pub(super) fn tiled(
+                team: Team,
+                out: RowMut<[f32; 3]>,
+                own: Row<[f32; 3]>,
+                places: ViewRef<[f32; 3], 1>,
+                masses: ViewRef<f32, 1>,
+                mut near: Scratch<(Vec3, f32)>,
+            ) {
+                let mut bodies = team.private(super::TILE, (Vec3::ZERO, Vec3::ZERO));
+                let each = team.threads(own.len());
+                each.for_each((&mut bodies, own), |_, (body, own)| body.0 = Vec3::new(*own));
+                for start in (0..places.len()).step_by(super::TILE) {
+                    team.threads(super::TILE).for_each(&mut near, |k, near| {
+                        let j = start + k;
+                        *near = if j < places.len() { (Vec3::new(places[j]), masses[j]) } else { (Vec3::ZERO, 0.0) };
+                    });
+                    each.for_each(&mut bodies, |_, (own, total)| {
+                        for k in 0..super::TILE {
+                            let (place, mass) = near[k];
+                            *total += pull(*own, place, mass);
+                        }
+                    });
+                }
+                each.for_each((out, &bodies), |_, (out, (_, total))| *out = [total.x, total.y, total.z]);
             }
         }
     };
@@ -102,24 +144,37 @@ impl Cluster {
         })
     }
 
-    pub(super) fn pull(&mut self, fast_math: bool) -> granum::Result<()> {
-        let Self {
-            places,
-            masses,
-            pulls,
-        } = self;
-        if fast_math {
-            parallel_for(
-                "bench::nbody",
-                places.len(),
-                fast::pull(pulls, &*places, &*masses),
-            )
-        } else {
-            parallel_for(
-                "bench::nbody_ordered",
-                places.len(),
-                ordered::pull(pulls, &*places, &*masses),
-            )
+    pub(super) fn pull(&mut self, work: &str) -> granum::Result<()> {
+        let (places, masses, pulls) = (
+            self.places.view(),
+            self.masses.view(),
+            self.pulls.view_mut(),
+        );
+        let (label, bodies) = (&format!("bench::{work}"), places.len());
+        let (teams, own) = (Teams::new(bodies.div_ceil(TILE)), places.chunks(TILE));
+        match work {
+            "nbody_tiled" => {
+                let kernel = fast::tiled(
+                    pulls.chunks(TILE),
+                    own,
+                    places,
+                    masses,
+                    Scratch::per_team(TILE),
+                );
+                parallel_for(label, teams, kernel)
+            }
+            "nbody_tiled_ordered" => {
+                let kernel = ordered::tiled(
+                    pulls.chunks(TILE),
+                    own,
+                    places,
+                    masses,
+                    Scratch::per_team(TILE),
+                );
+                parallel_for(label, teams, kernel)
+            }
+            "nbody_direct" => parallel_for(label, bodies, fast::direct(pulls, places, masses)),
+            _ => parallel_for(label, bodies, ordered::direct(pulls, places, masses)),
         }
     }
 

@@ -182,7 +182,7 @@ impl Data {
             "matmul_tiled" => repeat(&mut || self.matrices.multiply(Some(Method::Tiled)))?,
             "matmul_blocked" => repeat(&mut || self.matrices.multiply(Some(Method::Blocked)))?,
             "matmul_wgsl" => repeat(&mut || self.matrices.multiply(None))?,
-            "nbody" | "nbody_ordered" => repeat(&mut || self.cluster.pull(work == "nbody"))?,
+            _ if work.starts_with("nbody") => repeat(&mut || self.cluster.pull(work))?,
             "cg" => self.solve(repeats)?,
             _ => bail!("there is no work called {work}"),
         }
