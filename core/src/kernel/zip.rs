@@ -93,7 +93,28 @@ pub trait Zip: IntoOperand + Sized {
     }
 
     /// A kernel for [`Teams`](crate::Teams) that calls `body(team, item)` once for each team.
-    fn each_team<V, const R: usize>(
+    fn each_team<V>(
+        self,
+        body: impl Fn(Team, Item<Self, Team>) -> V + Sync,
+    ) -> impl Returns<Index = Team, Value = V, Reach = OnHost>
+    where
+        Self::Operand: Operand<usize>,
+    {
+        Closure::returning(self, body)
+    }
+
+    /// As [`each_team`](Self::each_team), for a league of several dimensions.
+    ///
+    /// ```
+    /// use granum::prelude::*;
+    ///
+    /// let mut ranks = [[0; 2]; 2];
+    /// let grid = (&mut ranks).into_view().reshape([1, 2]);
+    /// let note = grid.each_md_team(|team: Team<2>, rank| *rank = team.league_rank());
+    /// parallel_for("ranks", Teams::new([1, 2]), note);
+    /// assert_eq!(ranks, [[0, 0], [0, 1]]);
+    /// ```
+    fn each_md_team<V, const R: usize>(
         self,
         body: impl Fn(Team<R>, Item<Self, Team<R>>) -> V + Sync,
     ) -> impl Returns<Index = Team<R>, Value = V, Reach = OnHost>
