@@ -280,7 +280,8 @@ impl Body {
             let first = self.locals.len();
             self.pattern(&local.pat)?;
             let mut variables = Vec::new();
-            for name in self.locals[first..].to_vec() {
+            for position in first..self.locals.len() {
+                let name = self.locals[position].clone();
                 let mut variable = Expr::Verbatim(name.to_token_stream());
                 let (name, ty) = (name.unraw().to_string(), self.type_of(&mut variable));
                 after.push(Stmt::Expr(variable, Some(Default::default())));

@@ -277,12 +277,12 @@ impl Owner {
 
 /// The names of the type and const parameters.
 fn marker_arguments(generics: &Generics) -> Vec<&Ident> {
-    let name = |parameter| match parameter {
-        &GenericParam::Type(ref ty) => Some(&ty.ident),
+    let names = generics.params.iter().map(|parameter| match parameter {
+        GenericParam::Type(ty) => Some(&ty.ident),
         GenericParam::Const(constant) => Some(&constant.ident),
         GenericParam::Lifetime(_) => None,
-    };
-    generics.params.iter().filter_map(name).collect()
+    });
+    names.flatten().collect()
 }
 
 /// Writes out `Self::Alias`, which only the trait's own `impl` can name, and if asked, `Self` too.

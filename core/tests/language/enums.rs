@@ -117,7 +117,7 @@ agree! {
             a.or_else(|| (c > 9).then_some(c)), a.xor(b), a.filter(|&a| a > c), Some(a).flatten(),
             kept.take().or(kept), other.replace(c).xor(other),
         ];
-        let values = [a.unwrap_or(c), a.unwrap_or_default(), a.unwrap_or_else(|| c / 3), a.map_or(c, u32::count_ones), a.map_or_else(|| 1, |a| a ^ c)];
+        let values = [a.unwrap_or(c), a.unwrap_or_default(), a.unwrap_or_else(|| c.rotate_left(3)), a.map_or(c, u32::count_ones), a.map_or_else(|| 1, |a| a ^ c)];
         (options, values, [a.is_some(), a.is_none(), a.is_some_and(|a| a > c), a.is_none_or(|a| a == 1)], a.zip(b))
     }
 }
@@ -174,7 +174,7 @@ agree! {
         }
         let (mut rest, mut halvings) = (Some(high), 0);
         while let Some(value) = rest && value > low {
-            (rest, halvings) = ((value > 4).then(|| value / 2), halvings + 1);
+            (rest, halvings) = ((value > 4).then_some(value / 2), halvings + 1);
         }
         (low, high, halvings)
     }

@@ -85,7 +85,7 @@ agree! {
     fn consumers_give_what_rust_gives(a: [i8; 6], x: [f32; 4], n: usize) -> ([Option<i8>; 8], [Option<usize>; 4], [bool; 3], [f32; 2]) {
         let some = || a.iter().take(n % 8);
         let items = [
-            some().min().copied(), some().copied().max(), some().last().cloned(), some().nth(2).copied(),
+            some().min().copied(), some().copied().max(), some().take_while(|a| **a != 1).last().cloned(), some().nth(2).copied(),
             some().find(|&&a| a < 0).copied(), some().find_map(|a| a.checked_neg().filter(|a| *a > 3)),
             some().copied().reduce(i8::wrapping_sub), some().rev().map(|a| a / 2).next(),
         ];

@@ -37,7 +37,7 @@ agree! {
 }
 
 agree! {
-    #[allow(clippy::implicit_saturating_sub)]
+    #[allow(clippy::implicit_saturating_sub, clippy::manual_abs_diff)]
     fn a_wide_difference_beside_a_comparison(a: u64, b: u64) -> ([Option<u64>; 3], [u64; 2]) {
         let sum = if b > !a { None } else { Some(a + b) };
         let options = [sum, if b > a { None } else { Some(a - b) }, (a <= b).then(|| b - a)];

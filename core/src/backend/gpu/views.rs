@@ -56,7 +56,8 @@ impl<T: Value, const R: usize> View<T, R> {
     ///
     /// What Granum has queued is submitted first, so work that is submitted to the device's queue
     /// after this call sees the results. The elements are in row-major order and laid out as in
-    /// C, with `bool` and `usize` as `u32`. Do not destroy the buffer.
+    /// C, with `bool` and `usize` as `u32`. An enum is the `u32` number of its variant, and then
+    /// the fields of each variant in turn. Do not destroy the buffer.
     pub fn wgpu_buffer(&self) -> Option<&wgpu::Buffer> {
         let buffer = self.home().buffer()?;
         buffer.gpu().queue();

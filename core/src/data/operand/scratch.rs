@@ -145,11 +145,11 @@ impl<T, const R: usize> Scratch<T, R> {
     #[track_caller]
     fn place(&self, index: [usize; R]) -> usize {
         let mut place = 0;
-        for axis in 0..R {
-            if index[axis] >= self.extents[axis] {
-                refuse_index(axis, index[axis], self.extents[axis]);
+        for (axis, (index, extent)) in index.into_iter().zip(self.extents).enumerate() {
+            if index >= extent {
+                refuse_index(axis, index, extent);
             }
-            place = place * self.extents[axis] + index[axis];
+            place = place * extent + index;
         }
         place
     }
