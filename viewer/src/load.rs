@@ -37,6 +37,7 @@ pub(crate) fn load(
         timeline,
         merger: Merger::default(),
         errors: Vec::new(),
+        losses: Vec::new(),
         has_read: false,
     };
     for files in &source.processes {
@@ -45,11 +46,9 @@ pub(crate) fn load(
     if !loader.has_read && !loader.errors.is_empty() {
         return Err(loader.errors.remove(0));
     }
-    let left_out = loader.errors.iter().map(|error| format!("{error:#}"));
-    let doubt = source.doubt.clone();
-    Ok(loader
-        .merger
-        .finish(&source.path, doubt, left_out.collect()))
+    let left_out = loader.errors.iter().map(|it| format!("left out {it:#}"));
+    let losses = left_out.chain(loader.losses).collect();
+    Ok((loader.merger).finish(&source.path, source.doubt.clone(), losses))
 }
 
 struct Loader<'a> {
@@ -57,6 +56,8 @@ struct Loader<'a> {
     timeline: Option<&'a mut Timeline>,
     merger: Merger,
     errors: Vec<anyhow::Error>,
+    /// Each way in which a trace that gave totals has lost events.
+    losses: Vec<String>,
     has_read: bool,
 }
 
@@ -76,8 +77,10 @@ impl Loader<'_> {
         );
         match (profile, traced) {
             (Some(mut profile), Some(traced)) if has_times(&profile) => {
-                for why in traced.into_iter().filter_map(|one| one.stopped) {
-                    profile.warnings.extend([why, SHORT_TIMELINE.to_owned()]);
+                for one in traced {
+                    let stopped = one.stopped.map(|why| [why, SHORT_TIMELINE.to_owned()]);
+                    profile.warnings.extend(one.losses);
+                    profile.warnings.extend(stopped.into_iter().flatten());
                 }
                 self.merger.add(profile, Extent::Whole);
             }
@@ -85,6 +88,7 @@ impl Loader<'_> {
                 let mut memory = profile.and_then(|profile| profile.memory);
                 for mut one in traced {
                     one.profile.memory = memory.take();
+                    self.losses.append(&mut one.losses);
                     let extent = match one.stopped {
                         Some(_) => Extent::UntilStop,
                         None if one.is_window => Extent::Window,

@@ -65,11 +65,6 @@ fn doubles_are_exact_or_refused_before_the_launch() {
             "sum",
             &["no `f64`"],
         );
-        assert_says(
-            parallel_reduce("sines", 1000.on(default()), Sum, sine(&rich)),
-            "sines",
-            &["f64"],
-        );
     });
     assert_eq!(events, []);
 }

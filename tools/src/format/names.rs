@@ -20,8 +20,11 @@ const LEVELS: [(usize, bool); 7] = [
     (usize::MAX, true),
 ];
 
-/// The wrappers that Kokkos 4 puts around the functor of a reduction, as their first argument.
-const WRAPPERS: [&str; 2] = [
+/// The wrappers that Kokkos puts around a functor, as their first argument, from the outside in.
+const WRAPPERS: [&str; 5] = [
+    "ParallelFor<",
+    "ParallelReduce<",
+    "ParallelScan<",
     "CombinedFunctorReducer<",
     "CombinedReductionFunctorWrapper<",
 ];
@@ -46,9 +49,9 @@ impl Names {
         }
         let mut names = Self::default();
         for (depth, parameters) in LEVELS {
-            let short = types
-                .iter()
-                .map(|(_, full)| abridge(full, depth, parameters));
+            // A function that many kernels share is told by its arguments, which name the functor.
+            let least = |full: &str| usize::from(full.starts_with("void "));
+            let short = (types.iter()).map(|(_, it)| abridge(it, depth.max(least(it)), parameters));
             let short: Vec<String> = short.collect();
             let mut uses = HashMap::<&str, usize>::new();
             for name in &short {
@@ -107,14 +110,16 @@ fn type_name(label: &str) -> Option<String> {
         None if is_readable_type => label.to_owned(),
         None => return None,
     };
-    let name = WRAPPERS.into_iter().fold(name, unwrap_reduction);
+    let name = launched(&name).map_or_else(|| name.clone(), str::to_owned);
+    let name = WRAPPERS.into_iter().fold(name, unwrap_functor);
     Some(nvcc_lambda(&name).unwrap_or_else(|| spell_lambdas(&name)))
 }
 
-/// Demangles what `typeid` gives for a class, and nothing else: `f` is a label, not `float`.
+/// Demangles what `typeid` gives for a class, or a function's symbol, and nothing else: `f` is a
+/// label, not `float`.
 fn demangle(text: &str) -> Option<String> {
     let is_class = text.starts_with(|first: char| matches!(first, 'N' | 'Z' | '1'..='9'));
-    let text = Some(text).filter(|text| is_class && text.len() > 4)?;
+    let text = Some(text).filter(|text| (is_class || text.starts_with("_Z")) && text.len() > 4)?;
     let options = cpp_demangle::DemangleOptions::new().no_return_type();
     let symbol = cpp_demangle::Symbol::new(text).ok()?;
     // An empty parameter pack leaves its comma behind.
@@ -126,8 +131,17 @@ fn demangle(text: &str) -> Option<String> {
     )
 }
 
+/// What one of Kokkos's device entry points runs: the first argument of the function's template.
+fn launched(name: &str) -> Option<&str> {
+    let (function, arguments) = name.split_once('<')?;
+    let is_entry = function.contains("Kokkos::") && function.contains("_parallel_launch_");
+    let ends = [',', '>'].map(|end| find_outside_brackets(arguments, end));
+    let end = ends.into_iter().flatten().min().filter(|_| is_entry)?;
+    Some(arguments[..end].trim())
+}
+
 /// Takes the user's functor out of `wrapper`, if it is in one.
-fn unwrap_reduction(name: String, wrapper: &str) -> String {
+fn unwrap_functor(name: String, wrapper: &str) -> String {
     let bare = name.trim_start_matches("Kokkos::Impl::");
     let unwrapped = bare.strip_prefix(wrapper).and_then(|inside| {
         let functor = &inside[..find_outside_brackets(inside, ',')?];
@@ -277,6 +291,18 @@ mod tests {
             (&device("triad"), "Stream::triad::lambda#1"),
             (&reduction, "Stream::dot::lambda#1"),
             (several, "app::Bounds"),
+        ]);
+    }
+
+    #[test]
+    fn a_device_function_keeps_what_it_runs() {
+        let kokkos = "void Kokkos::Impl::cuda_parallel_launch_local_memory<Kokkos::Impl::\
+            ParallelFor<md::Pair<Kokkos::Cuda, 1>, Kokkos::RangePolicy<Kokkos::Cuda> > >(int)";
+        let shared = "void ops::elementwise<4, ops::Add<float>, ops::Array<char*, 3> >(int, char*)";
+        check(&[
+            (kokkos, "md::Pair"),
+            (shared, "void ops::elementwise<4, ops::Add, ops::Array>"),
+            ("_Z10dot_kernelIdEvPKT_S2_PS0_i", "dot_kernel"),
         ]);
     }
 

@@ -35,7 +35,8 @@ pub(crate) struct Faults {
 }
 
 impl Faults {
-    pub(crate) fn warnings(&self) -> Vec<String> {
+    /// What says that events were lost.
+    pub(crate) fn losses(&self) -> impl Iterator<Item = String> + use<> {
         let skipped = match &self.first {
             Some(Error::Malformed { cause, at }) => Some(format!(
                 "events skipped as they are not JSON objects: {} (the first: {cause} at {at})",
@@ -43,14 +44,17 @@ impl Faults {
             )),
             _ => None,
         };
-        let ending = match self.ending {
-            Ending::Clean => None,
-            Ending::Torn => {
-                Some("the trace was cut short, and its torn last event is left out".into())
-            }
-            Ending::Surplus(at) => Some(format!("text after the trace, from {at}, is left out")),
+        let torn = (self.ending == Ending::Torn)
+            .then(|| "the trace was cut short, and its torn last event is left out".to_owned());
+        skipped.into_iter().chain(torn)
+    }
+
+    /// The warning about text after the trace, if there is any.
+    pub(crate) fn surplus(&self) -> Option<String> {
+        let Ending::Surplus(at) = self.ending else {
+            return None;
         };
-        skipped.into_iter().chain(ending).collect()
+        Some(format!("text after the trace, from {at}, is left out"))
     }
 }
 

@@ -8,16 +8,18 @@ use super::text::end_of_text;
 /// The array or object with which `text` begins, mended, and its length there. `None` if it has
 /// some other fault. The result still has to be parsed.
 pub(super) fn mend(text: &str) -> serde_json::Result<(Option<String>, usize)> {
-    let (mut mended, mut depth, mut at) = (String::new(), 0_usize, 0);
+    let (mut mended, mut open, mut at) = (String::new(), Vec::new(), 0);
     loop {
         let rest = &text[at..];
         let is_in_word = |c: char| c.is_ascii_alphanumeric() || "+-.".contains(c);
         let first = rest.chars().next().ok_or_else(end_of_text)?;
         at += match first {
             '"' => string(rest, &mut mended)?,
+            // The next event begins here, so this one lacks its end.
+            '{' if !awaits_value(&mended, open.last()) => return Ok((None, 0)),
             '{' | '[' | '}' | ']' | ',' | ':' | ' ' | '\t' | '\r' | '\n' => {
-                depth += usize::from("{[".contains(first));
-                depth = depth.saturating_sub(usize::from("}]".contains(first)));
+                open.extend("{[".contains(first).then_some(first));
+                open.pop_if(|_| "}]".contains(first));
                 mended.push(first);
                 1
             }
@@ -32,9 +34,21 @@ pub(super) fn mend(text: &str) -> serde_json::Result<(Option<String>, usize)> {
                 word.len()
             }
         };
-        if depth == 0 {
+        if open.is_empty() {
             return Ok((Some(mended), at));
         }
+    }
+}
+
+/// Whether a value can follow `json`, whose innermost bracket that is still open is `open`.
+///
+/// A line that ends where a value is due has lost it: what starts the next line is an event.
+fn awaits_value(json: &str, open: Option<&char>) -> bool {
+    match json.trim_end_matches([' ', '\t']).chars().next_back() {
+        _ if json.ends_with('\n') => false,
+        Some('\n') => awaits_value(json.trim_end(), open),
+        Some(',') => open == Some(&'['),
+        last => matches!(last, None | Some(':' | '[')),
     }
 }
 
@@ -49,11 +63,14 @@ fn string(text: &str, mended: &mut String) -> serde_json::Result<usize> {
     let whole = &text[..end.ok_or_else(end_of_text)? + 2];
     if serde_json::from_str::<String>(whole).is_ok() {
         mended.push_str(whole);
-    } else {
-        // Its writer escapes nothing, so the `\t` of a path is no tab either.
-        mended.push_str(&serde_json::to_string(&whole[1..whole.len() - 1])?);
+        return Ok(whole.len());
     }
-    Ok(whole.len())
+    // Its writer escapes nothing, so the `\t` of a path is no tab, and a last `\` hides no quote.
+    let is_followed = |&at: &usize| text[at + 1..].trim_start().starts_with([',', '}', ']']);
+    let mut quotes = whole.match_indices('"').skip(1).map(|(at, _)| at);
+    let end = quotes.find(is_followed).unwrap_or(whole.len() - 1);
+    mended.push_str(&serde_json::to_string(&whole[1..end])?);
+    Ok(end + 1)
 }
 
 #[cfg(test)]
@@ -68,5 +85,11 @@ mod tests {
         assert_eq!((mended.as_deref(), length), (Some(expected), faulty.len()));
         assert_eq!(mend("{\"a\": oops}").unwrap().0, None);
         assert!(mend("{\"a\": Na").unwrap_err().is_eof());
+    }
+
+    #[test]
+    fn a_path_may_end_in_a_backslash() {
+        let (mended, _) = mend(r#"{"dir":"C:\data\"},{"a":1}"#).unwrap();
+        assert_eq!(mended.as_deref(), Some(r#"{"dir":"C:\\data\\"}"#));
     }
 }

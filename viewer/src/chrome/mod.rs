@@ -26,7 +26,7 @@ pub(crate) use parts::{Part, Preamble};
 pub(crate) use sites::{Role, Site, Sites};
 pub(crate) use sorter::Sorter;
 pub(crate) use stream::{Opened, Stream, open};
-pub(crate) use trace::{Reading, Slice, Trace};
+pub(crate) use trace::{Reading, Slice, Trace, incomplete};
 pub(crate) use tracks::{Lane, Tracks};
 
 /// Insertion-ordered tables, whose indices serve as ids.

@@ -48,6 +48,10 @@ pub(crate) struct Preamble {
     #[serde(rename = "granum_parts")]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) parts: Vec<Part>,
+    /// What an export could not read of its originals.
+    #[serde(rename = "granum_losses")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) losses: Vec<String>,
     /// The rank that another program's trace, or the name of its file, gives.
     #[serde(skip)]
     pub(crate) rank: Option<Rank>,

@@ -65,6 +65,8 @@ pub(crate) struct Trace {
     pub(crate) tracks: Tracks,
     pub(crate) notes: Notes,
     pub(crate) counters: Vec<Counter>,
+    /// Each way in which events were lost, here or before an export.
+    pub(crate) losses: Vec<String>,
     /// Whether the file ends inside an event.
     pub(crate) is_torn: bool,
     /// The earliest and the latest moment of its events and its parts.
@@ -105,14 +107,12 @@ impl Trace {
             slices.sorter.push(Slice { site, ..pair.slice });
         })?;
 
-        slices.faults.extend(faults.warnings());
+        let mut losses = preamble.losses.clone();
+        losses.extend(faults.losses().chain(incomplete(scan.incomplete)));
+        slices.faults.extend(faults.surplus());
         if preamble.header.is_none() && !scan.notes.paths.is_empty() {
             slices.faults.push(LOST_HEADER.to_owned());
         }
-        slices.note(
-            scan.incomplete,
-            "events left out for lack of a name, time or duration",
-        );
         slices.note(scan.unshown, "events of a type that is not shown");
         slices.note(
             surplus,
@@ -125,6 +125,7 @@ impl Trace {
         let trace = Self {
             preamble,
             parts,
+            losses,
             is_torn: faults.ending == Ending::Torn,
             sites: scan.sites,
             tracks: scan.tracks,
@@ -143,6 +144,12 @@ impl Trace {
             None => format!("process {pid}"),
         }
     }
+}
+
+/// What says that so many events lack a field, if any does.
+pub(crate) fn incomplete(events: u64) -> Option<String> {
+    let what = "events left out for lack of a name, time or duration";
+    (events > 0).then(|| format!("{what}: {}", count(events)))
 }
 
 impl Slices {

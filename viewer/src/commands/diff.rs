@@ -24,7 +24,7 @@ pub(crate) struct Args {
     #[arg(long, num_args = 1.., value_name = "RUN")]
     vs: Vec<PathBuf>,
     /// Exit with status 1 if a kernel, a region or the run is slower, beyond noise, by more than
-    /// this, and with status 2 if a run is unfinished, sampled or filtered
+    /// this, and with status 2 if a run is unfinished, sampled, filtered or damaged
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_above: Option<f64>,
     #[arg(long, value_enum, default_value_t)]

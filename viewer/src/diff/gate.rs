@@ -6,6 +6,9 @@ use super::change::{Change, Verdict};
 use super::text::signed;
 use super::{Diff, TRIFLING};
 
+const ONE_CALL: &str = "; that rests on one call in one run, which a busy machine can lengthen \
+                        too: 3 runs a side (--vs) would tell";
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Gate {
     /// Nothing is slower. The text says what may be, and how many runs would tell.
@@ -37,7 +40,12 @@ impl Diff {
         }
         if !causes.is_empty() {
             let (limit, causes) = (limit * 100.0, causes.join(", "));
-            return Gate::Failed(format!("slower by more than {limit:.1} %: {causes}"));
+            let is_once = |row: &Change| row.after.as_ref().is_some_and(|it| it.calls < 2.0);
+            let is_thin = self.before.sources.len().min(self.after.sources.len()) == 1
+                && rows().any(|row| row.real_change.is_some())
+                && (rows().filter(|row| row.real_change.is_some())).all(is_once);
+            let doubt = if is_thin { ONE_CALL } else { "" };
+            return Gate::Failed(format!("slower by more than {limit:.1} %: {causes}{doubt}"));
         }
         let open = || rows().filter(|row| row.change > Some(limit) && row.runs_needed.is_some());
         let runs = open().filter_map(|row| row.runs_needed).max();

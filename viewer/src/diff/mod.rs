@@ -70,6 +70,8 @@ impl Diff {
         if !all().filter_map(|run| run.threads).all_equal() {
             warnings.push("the runs differ in their number of threads".into());
         }
+        let repeated = (sides.iter()).flat_map(|side| side.sources.iter().duplicates());
+        warnings.extend(repeated.map(|run| format!("{run} is repeated, which hides the noise")));
         let [before, after] = sides;
         Self {
             format: "granum-diff",
@@ -77,7 +79,7 @@ impl Diff {
             before,
             after,
             warnings,
-            gap: all().find_map(|run| Some(about(run, run.gaps().first()?))),
+            gap: all().find_map(|run| Some(about(run, &run.first_gap()?))),
             kernels: changes(runs, |run| &run.kernels, of_kernels_ns),
             regions: changes(runs, |run| &run.regions, of_wall_ns),
             wall: Change::new("", "wall time".to_owned(), &walls, of_wall_ns),

@@ -7,9 +7,9 @@ use std::io::Write;
 use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use granum_host::Selection;
-use granum_tools::format::text::count;
+use granum_tools::format::text::{count, duration};
 use granum_tools::format::trace::category;
 
 use crate::chrome::{Part, Phase, Preamble, Unit};
@@ -91,17 +91,26 @@ pub(crate) fn write_trace(
     let places: Vec<Place> = surveys.iter().enumerate().map(place).collect();
     let parts = surveys.iter().zip(&places);
     let mut parts: Vec<Part> = parts.flat_map(|(it, place)| it.parts_at(place)).collect();
+    let length = parts.iter().map(|part| part.end_ns).max().unwrap_or(start) - start;
+    ensure!(
+        *cut.window.start() <= length,
+        "--from is past the end of the run, which lasts {}",
+        duration(length as f64)
+    );
     parts.iter_mut().for_each(|part| cut.apply(part, start));
+    let mut warnings: Vec<String> = errors.iter().map(|it| format!("left out {it:#}")).collect();
+    let losses = (surveys.iter()).flat_map(|it| it.preamble.losses.iter().chain(&it.losses));
+    preamble.losses = warnings.iter().chain(losses).cloned().collect();
     if let Some(header) = preamble.header.as_mut().filter(|_| parts.len() > 1) {
         header.process.rank = None;
     }
-    if parts.len() > 1 || !cut.is_whole() || !preamble.parts.is_empty() {
+    let is_plain = preamble.parts.is_empty() && preamble.losses.is_empty();
+    if parts.len() > 1 || !cut.is_whole() || !is_plain {
         preamble.parts = parts;
     }
     let is_stated = |it: &&Preamble| it.header.is_some() || !it.parts.is_empty();
     writer.begin(Some(&preamble).filter(is_stated))?;
 
-    let mut warnings: Vec<String> = errors.iter().map(|it| format!("left out {it:#}")).collect();
     for (survey, place) in surveys.into_iter().zip(&places) {
         let name = survey.path.display().to_string();
         let window = cut.window_from(start - place.shift);
@@ -165,6 +174,9 @@ fn copy(
         )
     });
     let stopped = (survey.has_stopped).then(|| "the trace stopped before the run ended".to_owned());
-    let all = stopped.into_iter().chain(faults.warnings());
+    let all = stopped
+        .into_iter()
+        .chain(faults.losses())
+        .chain(faults.surplus());
     Ok(all.chain(left_out).collect())
 }

@@ -6,7 +6,7 @@ use granum_tools::format::Rank;
 use indexmap::IndexSet;
 
 use super::writer::Place;
-use crate::chrome::{Edges, Notes, Part, Phase, Preamble, Sites, Tracks, Unit};
+use crate::chrome::{Edges, Notes, Part, Phase, Preamble, Sites, Tracks, Unit, incomplete};
 use crate::source::open_trace;
 
 pub(super) struct Survey<'a> {
@@ -15,6 +15,8 @@ pub(super) struct Survey<'a> {
     pub(super) unit: Unit,
     pub(super) pids: IndexSet<String>,
     pub(super) has_stopped: bool,
+    /// Each way in which it has lost events.
+    pub(super) losses: Vec<String>,
     pub(super) sites: Sites,
     pub(super) edges: Edges,
     parts: Vec<Part>,
@@ -27,14 +29,15 @@ impl<'a> Survey<'a> {
         let unit = preamble.unit(unit);
         let (mut tracks, mut sites) = (Tracks::default(), Sites::default());
         let (mut edges, mut notes) = (Edges::default(), Notes::default());
-        let (mut pids, mut span) = (IndexSet::new(), None);
-        stream.events(|event, _| {
+        let (mut pids, mut span, mut lacking) = (IndexSet::new(), None, 0);
+        let faults = stream.events(|event, _| {
             if !pids.contains(event.pid()) {
                 pids.insert(event.pid().to_owned());
             }
             match (event.phase(), event.span(unit)) {
                 (Phase::Metadata, _) => notes.add(event),
-                (Phase::Flow | Phase::Other, _) | (_, None) => {}
+                (Phase::Flow | Phase::Other, _) => {}
+                (_, None) => lacking += 1,
                 (phase, Some((start, end))) => {
                     let (first, last) = span.unwrap_or((start, end));
                     span = Some((first.min(start), last.max(end)));
@@ -49,6 +52,7 @@ impl<'a> Survey<'a> {
             path,
             parts: preamble.parts(&notes, span.unwrap_or_default()),
             has_stopped: notes.runs.values().any(|run| run.stopped.is_some()),
+            losses: faults.losses().chain(incomplete(lacking)).collect(),
             preamble,
             unit,
             pids,

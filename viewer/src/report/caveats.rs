@@ -8,8 +8,8 @@ use super::{Extent, ProcessTotals, Report, Row};
 
 impl Report {
     /// Each way in which the figures leave out a part of what the program did or was to do.
-    pub(crate) fn gaps(&self) -> Vec<String> {
-        let mut gaps = (self.left_out.iter().map(|file| format!("left out {file}"))).collect_vec();
+    fn gaps(&self) -> Vec<String> {
+        let mut gaps = self.losses.clone();
         if let Some(ranks) = self.ranks.as_ref().filter(|it| !it.missing.is_empty()) {
             let (missing, expected) = (listed(ranks.missing.iter().map(span)), ranks.expected);
             gaps.push(format!(
@@ -45,6 +45,13 @@ impl Report {
         gaps
     }
 
+    /// The first reason why the figures are not those of a whole run, if there is one.
+    pub(crate) fn first_gap(&self) -> Option<String> {
+        let is_window = self.processes.iter().any(|it| it.extent == Extent::Window);
+        let window = is_window.then(|| "it is an exported window of a run".to_owned());
+        self.gaps().into_iter().next().or(window)
+    }
+
     /// Whether a Kokkos program ran kernels on a GPU, and the tools did not wait for them.
     pub(super) fn has_unfenced_gpu(&self) -> bool {
         let is_unfenced = |row: &Row| row.device == "gpu" && row.clock == Clock::Host;
@@ -65,6 +72,13 @@ pub(super) fn caveats(report: &Report) -> Vec<String> {
     let open = listed(open.map(|row| &row.name));
     if !open.is_empty() && report.processes.iter().any(is_cut_short) {
         caveats.push(format!("still open: {open}"));
+    }
+    let has_no_call = |row: &&Row| row.calls == 0 && row.open == 0 && row.total_ns > 0;
+    let unseen = listed((report.regions.iter().filter(has_no_call)).map(|row| &row.name));
+    if !unseen.is_empty() && !report.has_folded_calls {
+        caveats.push(format!(
+            "the trace has no call of {unseen}, so only the time of the calls inside is shown"
+        ));
     }
     if report.has_bounded_walls {
         caveats.push(

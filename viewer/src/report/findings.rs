@@ -134,7 +134,12 @@ impl<'a> Run<'a> {
 
     fn imbalanced_workers(&self, row: &Row) -> Option<Finding> {
         let workers = row.kernel.workers?;
-        let lost_ns = workers.longest_ns.saturating_sub(workers.mean_ns);
+        // A pool may have more threads than can run at once.
+        let on_all_cores_ns = workers
+            .busy_ns
+            .checked_div(self.report.hardware.threads as u64);
+        let even_ns = workers.mean_ns.max(on_all_cores_ns.unwrap_or(0));
+        let lost_ns = workers.longest_ns.saturating_sub(even_ns);
         let share = ratio(lost_ns, self.wall_ns).min(1.0);
         // Threads that get none of a nested or a concurrent call have other work.
         let is_alone =

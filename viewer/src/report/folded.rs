@@ -2,12 +2,17 @@
 
 use std::io::{self, Write};
 
+use granum_tools::format::Clock;
 use granum_tools::format::text::printable;
 
 use super::Report;
 
+/// The root of the stacks that have device times.
+const DEVICE: &str = "on the GPU";
+
 impl Report {
-    /// Writes each `wanted` row's stack, with its own time in ns.
+    /// Writes each `wanted` row's stack, with its own time in ns. A device works while the host
+    /// does or waits, so its times have a root of their own.
     pub(crate) fn write_folded(
         &self,
         wanted: impl Fn(&str) -> bool,
@@ -17,8 +22,14 @@ impl Report {
         for row in &self.tree {
             stack.truncate(row.depth.unwrap_or(0));
             stack.push(printable(&row.name).replace(';', ","));
-            if row.self_ns > 0 && wanted(&row.label) {
-                writeln!(out, "{} {}", stack.join(";"), row.self_ns)?;
+            if !wanted(&row.label) {
+                continue;
+            }
+            if row.kernel.self_ns > 0 {
+                writeln!(out, "{} {}", stack.join(";"), row.kernel.self_ns)?;
+            }
+            if row.clock == Clock::Device && row.total_ns > 0 {
+                writeln!(out, "{DEVICE};{} {}", stack.join(";"), row.total_ns)?;
             }
         }
         Ok(())

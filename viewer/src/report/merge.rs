@@ -180,7 +180,7 @@ impl Merger {
         mut self,
         source: &Path,
         doubt: Option<String>,
-        left_out: Vec<String>,
+        losses: Vec<String>,
     ) -> Report {
         let ranks = self.ranks(source.is_file() && self.report.processes.len() == 1);
         let tuned = self.tuned.iter().flat_map(BTreeMap::keys);
@@ -228,7 +228,7 @@ impl Merger {
         let compiling = compiled.reduce(u64::saturating_add);
         let cpu_ns: Option<Vec<u64>> = processes.iter().map(|process| process.cpu_ns).collect();
         let mut report = Report {
-            left_out,
+            losses,
             cpu_ns: cpu_ns.filter(|all| !all.is_empty()).map(sum),
             compiling: compiling.map(|total_ns| Compiling {
                 total_ns,

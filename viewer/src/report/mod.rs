@@ -55,9 +55,9 @@ pub(crate) struct Report {
     /// Whether a profile of Granum 0.1.0 has only bounds for some wall times.
     #[serde(skip)]
     has_bounded_walls: bool,
-    /// The files that could not be read, each with the cause.
+    /// The files and the events that could not be read, each with the cause.
     #[serde(skip)]
-    left_out: Vec<String>,
+    losses: Vec<String>,
     /// The wall times of the processes, added up.
     #[serde(skip)]
     walls: Walls,

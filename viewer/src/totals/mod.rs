@@ -20,6 +20,8 @@ pub(crate) struct Replayed {
     pub(crate) stopped: Option<String>,
     /// Whether the trace has only a window of the run.
     pub(crate) is_window: bool,
+    /// Each way in which events were lost.
+    pub(crate) losses: Vec<String>,
 }
 
 /// Where the slices of one site are counted, and what they have come to.
@@ -113,7 +115,7 @@ impl<'a> Totals<'a> {
         }
     }
 
-    /// A profile for each part. The first has the `faults` of the whole trace.
+    /// A profile for each part. The first has the `faults` and the losses of the whole trace.
     pub(crate) fn finish(mut self, faults: Vec<String>) -> io::Result<Vec<Replayed>> {
         let trace = self.trace;
         for (site, place) in trace.sites.iter().zip(&self.places) {
@@ -122,6 +124,7 @@ impl<'a> Totals<'a> {
         let mut replayed: Vec<Replayed> = trace.parts.iter().map(|it| begin(trace, it)).collect();
         add_notes(trace, &mut replayed);
         replayed[0].profile.warnings.extend(faults);
+        replayed[0].losses.clone_from(&trace.losses);
         for (tally, one) in self.tallies.iter_mut().zip(&mut replayed) {
             one.profile.warnings.extend(one.stopped.clone());
             tally.settle(one);
@@ -157,6 +160,7 @@ fn begin(trace: &Trace, part: &Part) -> Replayed {
         profile,
         stopped: None,
         is_window: part.is_window,
+        losses: Vec::new(),
     }
 }
 

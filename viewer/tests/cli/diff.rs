@@ -186,3 +186,23 @@ fn thin_evidence_passes_and_says_how_many_runs_would_tell() {
         "{told}"
     );
 }
+
+#[test]
+fn a_window_or_a_trace_that_lost_events_is_refused_even_after_an_export() {
+    let scratch = Scratch::new();
+    let call = |ts| json!({"name": "k", "ph": "X", "ts": ts, "dur": 900});
+    scratch.save("whole", &json!([call(0), call(1000)]));
+    scratch.save("lossy", &json!([call(0), {"name": "k", "ph": "X"}]));
+    scratch.save("job/rank0.json", &json!([call(0)]));
+    scratch.save("job/rank1.json", &json!([call(0)]));
+    scratch.write("job/rank2.json", "");
+    scratch.stdout(&["export", "whole", "--to", "1ms", "-o", "window"]);
+    scratch.stdout(&["export", "lossy", "-o", "mended"]);
+    scratch.stdout(&["export", "job", "-o", "merged"]);
+    for side in ["window", "lossy", "mended", "merged"] {
+        let message = scratch.refusal(&["diff", "whole", side, "--fail-above", "10"]);
+        assert!(message.contains("only whole runs"), "{side}: {message}");
+    }
+    let late = scratch.refusal(&["export", "whole", "--from", "3ms"]);
+    assert!(late.contains("lasts 1.90 ms"), "{late}");
+}

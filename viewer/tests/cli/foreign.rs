@@ -295,3 +295,16 @@ fn long_names_that_look_alike_show_where_they_differ() {
         assert!(kinds.iter().all(|what| text.contains(what)), "{text}");
     }
 }
+
+#[test]
+fn a_line_that_is_cut_anywhere_loses_no_other() {
+    let line =
+        |ts| format!(r#"{{"name":"k","ph":"X","args":{{"a":[1,{{"b":2}}]}},"ts":{ts},"dur":1}}"#);
+    let scratch = Scratch::new();
+    for length in 1..line(2).len() {
+        let lines = [line(0), line(2)[..length].to_owned(), line(4), line(6)];
+        scratch.write("t.jsonl", lines.join("\n"));
+        let report = scratch.report("t.jsonl");
+        assert_eq!(report["kernels"][0]["calls"], 3, "{}", lines[1]);
+    }
+}
