@@ -1,7 +1,7 @@
 //! Calls: of methods, of associated functions, of helpers, of closures and of a team's phases.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, ExprCall, ExprMethodCall, ExprPath, Ident, Path, PathArguments, Result};
@@ -55,6 +55,16 @@ impl Body {
         if path.qself.is_some() || subset::is_type(owner) {
             return self.associated(&path, &name, call, result);
         }
+        if !matches!(owner, "array" | "cmp" | "iter" | "mem") {
+            return self.helper(path, call);
+        }
+        let (span, [module, function]) = (
+            path.span(),
+            [owner, &name].map(|it| format_ident!("{it}", span = path.span())),
+        );
+        let meant = quote_spanned!(span=> ::core::#module::#function);
+        *call.func =
+            Expr::Verbatim(quote_spanned!(span=> ::granum::__private::standard(#path, #meant)));
         match (owner, &*name, call.args.len()) {
             ("array", "from_fn", 1) => {
                 let (item, ty) = (self.expr(&mut call.args[0])?, self.learn("type_of", result));
@@ -71,10 +81,7 @@ impl Body {
                 let callee = self.site(Site::operator(&name, path.span(), &slots));
                 Ok(quote!(Expr::Apply(#name, #callee, &[#(#operands),*])))
             }
-            ("array" | "cmp" | "iter" | "mem", ..) => {
-                Err(Error::new_spanned(path, subset::STANDARD))
-            }
-            _ => self.helper(path, call),
+            _ => Err(Error::new_spanned(path, subset::STANDARD)),
         }
     }
 
@@ -103,11 +110,15 @@ impl Body {
                 owner.into_token_stream()
             }
         };
+        let of_trait = (path.qself.as_ref()).and_then(|owner| owner.position.checked_sub(1));
+        let of_trait = of_trait.map(|last| path.path.segments[last].ident.to_string());
+        let mut kinds = subset::kinds_with_function(name, operands.len());
+        kinds.retain(|_| of_trait.as_deref().is_none_or(subset::is_standard_trait));
         let callee = self.site(Site {
-            style: "Method",
+            style: of_trait.map_or("Method", |_| "Forwarded"),
             name,
             span: path.span(),
-            kinds: subset::kinds_with_function(name, operands.len()),
+            kinds,
             owner: quote_spanned!(path.span()=> {
                 use ::granum::__private::Owner as _;
                 #owner::GRANUM_SLOT
@@ -195,6 +206,11 @@ impl Body {
                 call.args[0] = syn::parse_quote_spanned!(shape.span()=> const { #shape });
                 self.arguments(&mut call.args)?
             }
+            ("contains", 1) => {
+                let (mut operands, arguments) = self.arguments(&mut call.args)?;
+                operands.push(self.equality(span, &arguments[0]));
+                (operands, arguments)
+            }
             _ => self.arguments(&mut call.args)?,
         };
         let mut site = Site::method(
@@ -220,6 +236,27 @@ impl Body {
             );
         }
         Ok(quote!(Expr::Apply(#name, #callee, &[#receiver, #(#operands),*])))
+    }
+
+    /// The tree of `|a, b| a == b`, for the type of `slot`. A method of the program's ignores it.
+    fn equality(&mut self, span: Span, slot: &TokenStream) -> TokenStream {
+        let callee = self.site(Site {
+            style: "Implied",
+            name: "eq",
+            span,
+            kinds: subset::NUMBERS.to_vec(),
+            owner: slot.clone(),
+            result: None,
+            arguments: vec![untied(), slot.clone()],
+        });
+        quote!(Expr::Closure {
+            parameters: &[
+                Pattern::Name { name: "a", mutable: false },
+                Pattern::Name { name: "b", mutable: false },
+            ],
+            body: &Expr::Apply("==", #callee, &[Expr::Local("a"), Expr::Local("b")]),
+            moves: false,
+        })
     }
 
     /// Moves a phase's reducer before the witness. `result` is the slot of the phase's result.

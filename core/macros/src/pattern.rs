@@ -80,6 +80,10 @@ impl Body {
         if may_fail && is_bare && is_new && name.starts_with(char::is_uppercase) {
             return Ok(self.named_constant(&ident.clone().into(), ident));
         }
+        if may_fail && is_bare && is_new {
+            // This does not compile if the name is a constant's or a variant's after all.
+            self.variable(quote!({ let mut #ident = (); }), ident.span());
+        }
         self.locals.push(ident.clone());
         let own = match named.by_ref {
             Some(_) => quote!(Pattern::Borrowed { name: #name, mutable: #mutable }),

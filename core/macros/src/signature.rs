@@ -29,7 +29,22 @@ pub(crate) fn check(signature: &Signature) -> Result<()> {
             "only Granum calls a kernel; remove `extern`",
         ));
     }
-    Ok(())
+    let mut search = Indirect(Ok(()));
+    search.visit_signature_mut(&mut signature.clone());
+    search.0
+}
+
+/// Finds a type through which a call is chosen at run time.
+struct Indirect(Result<()>);
+
+impl VisitMut for Indirect {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        if matches!(ty, Type::FnPtr(_) | Type::TraitObject(_)) {
+            let advice = "a GPU cannot call through a pointer; write `impl Trait` or `impl Fn(..)`";
+            self.0 = Err(Error::new_spanned(&ty, advice));
+        }
+        visit_mut::visit_type_mut(self, ty);
+    }
 }
 
 /// Whether there is an `impl Trait` in a type.

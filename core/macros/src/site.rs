@@ -11,7 +11,7 @@ use crate::tokens::hash;
 
 /// One use of an operator, a method or an associated function. Its tokens are slots.
 pub(crate) struct Site<'a> {
-    /// `Method`, `Forwarded`, `Operator` or `Total`.
+    /// `Method`, `Forwarded`, `Implied`, `Operator` or `Total`.
     pub(crate) style: &'static str,
     pub(crate) name: &'a str,
     pub(crate) span: Span,

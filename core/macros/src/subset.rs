@@ -47,7 +47,8 @@ const METHODS: &[(&[&str], usize, &str)] = &[
     (INTEGERS, 1,
         "abs_diff checked_add checked_add_signed checked_div checked_mul checked_rem checked_sub \
          div_ceil is_multiple_of next_multiple_of overflowing_add overflowing_mul overflowing_sub \
-         pow saturating_add saturating_mul saturating_sub wrapping_add_signed wrapping_sub"),
+         pow saturating_add saturating_add_signed saturating_mul saturating_sub \
+         wrapping_add_signed wrapping_sub"),
     (INTEGERS, 0, "count_ones count_zeros leading_zeros trailing_zeros"),
     (&["Fixed"], 0, "reverse_bits swap_bytes"),
     (&["Fixed"], 1,
@@ -111,6 +112,14 @@ pub(crate) fn kinds_with_function(name: &str, arguments: usize) -> Vec<&'static 
     (arguments.checked_sub(1)).map_or_else(Vec::new, |rest| kinds_with(name, rest))
 }
 
+/// Whether a trait of this name has some of the [methods that a GPU has](METHODS).
+pub(crate) fn is_standard_trait(name: &str) -> bool {
+    is_among(
+        name,
+        "Clone Index IndexMut IntoIterator Iterator Number Ord PartialEq PartialOrd",
+    )
+}
+
 /// Whether a function makes a number of the type that it belongs to.
 pub(crate) fn is_constructor(name: &str) -> bool {
     is_among(name, "from_be_bytes from_bits from_le_bytes")
@@ -131,8 +140,8 @@ pub(crate) fn closure_parameters(method: &str) -> Option<usize> {
 pub(crate) fn chooses(method: &str) -> bool {
     is_among(
         method,
-        "and_then find find_map fold last map_or map_or_else max_by max_by_key min_by min_by_key \
-         next nth reduce then then_some",
+        "and_then find find_map fold last map_or map_or_else max max_by max_by_key min min_by \
+         min_by_key next nth reduce then then_some",
     )
 }
 

@@ -8,6 +8,7 @@ use std::ops::Deref;
 use std::sync::LazyLock;
 
 use super::{Call, Fallback, Function, Refusal};
+use crate::data::{Scalar, Type};
 
 /// One `impl` of a trait, for one choice of its generic arguments.
 #[derive(Debug)]
@@ -109,6 +110,16 @@ impl Call {
                     && of_trait.is_none_or(|name| name == each.of_trait)
             })
         };
+        if matches!(self.fallback, Fallback::Slice) {
+            let mut entries = of_owner().flat_map(|each| &each.entries);
+            return match entries.find(|entry| entry.name == self.method) {
+                Some(_) => Err(self.refusal(
+                    "a trait of yours and slices both have it; rename yours, or call it as in \
+                     `<[f32; 3] as Trait>::name(..)`",
+                )),
+                None => Ok(None),
+            };
+        }
         let mut fitting = Vec::from_iter(of_owner().flat_map(|each| {
             let entries = each.entries.iter().filter(|entry| self.fits(entry));
             entries.map(|entry| (each.owner != self.owner, entry.function))
@@ -125,10 +136,14 @@ impl Call {
                 Ok(Some(function))
             }
             ([], Fallback::Provided(..)) => Err(self.unregistered()),
-            ([], Fallback::Equality(is_structural)) if !is_structural() => Err(self.refusal(
-                "it does not compare field by field; write `#[kernel]` above its `impl \
+            ([], Fallback::Equality(ty, is_structural))
+                if has_part_with_own_eq(ty) || !is_structural() =>
+            {
+                Err(self.refusal(
+                    "it does not compare field by field; write `#[kernel]` above its `impl \
                      PartialEq`, and compare the parts that have one themselves",
-            )),
+                ))
+            }
             ([], _) => Ok(None),
         }
     }
@@ -142,8 +157,8 @@ impl Call {
 
     pub(crate) fn unregistered(&self) -> Refusal {
         self.refusal(
-            "no `impl` with `#[kernel]` has it; add that, and if the `impl` is generic, \
-                 write one for this very type",
+            "no `impl` with `#[kernel]` for this very type has it; mark the `impl`, and if it is \
+             generic, write one without parameters",
         )
     }
 
@@ -153,5 +168,25 @@ impl Call {
             owner: self.owner,
             why,
         }
+    }
+}
+
+/// Whether some type inside `ty` has the name of one with a `#[kernel] impl PartialEq`.
+fn has_part_with_own_eq(ty: Type) -> bool {
+    let has_own = |part: Type| {
+        let owners = ALL.iter().filter(|each| each.of_trait == "PartialEq");
+        let mut paths = owners.filter_map(|each| each.owner.split('<').next());
+        matches!(part, Type::Struct { name, .. } if paths.any(|it| it.rsplit("::").next() == Some(name)))
+            || has_part_with_own_eq(part)
+    };
+    match ty {
+        Type::Scalar(_) => false,
+        Type::Array(&item, _) => has_own(item),
+        // The struct of a variant's fields is named for the variant, and is no type of Rust's.
+        Type::Struct {
+            fields: [(_, Type::Scalar(Scalar::Tag(_))), variants @ ..],
+            ..
+        } => variants.iter().any(|&(_, it)| has_part_with_own_eq(it)),
+        Type::Struct { fields, .. } => fields.iter().any(|&(_, field)| has_own(field)),
     }
 }

@@ -173,8 +173,10 @@ pub(crate) enum Fallback {
     Standard,
     /// The method that the trait of this name provides.
     Provided(&'static str, fn() -> Function),
-    /// A comparison field by field, if this finds that the type's `==` is one.
-    Equality(fn() -> bool),
+    /// A slice's method, on an array.
+    Slice,
+    /// A comparison of this type field by field, if the function finds that its `==` is one.
+    Equality(Type, fn() -> bool),
 }
 
 /// A kernel, a helper or a method, for one choice of generic arguments.

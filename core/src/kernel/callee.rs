@@ -15,10 +15,11 @@ use std::any::type_name;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
+use super::equality::is_structural;
 use super::known::{Known, kind};
-use super::witness::{Slot, words};
+use super::witness::Slot;
 use crate::compiler::{Call, Code, Fact, Fallback, Function};
-use crate::data::{Packing, Unpacker, Value};
+use crate::data::Value;
 
 /// How a call is written.
 pub mod style {
@@ -26,9 +27,14 @@ pub mod style {
     #[derive(Debug)]
     pub enum Method {}
 
-    /// A comparison, an index or a `for`, which only traits have. It looks through references.
+    /// A comparison, an index, a `for` or `<Type as Trait>::name(..)`, which only traits have. It
+    /// looks through references.
     #[derive(Debug)]
     pub enum Forwarded {}
+
+    /// The `==` that `contains` needs if it is an array's. A type may lack it.
+    #[derive(Debug)]
+    pub enum Implied {}
 
     /// Any other operator, or a conversion. Each operand's type counts as it is.
     #[derive(Debug)]
@@ -79,6 +85,13 @@ pub trait Dereferences {}
 
 impl Dereferences for style::Method {}
 impl Dereferences for style::Forwarded {}
+impl Dereferences for style::Implied {}
+
+/// The styles in which `eq` can only be that of `PartialEq`.
+pub trait Compares {}
+
+impl Compares for style::Forwarded {}
+impl Compares for style::Implied {}
 
 macro_rules! references {
     ($($reference:ty),*) => {$(
@@ -128,7 +141,8 @@ impl<T: Known<Kind: Numeric>, Rest: Ordinary<style::Operator>> Ordinary<style::O
 /// A list of types with which a call of the style `S` cannot be through a generic bound.
 pub trait Settled<S> {}
 
-impl<T, S: Dereferences> Settled<S> for T {}
+impl<T> Settled<style::Method> for T {}
+impl<T> Settled<style::Forwarded> for T {}
 impl<R, I: Known<Kind = kind::Stream>> Settled<style::Total> for (R, (I, ())) {}
 impl Settled<style::Operator> for () {}
 impl<T: Known, Rest: Settled<style::Operator>> Settled<style::Operator> for (T, Rest) {}
@@ -206,7 +220,7 @@ macro_rules! resolutions {
 
 resolutions! {
     [M, S, O: ?Sized] [0, M, S, N, K, O, T] [O: Known, K: Has<O::Kind, M>, T: Ordinary<S>]
-    |_| Code::Standard;
+    |name| standard(type_name::<O>(), name);
 
     [M, O: ?Sized] [1, M, style::Method, N, K, O, T]
     [Lookup: Callee<M, place::Inherent, style::Method, N, O, T>]
@@ -221,11 +235,11 @@ resolutions! {
         <Lookup as Callee<M, place::Provided, S, N, O, T>>::function,
     ));
 
-    [O] [4, (), style::Forwarded, N, K, O, T] [O: Value + PartialEq, Name<N>: IsEq, T: Types]
-    |name| open::<O, T>(name, Fallback::Equality(is_structural::<O>));
+    [S: Compares, O] [4, (), S, N, K, O, T] [O: Value + PartialEq, Name<N>: IsEq, T: Types]
+    |name| open::<O, T>(name, Fallback::Equality(O::TYPE, is_structural::<O>));
 
-    [O] [5, (), style::Forwarded, N, K, &O, T] [O: Value + PartialEq, Name<N>: IsEq, T: Types]
-    |name| open::<O, T>(name, Fallback::Equality(is_structural::<O>));
+    [S: Compares, O] [5, (), S, N, K, &O, T] [O: Value + PartialEq, Name<N>: IsEq, T: Types]
+    |name| open::<O, T>(name, Fallback::Equality(O::TYPE, is_structural::<O>));
 
     [S, O: ?Sized] [7, (), S, N, K, O, T] [T: Types]
     |name| open::<O, T>(name, Fallback::Standard);
@@ -259,23 +273,19 @@ fn open<O: ?Sized, T: Types>(method: &'static str, fallback: Fallback) -> Code {
     })
 }
 
-/// Whether `==` agrees with a comparison of every field, for values that differ by the least step
-/// in one number. Nothing in Rust tells a derived `PartialEq` from one that was written.
-fn is_structural<T: Value + PartialEq>() -> bool {
-    const FILLERS: u32 = 16;
-    let value = |words: &[u32]| {
-        let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
-        Unpacker::new(&bytes, Packing::Words).take::<T>()
-    };
-    let agree = |a: T, b: T| (a == b) == (words(|to| to.put(&a)) == words(|to| to.put(&b)));
-    (0..FILLERS).all(|filler| {
-        let even = vec![filler; T::TYPE.size(Packing::Words) / 4];
-        let changed = |position: usize| {
-            let mut changed = even.clone();
-            changed[position] += 1;
-            value(&changed)
-        };
-        let first = value(&even);
-        agree(first, first) && (0..even.len()).all(|position| agree(first, changed(position)))
+/// A standard method. An array borrows most of its methods from slices, so a trait may hide them.
+fn standard(owner: &'static str, method: &'static str) -> Code {
+    let is_array = owner
+        .trim_start_matches(['&'])
+        .trim_start_matches("mut ")
+        .starts_with('[');
+    if !is_array || ["index", "index_mut", "map"].contains(&method) {
+        return Code::Standard;
+    }
+    Code::Open(Call {
+        method,
+        owner,
+        arguments: Vec::new(),
+        fallback: Fallback::Slice,
     })
 }

@@ -84,3 +84,8 @@ impl<T: ?Sized> Reference for &mut T {
 pub fn referent<'a, R: Reference>(_reference: *const R) -> &'a mut R::Target {
     unreached()
 }
+
+/// A function whose path ends as that of a standard one does. It compiles only if it is that one.
+pub fn standard<F>(function: F, _the_standard_one: F) -> F {
+    function
+}

@@ -9,6 +9,7 @@ mod callee;
 mod checks;
 mod counted;
 mod delivery;
+mod equality;
 mod identity;
 mod known;
 mod philox;
@@ -34,7 +35,7 @@ pub use zip::{Zip, each_index};
 /// What a witness names.
 pub(crate) mod private {
     pub use super::callee::{Callee, Lookup, Site, place, style};
-    pub use super::checks::{Choice, assigned, chosen, exchanged, referent};
+    pub use super::checks::{Choice, assigned, chosen, exchanged, referent, standard};
     pub use super::known::{Known, kind};
     pub use super::witness::{
         Helper, NotAHelper, Owner, Parameter, Slot, another, portable, updated,

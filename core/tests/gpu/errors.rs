@@ -37,11 +37,6 @@ fn a_long_loop_is_right_or_an_error() {
     }
 }
 
-#[kernel]
-fn sine(_: usize, x: &f64) -> f64 {
-    x.sin()
-}
-
 #[test]
 #[ignore = "needs mesa-vulkan-drivers"]
 fn doubles_are_exact_or_refused_before_the_launch() {
@@ -190,7 +185,7 @@ fn a_caller_can_tell_errors_apart_without_their_text() {
         ErrorKind::WrongMemory
     );
     assert_eq!(
-        kind(parallel_reduce("", 1, Sum, sine(&doubles))),
+        kind(parallel_reduce("", 1, Sum, element(&doubles))),
         ErrorKind::Unsupported
     );
     assert_eq!(

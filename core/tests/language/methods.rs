@@ -324,3 +324,69 @@ fn an_impl_without_the_attribute_is_refused_by_name() {
     let error = parallel_reduce("", 1.on(gpu()), Sum, norm(3_i32)).unwrap_err();
     assert!(error.to_string().contains("`abs` of `i32`"), "{error}");
 }
+
+trait Measure {
+    fn len(&self) -> u32;
+}
+
+#[kernel]
+impl Digits {
+    fn len(&self) -> u32 {
+        2
+    }
+}
+
+#[kernel]
+impl Measure for Digits {
+    fn len(&self) -> u32 {
+        self.0[0]
+    }
+}
+
+#[kernel]
+impl Measure for [u32; 11] {
+    fn len(&self) -> u32 {
+        self[0]
+    }
+}
+
+agree! {
+    fn a_call_reaches_the_method_that_rust_means(a: [u32; 2], b: [u32; 2]) -> ([u32; 3], [bool; 2]) {
+        let (long, a, b) = ([a[1]; 11], Digits(a), Digits(b));
+        let lens = [a.len(), <Digits as Measure>::len(&a), <[u32; 11] as Measure>::len(&long)];
+        (lens, [[a, Digits([1, 0])].contains(&b), [(0, true), (1, false)].contains(&(a[0], true))])
+    }
+}
+
+#[test]
+#[ignore = "needs mesa-vulkan-drivers"]
+fn a_method_that_a_standard_one_would_stand_in_for_is_refused() {
+    #[derive(Clone, Copy, Value)]
+    struct Angle(u32);
+
+    impl PartialEq for Angle {
+        fn eq(&self, other: &Self) -> bool {
+            self.0 % 360 == other.0 % 360
+        }
+    }
+
+    #[kernel]
+    fn same<T: Value + PartialEq>(_: usize, a: T) -> u32 {
+        u32::from(a == a)
+    }
+
+    #[kernel]
+    fn hidden(_: usize, a: [u32; 11]) -> u32 {
+        a.len()
+    }
+
+    let errors = [
+        parallel_reduce("", 1.on(gpu()), Sum, same(Some(Digits([0; 2])))),
+        parallel_reduce("", 1.on(gpu()), Sum, same((1_u8, [Angle(0); 2]))),
+    ];
+    for error in errors.map(Result::unwrap_err) {
+        assert!(error.to_string().contains("field by field"), "{error}");
+    }
+    let error = parallel_reduce("", 1.on(gpu()), Sum, hidden([0; 11])).unwrap_err();
+    assert!(error.to_string().contains("slices both have"), "{error}");
+}

@@ -55,3 +55,10 @@ agree! {
         (counts, a.midpoint(7), b.midpoint(-3))
     }
 }
+
+agree! {
+    fn signed_steps_saturate(a: u8, b: i8, c: u32, d: i32, e: u64, f: i64, k: usize) -> (u8, u32, u64, usize) {
+        let index = k.saturating_add_signed(isize::from(b));
+        (a.saturating_add_signed(b), c.saturating_add_signed(d), e.saturating_add_signed(f), index)
+    }
+}

@@ -142,9 +142,10 @@ impl Printer<'_> {
             ("get", [index]) => self
                 .coordinate(index.clone())
                 .and_then(|index| get(self, &index)),
-            ("contains", [wanted]) => {
-                self.holds_for_any(&items, |printer, item| printer.equal(item, wanted.clone()))
-            }
+            ("contains", [wanted, equals]) => self.holds_for_any(&items, |printer, item| {
+                let holds = printer.invoke(equals, vec![item, wanted.clone()])?;
+                printer.data(holds)
+            }),
             ("fill", [value]) => {
                 let value = self.data(value.clone())?;
                 self.each(&items, &[], &mut |printer, item| {

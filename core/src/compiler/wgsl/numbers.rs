@@ -73,6 +73,17 @@ impl Printer<'_> {
                 let step = self.convert(operands[1].clone(), &Ty::Scalar(scalar))?;
                 self.operate("wrapping_add", vec![operands[0].clone(), step])
             }
+            ("saturating_add_signed", _) => {
+                let is_down = self.on_numbers("is_negative", vec![operands[1].clone()])?;
+                let sum = self.on_numbers("checked_add_signed", operands)?;
+                let (fits, sum) = self.unwrapped(sum)?;
+                let ends = [u64::MAX >> (64 - scalar.bits()), 0];
+                let [most, least] = ends.map(|bits| self.literal(scalar, bits));
+                let (is_down, sum) = (self.data(is_down)?.code, self.data(sum)?.code);
+                let end = format!("select({}, {}, {is_down} != 0u)", most?.code, least?.code);
+                let code = format!("select({end}, {sum}, {fits})");
+                Ok(Item::Data(self.value(code, Ty::Scalar(scalar))))
+            }
             (_, Some(("checked", [_, test, exact, _]))) => {
                 let overflows = self.overflows(test, &operands)?;
                 // What cannot raise a fault needs no branch.

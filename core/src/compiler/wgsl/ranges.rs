@@ -144,7 +144,7 @@ impl Printer<'_> {
                 let len = self.value(len, Ty::Scalar(Scalar::U32));
                 self.widen(Item::Data(len)).map(Item::Wide)
             }
-            ("contains", [number], Item::Range(range)) => {
+            ("contains", [number, _], Item::Range(range)) => {
                 let (number, mut holds) = (self.number(number)?, Item::data("1u", Ty::BOOL));
                 let ends = [
                     (">=", &range.start),

@@ -49,4 +49,32 @@ fn private(team: Team, len: usize) {
     let _ = team.private(len, 0.0_f32);
 }
 
+mod cmp {
+    pub fn max(a: usize, b: usize) -> usize {
+        a & b
+    }
+}
+
+const limit: usize = 7;
+
+#[kernel]
+fn own_module(i: usize) -> usize {
+    cmp::max(i, 3)
+}
+
+#[kernel]
+fn lower_case(i: usize) -> bool {
+    matches!(i, limit)
+}
+
+#[kernel]
+fn least(_: usize, x: &mut [u32; 3]) {
+    *x.iter_mut().min().unwrap() += 1;
+}
+
+#[kernel(helper)]
+fn indirect(f: &dyn Fn() -> u32) -> u32 {
+    f()
+}
+
 fn main() {}
