@@ -85,13 +85,13 @@ fn mistakes_are_refused_by_name() {
 #[ignore = "needs mesa-vulkan-drivers"]
 fn a_spare_view_that_does_not_fit_is_an_error_of_the_sort() {
     let limits = Limits {
-        max_storage_buffer_binding_size: 4096,
+        max_storage_buffer_binding_size: 2048,
         ..Limits::default()
     };
     let (device, queue) = device(Features::empty(), limits);
     let backend = Backend::Gpu(Gpu::from_wgpu(&device, &queue));
-    let mut keys = View::<u32, 1>::new_on(backend, "keys", [1024]).unwrap();
-    let says = ["temporary view \"tight_spare_counts\"", "is 4096"];
+    let mut keys = View::<u32, 1>::new_on(backend, "keys", [512]).unwrap();
+    let says = ["temporary view \"tight_spare_counts\"", "is 2048"];
     assert_says(sort("tight", &mut keys), "tight", &says);
 }
 

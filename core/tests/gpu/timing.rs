@@ -33,7 +33,7 @@ fn a_thousand_kernels_are_timed_with_no_wait() {
     let (lead, scales) = if is_software {
         (1, 10..15)
     } else {
-        (1000, 22..27)
+        (1000, 21..26)
     };
     // If timing waited, the host could never get ahead of a slow kernel, however slow it was.
     let got_ahead = scales.step_by(2).any(|scale| {
