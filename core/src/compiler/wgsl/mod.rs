@@ -136,7 +136,6 @@ pub(crate) struct Wgsl {
     /// Whether a routine indexes a table. Every other index into an array that is not a buffer is
     /// in range, or is clamped.
     pub(crate) indexes_tables: bool,
-    pub(crate) has_scratch: bool,
     /// The workgroup memory of scratch and of the phases.
     pub(crate) workgroup_bytes: usize,
     /// Whether any phase is nested in another, so that lanes have work to share.

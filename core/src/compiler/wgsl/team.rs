@@ -39,7 +39,6 @@ impl Printer<'_> {
         extents[0] = (extents[0].saturating_mul(if per_member { size as usize } else { 1 }))
             .min(i32::MAX as usize);
         self.scratches += 1;
-        self.module.output.has_scratch = true;
         let name = format!("k_{kernel}_scratch{}", self.scratches);
         let (mut axes, mut len) = (Vec::new(), 1_usize);
         for &extent in extents.iter().rev() {

@@ -180,8 +180,7 @@ impl<'a> Code<'a> {
         .join("\n");
         let author = Author::Granum {
             every_loop_ends: !wgsl.unbounded_loop,
-            // Only scratch gains by it. A sparse product is a tenth slower without wgpu's clamps.
-            clamps_its_arrays: wgsl.has_scratch && !wgsl.indexes_tables,
+            clamps_its_arrays: skeleton.team().is_some() && !wgsl.indexes_tables,
             lanes_share_buffers: wgsl.lanes_share_buffers,
         };
         context.bindings.compile(
