@@ -81,12 +81,14 @@ impl Printer<'_> {
             let is_repeated = previous
                 .replace(line)
                 .is_some_and(|previous| previous + 1 == line);
-            if !is_followed || side == Side::Before && (is_repeated || !barriers.has_loose_access) {
-                continue;
-            }
             let buffers = barriers.buffer_accesses.as_ref();
             let orders_buffers =
                 buffers.is_some_and(|all| all.start <= around.end && all.end > around.start);
+            // One on buffers stays even so, since on an H100 `cg` is a tenth slower without it.
+            let is_needless = is_repeated || !(barriers.has_loose_access || orders_buffers);
+            if !is_followed || side == Side::Before && is_needless {
+                continue;
+            }
             let storage = if orders_buffers {
                 " storageBarrier();"
             } else {
