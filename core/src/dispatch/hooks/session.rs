@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, Once, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use granum_host::{Host, Options, Selection};
 use granum_tools_api::record::{Event, Recorder};
@@ -203,7 +203,7 @@ fn watch_for_forks() {
         extern "C" fn in_child() {
             close(Host::abandon);
         }
-        static REGISTERED: Once = Once::new();
+        static REGISTERED: std::sync::Once = std::sync::Once::new();
         // SAFETY: `in_child` only loads and stores atomics, as is allowed after a fork.
         REGISTERED.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
     }
