@@ -58,10 +58,8 @@ impl Body {
         if !matches!(owner, "array" | "cmp" | "iter" | "mem") {
             return self.helper(path, call);
         }
-        let (span, [module, function]) = (
-            path.span(),
-            [owner, &name].map(|it| format_ident!("{it}", span = path.span())),
-        );
+        let span = path.span();
+        let [module, function] = [owner, &name].map(|it| format_ident!("{it}", span = span));
         let meant = quote_spanned!(span=> ::core::#module::#function);
         *call.func =
             Expr::Verbatim(quote_spanned!(span=> ::granum::__private::standard(#path, #meant)));
@@ -78,7 +76,7 @@ impl Body {
             ("cmp", "min" | "max", 2) => {
                 let operands = self.list(&mut call.args)?;
                 let slots = Vec::from_iter(call.args.iter_mut().map(|operand| self.tie(operand)));
-                let callee = self.site(Site::operator(&name, path.span(), &slots));
+                let callee = self.site(Site::operator(&name, span, &slots));
                 Ok(quote!(Expr::Apply(#name, #callee, &[#(#operands),*])))
             }
             _ => Err(Error::new_spanned(path, subset::STANDARD)),

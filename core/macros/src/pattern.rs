@@ -77,10 +77,10 @@ impl Body {
         let name = ident.unraw().to_string();
         let is_bare = named.by_ref.is_none() && !mutable && named.subpat.is_none();
         let is_new = !self.locals.contains(ident);
-        if may_fail && is_bare && is_new && name.starts_with(char::is_uppercase) {
-            return Ok(self.named_constant(&ident.clone().into(), ident));
-        }
         if may_fail && is_bare && is_new {
+            if name.starts_with(char::is_uppercase) {
+                return Ok(self.named_constant(&ident.clone().into(), ident));
+            }
             // This does not compile if the name is a constant's or a variant's after all.
             self.variable(quote!({ let mut #ident = (); }), ident.span());
         }

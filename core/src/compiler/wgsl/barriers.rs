@@ -84,7 +84,8 @@ impl Printer<'_> {
             let buffers = barriers.buffer_accesses.as_ref();
             let orders_buffers =
                 buffers.is_some_and(|all| all.start <= around.end && all.end > around.start);
-            // One on buffers stays even so, since on an H100 `cg` is a tenth slower without it.
+            // With no loose access, the barrier before a phase orders nothing. One on buffers is
+            // kept all the same, since on an H100 `cg` is a tenth slower without it.
             let is_needless = is_repeated || !(barriers.has_loose_access || orders_buffers);
             if !is_followed || side == Side::Before && is_needless {
                 continue;
