@@ -7,10 +7,13 @@ mod copies;
 mod coverage;
 mod draft;
 pub mod format;
+mod hotspots;
 mod lanes;
 mod ledger;
 #[doc(hidden)]
 pub mod library;
+#[doc(hidden)]
+pub mod limits;
 mod log;
 mod memory;
 mod run;
@@ -21,6 +24,7 @@ mod tune;
 
 use granum_tools_api::Tool;
 
+pub use hotspots::Hotspots;
 pub use log::Log;
 pub use memory::Memory;
 pub use run::Run;
@@ -32,7 +36,9 @@ pub use tracing::Tracing;
 pub use tune::{Simulation, Tune};
 
 /// The names that [`by_name`] knows.
-pub const NAMES: &[&str] = &["timer", "trace", "memory", "tune", "log", "tracing"];
+pub const NAMES: &[&str] = &[
+    "timer", "hotspots", "trace", "memory", "tune", "log", "tracing",
+];
 
 /// The built-in tool with this name, in lower case. It writes to [`Run::shared`].
 ///
@@ -43,6 +49,7 @@ pub const NAMES: &[&str] = &["timer", "trace", "memory", "tune", "log", "tracing
 pub fn by_name(name: &str) -> Option<Box<dyn Tool>> {
     Some(match name {
         "timer" => Box::new(Timer::new(Run::shared())),
+        "hotspots" => Box::new(Hotspots::shared()),
         "trace" => Box::new(Trace::new(Run::shared())),
         "memory" => Box::new(Memory::new(Run::shared())),
         "tune" => Box::new(Tune::new(Run::shared())),

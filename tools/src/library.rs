@@ -2,8 +2,8 @@
 
 use std::ffi::CStr;
 
-use granum_host::export;
 use granum_host::foreign::{Library, Requested, claim_built_ins};
+use granum_host::{export, variable};
 pub use granum_tools_api::export_tool;
 use granum_tools_api::{Runtime, Settings, Tool, warn};
 
@@ -21,12 +21,32 @@ macro_rules! export_built_ins {
             ]
         );
 
+        #[cfg(target_os = "linux")]
+        #[used]
+        #[unsafe(link_section = ".init_array")]
+        static AT_LOAD: extern "C" fn() = {
+            extern "C" fn at_load() {
+                $crate::library::start_if_preloaded(|runtime| $crate::library::tools(runtime, $always));
+            }
+            at_load
+        };
+
         /// Tells Granum that it may run its own built-in tools instead, with these added.
         #[unsafe(no_mangle)]
         extern "C" fn granum_v1_built_ins() -> *const ::std::ffi::c_char {
             $always.as_ptr()
         }
     };
+}
+
+/// The variable in which `granum run --preload` names the process whose library is to start itself.
+pub const PRELOAD: &str = "GRANUM_PRELOAD";
+
+/// Starts the tools in that process, as a runtime would. They finish as the library is unloaded.
+pub fn start_if_preloaded(tools: fn(Runtime) -> Vec<Box<dyn Tool>>) {
+    if variable::trusted(PRELOAD, &mut Vec::new()) == Some(std::process::id().to_string()) {
+        export::contain(|| export::init(0, tools));
+    }
 }
 
 /// The tools that such a library runs in `runtime`. Each problem is reported.

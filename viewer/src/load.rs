@@ -85,9 +85,10 @@ impl Loader<'_> {
                 self.merger.add(profile, Extent::Whole);
             }
             (profile, Some(traced)) => {
-                let mut memory = profile.and_then(|profile| profile.memory);
+                let parts = profile.map(|profile| (profile.memory, profile.samples));
+                let (mut memory, mut samples) = parts.unwrap_or_default();
                 for mut one in traced {
-                    one.profile.memory = memory.take();
+                    (one.profile.memory, one.profile.samples) = (memory.take(), samples.take());
                     self.losses.append(&mut one.losses);
                     let extent = match one.stopped {
                         Some(_) => Extent::UntilStop,

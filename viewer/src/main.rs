@@ -31,6 +31,7 @@ enum Command {
     View(commands::view::Args),
     Export(commands::export::Args),
     Tuning(commands::tuning::Args),
+    Limits(commands::limits::Args),
 }
 
 /// The exit status for bad input, as clap's is for bad arguments. A failed `diff` has 1.
@@ -44,6 +45,7 @@ fn main() -> ExitCode {
         Command::View(args) => args.execute(),
         Command::Export(args) => args.execute(),
         Command::Tuning(args) => args.execute(),
+        Command::Limits(args) => args.execute(),
     };
     outcome.unwrap_or_else(|error| {
         if reader_has_left(&error) {

@@ -1,7 +1,7 @@
 //! `#[kernel]` on a function: a *binder* of the same name, which binds the body to its operands.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
     Attribute, Error, FnArg, Generics, Ident, ItemFn, Lifetime, Pat, PatType, Result, ReturnType,
@@ -33,9 +33,13 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
     let mut attributes = Vec::new();
     signature::tune_for_cpu(&mut attributes, &mut block);
 
-    let name = std::mem::replace(&mut inner.ident, format_ident!("__granum_body"));
+    let name = inner.ident.clone();
     take_as_tuple(&mut inner);
     let label = name.unraw().to_string();
+    let site = quote_spanned!(name.span()=> ::granum::tool::Site {
+        file: ::core::file!(),
+        line: ::core::line!(),
+    });
     let (generics, arguments, clause) = inner.generics.split_for_impl();
     let (turbofish, phantom) = (
         arguments.as_turbofish(),
@@ -92,8 +96,7 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
             >
         #clause
         {
-            #(#attributes)*
-            #inner #block
+            ::granum::__loops!();
 
             #(const _: ::granum::__private::Type = #types;)*
 
@@ -104,6 +107,8 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
                 type Reach = ::granum::generic::Anywhere;
                 const NAME: &'static ::core::primitive::str = #label;
                 const HASH: ::core::primitive::u64 = #hash;
+                const SITE: ::core::option::Option<::granum::tool::Site> =
+                    ::core::option::Option::Some(#site);
                 const SHADER: ::core::option::Option<fn() -> ::granum::__private::Shader> =
                     ::core::option::Option::Some(|| {
                         let _ = #returned;
@@ -112,12 +117,23 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
                             roles: ::std::vec![#(#roles),*],
                         }
                     });
+
+                ::granum::__loops!(impl);
             }
 
             <__GranumSource #arguments as ::granum::__private::Source>::#bind(
                 #operands,
                 #[inline(always)]
-                |#at: #index, #items, #extra| __granum_body #turbofish((#at, #(#passed),*)),
+                |#at: #index, #items, #extra| {
+                    // The body keeps the kernel's name, which a profiler shows.
+                    ({
+                        #(#attributes)*
+                        #[allow(non_snake_case)]
+                        #inner #block
+
+                        #name #turbofish
+                    })((#at, #(#passed),*))
+                },
             )
         }
     })

@@ -103,6 +103,16 @@ impl<'a> Dispatch<'a> {
         })
     }
 
+    /// `seed`, mixed with the index space and the kernels' [fingerprints](Erased::fingerprint).
+    #[inline]
+    pub(crate) fn fingerprint(&self, seed: u64) -> u64 {
+        let extents = self.geometry.extents().iter();
+        let seed = extents.fold(seed, |hash, &extent| mix(hash, extent as u64));
+        let first = self.kernel.fingerprint(seed);
+        let others = [self.output, self.restart].into_iter().flatten();
+        others.fold(first, |hash, kernel| kernel.fingerprint(hash))
+    }
+
     /// A hash of the kernel and its fixed settings, stable across runs, to tell apart equal labels.
     pub(crate) fn identity(&self) -> u64 {
         let scratch = self.kernel.scratch();

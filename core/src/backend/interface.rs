@@ -1,7 +1,7 @@
 //! What every back end implements.
 
 use granum_host::OpenDispatch;
-use granum_tools_api::{Device, Shape};
+use granum_tools_api::{Device, DeviceLimits, Shape};
 
 use super::builtin::{Pairs, Sorting, SpareLens};
 use super::dispatch::Dispatch;
@@ -70,6 +70,11 @@ pub(crate) unsafe trait BackendInterface: Copy {
 
     /// Prints the faults that no call has returned.
     fn print_unheard_faults(self) {}
+
+    /// Measures how fast the device can go.
+    fn measure_limits(self) -> Option<DeviceLimits> {
+        None
+    }
 
     /// The key and text of the metadata that describes the device. Only the first call gives it.
     fn introduction(self) -> Option<(String, String)> {

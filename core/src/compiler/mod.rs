@@ -4,6 +4,8 @@
 //!    infers through `kernel::witness`.
 //! 2. At each dispatch, `wgsl::pack` splits the arguments into a key and a block of words.
 //! 3. For a key that is new, `wgsl::translate` prints the tree. A back end adds the entry points.
+//!
+//! For the tools, `work` walks the same tree to count a dispatch's bytes and operations.
 
 mod refusal;
 #[cfg(feature = "gpu")]
@@ -11,6 +13,7 @@ mod registry;
 mod tree;
 #[cfg(feature = "gpu")]
 pub(crate) mod wgsl;
+pub(crate) mod work;
 
 pub(crate) use refusal::Refusal;
 #[cfg(feature = "gpu")]

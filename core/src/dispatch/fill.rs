@@ -2,7 +2,7 @@
 
 use granum_tools_api::KernelKind;
 
-use super::{KernelLabel, header, run_plan};
+use super::{KernelLabel, header, hooks, run_plan};
 use crate::backend::{Backend, BackendInterface, with_backend};
 use crate::data::index::MAX_RANK;
 use crate::data::{IntoView, Value, ViewMut};
@@ -37,7 +37,9 @@ pub fn fill<'a, T: Value, const R: usize>(
     let extents = if is_index_space { &shape[..] } else { &len };
     let outcome = with_backend!(Backend::at(to.layout().home()), |backend| {
         let checked = backend.check_fill(header.label, to.in_memory_order(), value);
-        run_plan(checked, &header, backend.device(), extents)
+        run_plan(checked, &header, backend.device(), extents, |open| {
+            hooks::derive_fill(open, len[0] * size_of::<T>());
+        })
     });
     outcome.map(drop).map_err(|error| error.about(header.label))
 }

@@ -8,8 +8,8 @@ use crate::backend::Header;
 
 /// A kernel's label: any string, which may also declare the kernel's work.
 ///
-/// The profile gives GB/s and GFLOP/s for kernels that declare their bytes and operations. It
-/// never guesses them.
+/// The profile gives GB/s and GFLOP/s from a kernel's bytes and operations. Granum derives those
+/// where it can, and what a label declares takes their place.
 ///
 /// ```
 /// use granum::{KernelLabel, LabelledExt};

@@ -13,6 +13,7 @@ mod policy;
 mod sort;
 mod views;
 
+use granum_host::OpenDispatch;
 use granum_tools_api::{Device, KernelKind};
 
 pub use self::{
@@ -43,7 +44,14 @@ fn run(backend: Option<Backend>, dispatch: &Dispatch<'_>) -> Result<Option<Vec<u
 fn run_on(backend: Backend, dispatch: &Dispatch<'_>) -> Result<Option<Vec<u8>>> {
     let (header, extents) = (&dispatch.header, dispatch.geometry.extents());
     with_backend!(backend, |backend| {
-        run_plan(backend.check(dispatch), header, backend.device(), extents)
+        let derive = |open: &mut OpenDispatch| hooks::derive_work(open, dispatch);
+        run_plan(
+            backend.check(dispatch),
+            header,
+            backend.device(),
+            extents,
+            derive,
+        )
     })
 }
 
@@ -54,13 +62,17 @@ pub(crate) fn run_plan(
     header: &Header<'_>,
     device: Device,
     extents: &[usize],
+    derive_work: impl FnOnce(&mut OpenDispatch),
 ) -> Result<Option<Vec<u8>>> {
     // Copying a plan or a shape that was just written would stall the processor.
     let plan = checked.as_ref().map_err(Error::clone)?;
     let mut open = hooks::begin(header, device, extents);
     let mut chosen = None;
     let shape = match &mut open {
-        Some(open) => hooks::choose_shape(open, plan, &mut chosen),
+        Some(open) => {
+            derive_work(open);
+            hooks::choose_shape(open, plan, &mut chosen)
+        }
         None => plan.default_shape(),
     };
     // SAFETY: The shape is the default or has passed `is_legal`, and the plan runs only here.

@@ -137,7 +137,7 @@ impl Sorter {
         };
         let outcome = with_backend!(home, |backend| {
             let checked = backend.check_sort(label, sorting);
-            run_plan(checked, header, backend.device(), &extents)
+            run_plan(checked, header, backend.device(), &extents, |_| ())
         });
         outcome.map(drop)
     }

@@ -1,10 +1,10 @@
 //! The one type behind every kernel.
 
-use std::fmt;
 use std::marker::PhantomData;
+use std::{fmt, ptr};
 
-use super::{Erased, Folds, Kernel, Origin, Receives, Returns, Source};
-use crate::data::{Argument, Hint, Home, Operand, ScratchBytes, Shared};
+use super::{Erased, Folds, Kernel, Origin, Receives, Returns, Source, mix};
+use crate::data::{Argument, Hint, Home, Operand, ScratchBytes, Select, Shared};
 use crate::inline::call_inlined;
 use crate::kernel::Reducer;
 use crate::space::Iteration;
@@ -85,6 +85,39 @@ where
         arguments
     }
 
+    fn fingerprint(&self, seed: u64) -> u64 {
+        // Only the sum waits for the last word, so the words of many views are mixed side by side.
+        let (mut sum, mut place) = (0_u64, ptr::from_ref(self.origin()).addr() as u64);
+        let mut add = |word: usize| {
+            place = place.wrapping_add(0x632b_e59b_d9b4_e019);
+            sum = sum.wrapping_add(
+                mix(place, word as u64)
+                    .rotate_left(31)
+                    .wrapping_mul(place | 1),
+            );
+        };
+        let mut last = None;
+        self.data.get().describe(&mut |argument| {
+            let Argument::View { layout, select, .. } = argument else {
+                return;
+            };
+            let axes = layout.extents.iter().zip(layout.strides);
+            axes.for_each(|(&extent, &stride)| add(extent ^ (stride as usize).rotate_left(32)));
+            add(last
+                .replace(layout)
+                .is_some_and(|last| layout.overlaps(&last))
+                .into());
+            match select {
+                Select::Rows(number)
+                | Select::Chunks(number)
+                | Select::Segments { end: number, .. } => add(number),
+                Select::Tiles(sides) => sides.iter().for_each(|&side| add(side)),
+                _ => {}
+            }
+        });
+        mix(seed, sum ^ place)
+    }
+
     #[inline]
     fn home(&self) -> Home<'_> {
         let mut home = Home::Anywhere;
@@ -109,6 +142,7 @@ where
     type Index = I;
     type Value = V;
     type Reach = S::Reach;
+    type Source = S;
     type Data = D;
 
     unsafe fn data(&self) -> &D {

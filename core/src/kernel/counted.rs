@@ -32,6 +32,10 @@ impl<K: Erased> Erased for Counted<K> {
         self.0.arguments()
     }
 
+    fn fingerprint(&self, seed: u64) -> u64 {
+        self.0.fingerprint(seed)
+    }
+
     #[inline]
     fn home(&self) -> Home<'_> {
         self.0.home()
@@ -44,6 +48,7 @@ impl<K: Kernel> Kernel for Counted<K> {
     type Index = K::Index;
     type Value = usize;
     type Reach = K::Reach;
+    type Source = K::Source;
     type Data = K::Data;
 
     unsafe fn data(&self) -> &K::Data {

@@ -12,6 +12,7 @@ mod delivery;
 mod equality;
 mod identity;
 mod known;
+mod loops;
 mod philox;
 mod reducer;
 mod scan;
@@ -63,6 +64,9 @@ pub trait Kernel: Erased + Sized {
     type Value;
     /// [`OnHost`] for a closure, [`Anywhere`] for a `#[kernel]` function.
     type Reach: Reach;
+
+    #[doc(hidden)]
+    type Source: Source;
 
     #[doc(hidden)]
     type Data: Operand<<Self::Index as Iteration>::Index>;
@@ -158,6 +162,9 @@ pub trait Erased: Sync {
 
     /// An argument for each operand, in order.
     fn arguments(&self) -> Vec<Argument<'_>>;
+
+    /// `seed`, mixed with all that a dispatch's work depends on but for the values of arguments.
+    fn fingerprint(&self, seed: u64) -> u64;
 
     /// Where its views are.
     fn home(&self) -> Home<'_>;

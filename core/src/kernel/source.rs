@@ -2,6 +2,8 @@
 
 use std::any::type_name;
 
+use granum_tools_api::Site;
+
 use super::Kernel;
 use super::bound::{Bound, Folding, Receiving, Returning};
 use crate::compiler::Shader;
@@ -13,6 +15,8 @@ use crate::space::Iteration;
 pub(super) type Item<D, I> =
     <<D as IntoOperand>::Operand as Operand<<I as Iteration>::Index>>::Item;
 
+crate::__loops!();
+
 /// The source of a kernel. `#[kernel]` makes a type of this trait for each function.
 pub trait Source: Sized {
     /// Where the kernel can run.
@@ -23,6 +27,10 @@ pub trait Source: Sized {
     const HASH: u64;
     /// Builds its code for a GPU. A closure has none.
     const SHADER: Option<fn() -> Shader> = None;
+    /// Where the function is written.
+    const SITE: Option<Site> = None;
+
+    crate::__loops!(impl);
 
     /// Binds a function that returns its value.
     fn returning<I, D, F, V>(data: D, function: F) -> Bound<Returning, Self, I, V, D::Operand, F>
@@ -71,6 +79,7 @@ pub struct Origin {
     pub(crate) name: &'static str,
     pub(crate) is_portable: bool,
     pub(crate) shader: Option<fn() -> Shader>,
+    pub(crate) site: Option<Site>,
     /// The name of the function's type, and a hash of its tokens and the size of its captures.
     pub(super) type_name: fn() -> &'static str,
     pub(super) hash: u64,
@@ -82,6 +91,7 @@ impl Origin {
             name: S::NAME,
             is_portable: S::Reach::IS_PORTABLE,
             shader: S::SHADER,
+            site: S::SITE,
             type_name: type_name::<F>,
             hash: S::HASH ^ size_of::<F>() as u64,
         }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::marker::PhantomData;
+use std::panic::Location;
 
 use granum_host::{Host, OpenSection, RegionToken};
 
@@ -21,9 +22,11 @@ use crate::dispatch::hooks;
 /// }
 /// ```
 #[inline]
+#[track_caller]
 pub fn region(label: impl AsRef<str>) -> Region {
+    let site = Location::caller();
     Region {
-        open: hooks::host().map(|host| (host, host.push_region(label.as_ref()))),
+        open: hooks::host().map(|host| (host, host.push_region_at(label.as_ref(), site.into()))),
         on_this_thread: PhantomData,
     }
 }
@@ -42,9 +45,9 @@ pub struct Region {
 #[cfg(feature = "tracing")]
 impl Region {
     /// Begins a region that stands for a `tracing` span.
-    pub(crate) fn for_span(name: &str) -> Self {
+    pub(crate) fn for_span(name: &str, site: Option<granum_tools_api::Site>) -> Self {
         Self {
-            open: hooks::host().map(|host| (host, host.push_span(name))),
+            open: hooks::host().map(|host| (host, host.push_span(name, site))),
             on_this_thread: PhantomData,
         }
     }

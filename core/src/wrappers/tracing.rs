@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use granum_tools_api::Site;
 use tracing_chrome::ChromeLayerBuilder;
 pub use tracing_chrome::FlushGuard;
 use tracing_core::span::Id;
@@ -56,7 +57,11 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for RegionLayer {
             )
         };
         if let Some(span) = context.metadata(id).filter(|span| !is_ours(span.target())) {
-            let entry = (id.clone(), Region::for_span(span.name()));
+            let site = span
+                .file()
+                .zip(span.line())
+                .map(|(file, line)| Site { file, line });
+            let entry = (id.clone(), Region::for_span(span.name(), site));
             // A thread that is ending has dropped `ENTERED`, and the region then ends at once.
             let _ = ENTERED.try_with(|entered| entered.borrow_mut().push(entry));
         }

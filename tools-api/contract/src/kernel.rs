@@ -28,6 +28,9 @@ pub struct Kernel {
     pub threads: usize,
     /// The work that the program declared for it.
     pub work: Work,
+    /// The work that the runtime derived from its operands and its code, if a tool has
+    /// [`Settings::work`](crate::Settings::work). This is known at the end event.
+    pub derived: Work,
     /// A number that no other dispatch in the process has.
     pub launch: u64,
     /// Whether the end event times only the launch, and a [`DeviceTime`] is still to come.
@@ -55,6 +58,7 @@ impl Kernel {
             shape: Shape::NONE,
             threads: 0,
             work: Work::NONE,
+            derived: Work::NONE,
             launch: 0,
             deferred: false,
         }
@@ -155,7 +159,7 @@ impl fmt::Debug for Extents {
     }
 }
 
-/// The work of one whole dispatch, as the program declared it. Zero means undeclared.
+/// The work of one whole dispatch, as it was declared or derived. Zero means unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Work {
     /// Bytes read and written.
@@ -165,7 +169,7 @@ pub struct Work {
 }
 
 impl Work {
-    /// Nothing declared.
+    /// Nothing known.
     pub const NONE: Self = Self {
         bytes: 0,
         operations: 0,
@@ -207,12 +211,45 @@ pub struct Compilation {
     pub kernel: Kernel,
     /// When the thread worked: within the launch, or just before it.
     pub span: Span,
+    /// Why no earlier shader would do.
+    pub cause: CompileCause,
+}
+
+/// Why a shader is compiled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum CompileCause {
+    /// The code is new: a kernel's first dispatch, new generic arguments, or new WGSL.
+    #[default]
+    NewCode,
+    /// The kernel has scratch memory of a new size.
+    Scratch,
+    /// Its views have another layout, or share their memory in another way.
+    Layout,
+    /// It runs with a new shape.
+    Shape,
+}
+
+impl CompileCause {
+    /// The name in files and reports.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NewCode => "new_code",
+            Self::Scratch => "scratch",
+            Self::Layout => "layout",
+            Self::Shape => "shape",
+        }
+    }
 }
 
 impl Compilation {
-    /// Compiling for `kernel`.
+    /// Compiling new code for `kernel`.
     pub fn new(kernel: Kernel, span: Span) -> Self {
-        Self { kernel, span }
+        Self {
+            kernel,
+            span,
+            cause: CompileCause::NewCode,
+        }
     }
 }
 

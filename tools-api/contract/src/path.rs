@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
 use std::{fmt, iter};
 
-use crate::{KernelKind, Label};
+use crate::{KernelKind, Label, Site};
 
 /// What a step of a [`Path`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +34,7 @@ struct Node {
     depth: usize,
     index: usize,
     is_folded: bool,
+    site: OnceLock<Site>,
 }
 
 static ROOT: Node = Node {
@@ -43,6 +44,7 @@ static ROOT: Node = Node {
     depth: 0,
     index: 0,
     is_folded: false,
+    site: OnceLock::new(),
 };
 
 /// The limit on paths is this many, plus `SHARED_PATHS_A_STEP` for each distinct step.
@@ -76,6 +78,7 @@ impl Tree {
             depth: parent.depth() + 1,
             index: self.children.len() + 1,
             is_folded: parent.is_heading(),
+            site: OnceLock::new(),
         };
         *self
             .children
@@ -169,6 +172,17 @@ impl Path {
     #[inline]
     pub fn label(self) -> Label {
         self.0.label.unwrap_or_else(|| Label::new(""))
+    }
+
+    /// Where in the program's source the last step was first entered, if the runtime knows that.
+    pub fn site(self) -> Option<Site> {
+        self.0.site.get().copied()
+    }
+
+    /// Gives the path its [`site`](Self::site), unless it has one.
+    #[inline]
+    pub fn note_site(self, site: impl Into<Site>) {
+        self.0.site.get_or_init(|| site.into());
     }
 
     /// What the last step is.

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 
 use crate::tuning::{Answer, Request};
 use crate::{
-    Allocation, Choice, Compilation, DeviceTime, Fence, Kernel, Label, Offer, Outcome, Region,
-    Section, Share, Span, Time, Transfer,
+    Allocation, Anatomy, Choice, Compilation, DeviceTime, Fence, Kernel, Label, NewDevice, Offer,
+    Outcome, Region, Section, Share, Span, Time, Transfer,
 };
 
 /// Why a tool cannot start. The message should give the cause and the cure.
@@ -53,6 +53,10 @@ pub trait Tool: Send + Sync + 'static {
         0
     }
 
+    /// How a kernel that has begun uses its data. This comes for every dispatch of a megabyte or
+    /// more, and for a smaller one if it is the first of its sort. Needs [`Settings::work`].
+    fn anatomy(&self, kernel: &Kernel, anatomy: &Anatomy) {}
+
     /// A kernel has run, or panicked; on a GPU, it has been queued.
     fn end_kernel(&self, kernel: &Kernel, id: u64, span: Span) {}
 
@@ -68,6 +72,9 @@ pub trait Tool: Send + Sync + 'static {
 
     /// A shader has been translated or compiled for a kernel that has begun and not ended.
     fn compilation(&self, compilation: &Compilation) {}
+
+    /// The program has obtained a GPU.
+    fn new_device(&self, device: &NewDevice<'_>) {}
 
     /// A region begins.
     fn begin_region(&self, region: &Region) -> u64 {
@@ -152,6 +159,8 @@ pub struct Settings {
     pub device_times: bool,
     /// Call [`Tool::choose`]. A tool that tunes sees every kernel, whatever the filter.
     pub tunes: bool,
+    /// Fill in [`Kernel::derived`], and call [`Tool::anatomy`].
+    pub work: bool,
 }
 
 impl Default for Settings {
@@ -162,6 +171,7 @@ impl Default for Settings {
             shares: false,
             device_times: false,
             tunes: false,
+            work: false,
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The flat view of a profile, with one row a kernel.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use super::{DeviceTimes, Kind, Node, Profile, Times, Work, Workers};
+use super::{Anatomy, Bound, DeviceTimes, Kind, Limits, Node, Profile, Site, Times, Work, Workers};
 
 /// Whose clock timed a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -47,10 +47,18 @@ pub struct Kernel {
     pub compile_ns: u64,
     /// How the work was spread over threads.
     pub workers: Option<Workers>,
-    /// Declared bytes.
+    /// The bytes that it moves.
     pub bytes: Option<Work>,
-    /// Declared operations.
+    /// The operations that it does.
     pub operations: Option<Work>,
+    /// Where in the source it was first entered.
+    pub site: Option<Site>,
+    /// How many dispatches needed compiling, by cause.
+    pub compilations: BTreeMap<String, u64>,
+    /// How it uses its data.
+    pub anatomy: Option<Anatomy>,
+    /// How near it is to a limit. A merge leaves this to [`Limits::bound`].
+    pub bound: Option<Bound>,
 }
 
 impl From<&Node> for Kernel {
@@ -70,6 +78,10 @@ impl From<&Node> for Kernel {
             workers: node.workers,
             bytes: node.bytes,
             operations: node.operations,
+            site: node.site.clone(),
+            compilations: node.compilations.clone(),
+            anatomy: node.anatomy.clone(),
+            bound: None,
         }
     }
 }
@@ -134,6 +146,11 @@ impl Kernel {
         merge_option(&mut self.workers, &other.workers, Workers::merge);
         merge_option(&mut self.bytes, &other.bytes, Work::merge);
         merge_option(&mut self.operations, &other.operations, Work::merge);
+        merge_option(&mut self.anatomy, &other.anatomy, Anatomy::merge);
+        self.site = self.site.take().or_else(|| other.site.clone());
+        for (cause, count) in &other.compilations {
+            add(self.compilations.entry(cause.clone()).or_default(), count);
+        }
     }
 }
 
@@ -203,6 +220,9 @@ impl Profile {
                     device.wall_ns = Some(wall.device_wall_ns);
                 }
             }
+        }
+        for row in &mut rows {
+            row.bound = Limits::bound(&self.limits, row);
         }
         rows.sort_by_key(|row| std::cmp::Reverse(row.weight_ns()));
         rows

@@ -3,7 +3,9 @@
 //! `docs/formats.md` describes the files. Times are nanoseconds, and a moment is counted from
 //! [`Process::origin_unix_ns`].
 
+mod anatomy;
 mod kernels;
+mod limits;
 mod memory;
 #[doc(hidden)]
 pub mod names;
@@ -11,6 +13,7 @@ mod others;
 mod process;
 mod profile;
 mod read;
+mod samples;
 mod shorten;
 #[doc(hidden)]
 pub mod tables;
@@ -21,13 +24,20 @@ pub mod trace;
 pub mod tuning;
 mod walls;
 
+pub use anatomy::{Anatomy, Neighbour, Site, Stream};
 pub use granum_tools_api::keys;
 pub use kernels::{Clock, Kernel};
+pub use limits::{Bound, Level, Limits};
 pub use memory::{Allocations, Memory, MemorySpace};
 pub use others::{Copies, Fences, Mark, Section};
 pub use process::{Hardware, Process, Rank};
 pub use profile::{DeviceTimes, Kind, Node, Profile, Work, Workers};
 pub use read::ReadError;
+#[doc(hidden)]
+pub use samples::longest;
+pub use samples::{
+    Breakdown, Frame, Instructions, Obstacle, Place, Samples, Stack, State, Teamwork,
+};
 pub use times::Times;
 pub use walls::{LabelWall, Walls};
 

@@ -1,5 +1,8 @@
 //! Who wrote a file, and on what.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+
 use serde::{Deserialize, Serialize};
 
 /// The process that a profile or a trace describes.
@@ -44,4 +47,24 @@ pub struct Hardware {
     pub os: String,
     /// The instruction set, such as `x86_64`.
     pub arch: String,
+}
+
+impl Hardware {
+    /// The machine that this process runs on.
+    pub fn here() -> Self {
+        Self {
+            cpu: cpu_model(),
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            os: std::env::consts::OS.to_owned(),
+            arch: std::env::consts::ARCH.to_owned(),
+        }
+    }
+}
+
+fn cpu_model() -> Option<String> {
+    let lines = BufReader::new(File::open("/proc/cpuinfo").ok()?).lines();
+    lines.map_while(Result::ok).find_map(|line| {
+        let (key, model) = line.split_once(':')?;
+        (key.trim() == "model name").then(|| model.trim().to_owned())
+    })
 }

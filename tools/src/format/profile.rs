@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use granum_tools_api::Path;
+use granum_tools_api::{KernelKind, Path, Role};
 use serde::{Deserialize, Serialize};
 
 use super::read::{ReadError, read};
-use super::{Copies, Fences, Mark, Memory, Process, Section, Times, Walls, is_default};
+use super::{
+    Anatomy, Copies, Fences, Limits, Mark, Memory, Process, Samples, Section, Site, Times, Walls,
+    is_default,
+};
 
 /// The most ancestors of a node: a stored tree may have one step below the deepest path.
 const MAX_ANCESTORS: usize = Path::MAX_DEPTH;
@@ -33,7 +36,7 @@ pub struct Profile {
     /// The size of the largest pool of threads that a kernel could use, if that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub threads: Option<usize>,
-    /// The tools that contributed: `timer`, `memory` or both.
+    /// The tools that contributed: any of `timer`, `memory` and `hotspots`.
     pub tools: Vec<String>,
     /// What the runtime and the program declared. See [`keys`](super::keys).
     pub metadata: BTreeMap<String, String>,
@@ -55,6 +58,12 @@ pub struct Profile {
     /// Allocations, if the `memory` tool was on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory: Option<Memory>,
+    /// The limits of the devices that its kernels ran on, as far as they are known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<Limits>,
+    /// Samples, if the `hotspots` tool was on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub samples: Option<Samples>,
 }
 
 impl Profile {
@@ -126,6 +135,23 @@ pub enum Kind {
     Slice,
 }
 
+impl From<Role> for Kind {
+    fn from(role: Role) -> Self {
+        match role {
+            Role::Region => Self::Region,
+            Role::Kernel(KernelKind::For) => Self::For,
+            Role::Kernel(KernelKind::Reduce) => Self::Reduce,
+            Role::Kernel(KernelKind::Scan) => Self::Scan,
+            Role::Kernel(KernelKind::Iterator) => Self::Iterator,
+            Role::Kernel(KernelKind::Join) => Self::Join,
+            Role::Kernel(KernelKind::Scope) => Self::Scope,
+            Role::Kernel(KernelKind::ComputePass) => Self::ComputePass,
+            Role::Kernel(KernelKind::RenderPass) => Self::RenderPass,
+            _ => Self::Slice,
+        }
+    }
+}
+
 impl fmt::Display for Kind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
@@ -150,6 +176,9 @@ pub struct Node {
     /// Where a kernel ran, such as `cpu` or `gpu`. Empty for a region.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub device: String,
+    /// Where in the source it was first entered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub site: Option<Site>,
     /// The calls that have ended, by the host's clock. For queued GPU work, that is the launch.
     pub host: Times,
     /// Host time, summed over threads, with the time so far of regions that are still open.
@@ -167,13 +196,19 @@ pub struct Node {
     /// The time that the host spent translating and compiling shaders for it.
     #[serde(skip_serializing_if = "is_default")]
     pub compile_ns: u64,
+    /// How many dispatches needed that, by [cause](granum_tools_api::CompileCause::as_str).
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub compilations: BTreeMap<String, u64>,
+    /// How it uses its data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub anatomy: Option<Anatomy>,
     /// How the work was spread over threads, if that was recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workers: Option<Workers>,
-    /// The bytes that its dispatches declared that they move.
+    /// The bytes that its dispatches move.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<Work>,
-    /// The operations that its dispatches declared that they do.
+    /// The operations that its dispatches do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub operations: Option<Work>,
 }
@@ -275,13 +310,16 @@ impl Workers {
     }
 }
 
-/// Declared work, beside the time of just those dispatches that declared it and were timed.
+/// Work, beside the time of just those dispatches that were timed and whose work is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     /// Bytes or operations.
     pub amount: f64,
     /// The time that they took: on the device, for queued kernels.
     pub ns: u64,
+    /// Whether Granum derived any of it. If not, the program declared it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub derived: bool,
 }
 
 impl Work {
@@ -293,6 +331,7 @@ impl Work {
     /// Adds the dispatches of `other`.
     pub fn merge(&mut self, other: &Self) {
         self.amount += other.amount;
+        self.derived |= other.derived;
         self.ns = self.ns.saturating_add(other.ns);
     }
 }

@@ -4,7 +4,10 @@ use std::cmp::Reverse;
 
 use super::text::{self, Table};
 use super::tuning::Tuned;
-use super::{Allocations, Clock, Copies, Fences, Kernel, Kind, Mark, Section, Times, Work};
+use super::{
+    Allocations, Breakdown, Clock, Copies, Fences, Kernel, Kind, Limits, Mark, Section, State,
+    Times, Work, longest,
+};
 
 /// The most rows of one table at exit. `granum report` has them all.
 const ROWS_AT_EXIT: usize = 20;
@@ -46,13 +49,14 @@ pub fn kernel_table(rows: &[Kernel], wall_ns: u64) -> String {
             "max",
             "GB/s",
             "GFLOP/s",
+            "of limit",
             "busy",
             "imbalance",
             "untimed",
             "open",
+            "source",
         ],
     );
-    let rate = |work: Option<Work>| Some(format!("{:.2}", work?.giga_per_second()?));
     let unless_zero = |count: u64| (count > 0).then(|| text::count(count));
     for row in rows {
         let times = row.times();
@@ -80,17 +84,86 @@ pub fn kernel_table(rows: &[Kernel], wall_ns: u64) -> String {
             time(times.max_ns),
             rate(row.bytes),
             rate(row.operations),
+            (row.bound.as_ref()).map(|it| format!("{:.0} % {}", it.share * 100.0, it.limit)),
             row.workers
                 .map(|workers| text::duration(workers.busy_ns as f64)),
             row.workers
                 .map(|workers| format!("{:.2}×", workers.imbalance())),
             unless_zero(row.untimed()),
             unless_zero(row.open),
+            row.site.as_ref().map(|site| {
+                let name = site.file.rsplit(['/', '\\']).next().unwrap_or_default();
+                format!("{name}:{}", site.line)
+            }),
         ];
         table.row(cells.map(Option::unwrap_or_default));
     }
     table.to_string()
 }
+
+/// GB/s or GFLOP/s, after a `~` if the work was derived.
+pub fn rate(work: Option<Work>) -> Option<String> {
+    let mark = if work?.derived { "~" } else { "" };
+    Some(format!("{mark}{:.2}", work?.giga_per_second()?))
+}
+
+/// A line for each set of `limits`.
+pub fn limit_lines(limits: &[Limits]) -> Vec<String> {
+    let line = |limits: &Limits| {
+        let levels = limits.levels.iter();
+        let levels =
+            Vec::from_iter(levels.map(|it| format!("{} {:.0}", it.name, it.triad_gb_per_s)));
+        let device = match limits.threads {
+            0 => "the GPU".to_owned(),
+            threads => text::counted(threads as u64, "thread"),
+        };
+        let double = (limits.f64_gflop_per_s).map(|peak| format!(", f64 {peak:.0}"));
+        let launch = (limits.launch_ns).map(|ns| format!("; launch {}", text::duration(ns)));
+        format!(
+            "limits of {device}: {} GB/s; f32 {:.0}{} GFLOP/s{}",
+            levels.join(", "),
+            limits.f32_gflop_per_s,
+            double.unwrap_or_default(),
+            launch.unwrap_or_default(),
+        )
+    };
+    limits.iter().map(line).collect()
+}
+
+/// What the threads of each kernel or region were doing, under the name beside it.
+pub fn sample_table(rows: &[(&str, &Breakdown)]) -> String {
+    let numbers = ["working", "blocked", "spinning", "scalar", "bits"];
+    let mut table = Table::new(
+        &["sampled in", "hottest function", "hottest line"],
+        &numbers,
+    );
+    for (name, row) in rows {
+        let time = |state| Some(row.ns(state)).filter(|&ns| ns > 0);
+        let time = |state| time(state).map(|ns| text::duration(ns as f64));
+        let cells = [
+            Some((*name).to_owned()),
+            longest(&row.functions).next().map(|it| it.0.clone()),
+            longest(&row.lines).next().map(|it| it.0.to_string()),
+            time(State::Working),
+            time(State::Blocked),
+            time(State::Spinning),
+            (row.instructions.scalar_share()).map(|share| format!("{:.0} %", share * 100.0)),
+            row.instructions.width().map(|bits| bits.to_string()),
+        ];
+        table.row(cells.map(Option::unwrap_or_default));
+    }
+    table.to_string()
+}
+
+/// What the mark of a [`rate`] means.
+pub const DERIVED: &str = "~ marks work that Granum derived from a kernel's operands and code.";
+
+/// The name under which the samples outside all labels are listed.
+pub const UNLABELLED: &str = "(outside all labels)";
+
+/// What to do if no sample has a line.
+pub const NO_LINES: &str = "For hot lines and inlined functions, build with line tables: \
+    CARGO_PROFILE_RELEASE_DEBUG=line-tables-only, or -g in C++.";
 
 /// The time that compiling took for each of `kernels` that needed any, longest first.
 pub fn compiling_rows(kernels: &[Kernel]) -> Vec<(&str, u64)> {

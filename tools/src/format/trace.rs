@@ -70,7 +70,7 @@ pub mod category {
 /// The names of Granum's own `M` events.
 pub mod metadata {
     /// Defines a `path` before its first use: `id`, `label`, `region` (a boolean) and, unless it is
-    /// outermost, `parent`.
+    /// outermost, `parent`. It has a `site` if the runtime knows that.
     pub const PATH: &str = "granum_path";
     /// One `key` and `value` of [`Profile::metadata`](crate::format::Profile::metadata).
     pub const METADATA: &str = "granum_metadata";

@@ -19,6 +19,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::format::{self, Hardware, Process, text};
+use crate::limits::Gauge;
 
 pub(crate) use background::{Background, Turn};
 pub use folder::RunFolder;
@@ -54,6 +55,7 @@ pub struct Run {
     tools: Mutex<BTreeSet<&'static str>>,
     parts: Mutex<Vec<Arc<dyn Part>>>,
     profile_writer: Mutex<Option<Background>>,
+    gauge: OnceLock<Gauge>,
 }
 
 impl Run {
@@ -84,6 +86,7 @@ impl Run {
             tools: Mutex::default(),
             parts: Mutex::default(),
             profile_writer: Mutex::default(),
+            gauge: OnceLock::new(),
         })
     }
 
@@ -95,6 +98,21 @@ impl Run {
     /// This process, as its files describe it.
     pub(crate) fn process(&self) -> &Process {
         &self.process
+    }
+
+    /// Whether no other rank of a job could be running kernels.
+    pub(crate) fn is_alone(&self) -> bool {
+        self.process.rank.is_none_or(|rank| rank.size == Some(1))
+    }
+
+    /// The limits of the run's devices. A run of the program's own has none unless it asks.
+    pub(crate) fn gauge(&self) -> &Gauge {
+        self.gauge.get_or_init(|| {
+            let mut problems = Vec::new();
+            let gauge = Gauge::new(self.prints, &mut problems);
+            problems.iter().for_each(|problem| self.warn(problem));
+            gauge
+        })
     }
 
     /// The times so far, or those at the finish.
@@ -269,20 +287,6 @@ fn this_process() -> Process {
             size: rank.size,
         }),
         origin_unix_ns: origin.map_or(0, |since| since.as_nanos() as u64),
-        hardware: Hardware {
-            cpu: cpu_model(),
-            threads: std::thread::available_parallelism().map_or(1, usize::from),
-            os: std::env::consts::OS.to_owned(),
-            arch: std::env::consts::ARCH.to_owned(),
-        },
+        hardware: Hardware::here(),
     }
-}
-
-fn cpu_model() -> Option<String> {
-    use std::io::BufRead;
-    let lines = io::BufReader::new(File::open("/proc/cpuinfo").ok()?).lines();
-    lines.map_while(Result::ok).find_map(|line| {
-        let (key, model) = line.split_once(':')?;
-        (key.trim() == "model name").then(|| model.trim().to_owned())
-    })
 }

@@ -62,6 +62,7 @@ impl Run {
         parts.iter().for_each(|part| part.fill(&mut profile));
         let elapsed = self.elapsed(turn);
         (profile.wall_ns, profile.cpu_ns) = (elapsed.wall_ns, Some(elapsed.cpu_ns));
+        profile.limits = self.gauge().of(&profile, self.is_alone());
         profile.metadata = self.metadata.lock().clone();
         profile.warnings = self.warnings();
         let saved = self.save("profile", &profile);

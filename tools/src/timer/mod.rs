@@ -3,6 +3,7 @@
 mod lane;
 mod rows;
 mod shares;
+mod streams;
 mod summary;
 mod totals;
 mod tree;
@@ -13,8 +14,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use granum_tools_api::{
-    Compilation, DeviceTime, Fence, Init, Kernel, Label, NoTime, Region, Section, Settings, Share,
-    Span, Time, Tool, ToolError, Transfer, Work,
+    Anatomy, Compilation, DeviceTime, Fence, Init, Kernel, Label, NewDevice, NoTime, Region,
+    Section, Settings, Share, Span, Time, Tool, ToolError, Transfer,
 };
 use parking_lot::MutexGuard;
 
@@ -80,11 +81,9 @@ impl Timer {
 
     /// Kept out of line, so that a plain kernel's end stays short.
     #[inline(never)]
-    fn add_extras(&self, row: &mut Row, kernel: &Kernel, span: Span) {
+    fn add_extras(&self, row: &mut Row, kernel: &Kernel) {
         if kernel.deferred {
             row.extra().queued += 1;
-        } else {
-            row.add_work(kernel.work, span.nanos());
         }
         if self.settings.shares
             && let Some(workers) = self.shares.end(kernel)
@@ -108,6 +107,7 @@ impl Tool for Timer {
     fn init(&mut self, init: &Init) -> Result<(), ToolError> {
         self.run.admit("timer")?;
         self.settings = self.run.timing_settings();
+        self.settings.work = true;
         *self.totals.expected_threads.lock() = expected_threads(init.runtime);
         let totals = Arc::clone(&self.totals);
         self.gatherer = Some(Background::start("granum walls", move |_| {
@@ -140,8 +140,11 @@ impl Tool for Timer {
         let (mut rows, index) = lane.end(key, token, span, kernel.recursive);
         let row = &mut rows.rows[index];
         row.threads = row.threads.max(kernel.threads);
-        if kernel.deferred || kernel.work != Work::NONE || self.settings.shares {
-            self.add_extras(row, kernel, span);
+        if !kernel.deferred {
+            row.add_work(kernel, span.nanos());
+        }
+        if kernel.deferred || self.settings.shares {
+            self.add_extras(row, kernel);
         }
         if kernel.deferred {
             self.list(rows, Activity::Launch(key), span);
@@ -160,7 +163,7 @@ impl Tool for Timer {
         match time.span {
             Ok(span) => {
                 row.extra().on_device.times.record(span.nanos());
-                row.add_work(time.kernel.work, span.nanos());
+                row.add_work(&time.kernel, span.nanos());
                 self.list(rows, Activity::Run(key), span);
             }
             Err(NoTime::Unsupported) => row.extra().on_device.untimed += 1,
@@ -170,10 +173,32 @@ impl Tool for Timer {
         }
     }
 
-    fn compilation(&self, &Compilation { kernel, span, .. }: &Compilation) {
+    fn anatomy(&self, kernel: &Kernel, anatomy: &Anatomy) {
+        let rows = &mut *self.rows();
+        let index = rows.index_of(key_of(kernel));
+        let usage = rows.rows[index].extra().usage.get_or_insert_default();
+        rows.history.add(kernel, anatomy, usage);
+    }
+
+    fn new_device(&self, device: &NewDevice<'_>) {
+        self.run.gauge().meet(device, self.run.is_alone());
+    }
+
+    fn compilation(
+        &self,
+        &Compilation {
+            kernel,
+            span,
+            cause,
+            ..
+        }: &Compilation,
+    ) {
         let mut rows = self.rows();
-        let row = rows.row(key_of(&kernel));
-        row.extra().compile_ns += span.nanos();
+        let extra = rows.row(key_of(&kernel)).extra();
+        extra.compile_ns += span.nanos();
+        if extra.last_compiled.replace(kernel.launch) != Some(kernel.launch) {
+            *extra.compilations.entry(cause).or_default() += 1;
+        }
         self.list(rows, Activity::Compiling, span);
     }
 

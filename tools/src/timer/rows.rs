@@ -1,10 +1,11 @@
 //! One thread's totals for each path.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroU32;
 
-use granum_tools_api::{self as api, DeviceKind, Label, Path, Span, Time};
+use granum_tools_api::{CompileCause, DeviceKind, Kernel, Label, Path, Span, Time};
 
+use super::streams::{History, Usage};
 use super::walls::Stretch;
 use crate::format::{DeviceTimes, Times, Work, Workers};
 
@@ -23,6 +24,7 @@ pub(super) struct Rows {
     pub(super) laps: Vec<Time>,
     /// What has ended since the wall times were last gathered.
     pub(super) stretches: Vec<Stretch>,
+    pub(super) history: History,
 }
 
 impl Rows {
@@ -59,6 +61,8 @@ impl Rows {
             self_ns: 0,
             threads: 0,
             begun: 0,
+            bytes: Work::default(),
+            operations: Work::default(),
             extra: None,
         });
         self.rows.len() - 1
@@ -79,6 +83,8 @@ pub(super) struct Row {
     pub(super) threads: usize,
     /// The calls that have begun. This lags while the row has a shortcut in its lane.
     pub(super) begun: u64,
+    pub(super) bytes: Work,
+    pub(super) operations: Work,
     pub(super) extra: Option<Box<Extra>>,
 }
 
@@ -92,9 +98,11 @@ pub(super) struct Extra {
     pub(super) queued: u64,
     pub(super) on_device: DeviceTimes,
     pub(super) compile_ns: u64,
+    /// The dispatches that needed compiling, and the `launch` of the last.
+    pub(super) compilations: BTreeMap<CompileCause, u64>,
+    pub(super) last_compiled: Option<u64>,
     pub(super) workers: Workers,
-    pub(super) bytes: Work,
-    pub(super) operations: Work,
+    pub(super) usage: Option<Usage>,
 }
 
 impl Row {
@@ -118,20 +126,19 @@ impl Row {
         self.extra.get_or_insert_default()
     }
 
-    /// Adds the work that a dispatch declared, if any, with the time that it took.
+    /// Adds the work that a dispatch declared, or else what was derived, with the time that it took.
     #[inline]
-    pub(super) fn add_work(&mut self, work: api::Work, ns: u64) {
-        if work.bytes > 0 {
-            self.extra().bytes.merge(&Work {
-                amount: work.bytes as f64,
-                ns,
-            });
-        }
-        if work.operations > 0 {
-            self.extra().operations.merge(&Work {
-                amount: work.operations as f64,
-                ns,
-            });
-        }
+    pub(super) fn add_work(&mut self, Kernel { work, derived, .. }: &Kernel, ns: u64) {
+        let add = |total: &mut Work, declared: u64, derived: u64| {
+            if declared | derived > 0 {
+                total.merge(&Work {
+                    amount: if declared > 0 { declared } else { derived } as f64,
+                    ns,
+                    derived: declared == 0,
+                });
+            }
+        };
+        add(&mut self.bytes, work.bytes, derived.bytes);
+        add(&mut self.operations, work.operations, derived.operations);
     }
 }

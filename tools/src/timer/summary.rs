@@ -1,7 +1,9 @@
 //! What the timer prints at exit.
 
 use crate::format::names::Names;
-use crate::format::tables::{compiling_rows, compiling_table, first_rows, kernel_table};
+use crate::format::tables::{
+    DERIVED, compiling_rows, compiling_table, first_rows, kernel_table, limit_lines,
+};
 use crate::format::{Clock, Kernel, Profile, keys, text};
 
 pub(super) fn summary(profile: &Profile) -> String {
@@ -51,9 +53,16 @@ fn headline(profile: &Profile, kernels: &[Kernel]) -> String {
     format!("{}\n", text::printable(&line))
 }
 
-/// Notes on the filter, sampling, fences and missing device times.
+/// Notes on limits, the filter, sampling, fences and missing device times.
 fn notes(profile: &Profile, kernels: &[Kernel]) -> String {
-    let mut notes = Vec::new();
+    let mut notes = limit_lines(&profile.limits);
+    let mut all_work = kernels
+        .iter()
+        .flat_map(|it| [it.bytes, it.operations])
+        .flatten();
+    if all_work.any(|work| work.derived) {
+        notes.push(DERIVED.to_owned());
+    }
     if let Some(filter) = profile.metadata.get(keys::FILTER) {
         notes.push(format!("Only kernels that match {filter} were recorded."));
     }

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use granum_tools_api::{DeviceKind, KernelKind, Path, Role, Time};
+use granum_tools_api::{DeviceKind, Path, Time};
 
 use super::rows::{Extra, Key, Row};
 use super::walls::{Measure, Side, Walls};
-use crate::format::{Kind, LabelWall, Node};
+use crate::format::{LabelWall, Node};
 
 #[derive(Debug, Default)]
 pub(super) struct Tree {
@@ -37,6 +37,14 @@ impl Tree {
         node.total_ns = node.total_ns.saturating_add(row.total_ns);
         node.self_ns = node.self_ns.saturating_add(row.self_ns);
         node.open += row.begun.saturating_sub(row.times.count);
+        for (total, work) in [
+            (&mut node.bytes, &row.bytes),
+            (&mut node.operations, &row.operations),
+        ] {
+            if work.amount > 0.0 {
+                total.get_or_insert_default().merge(work);
+            }
+        }
         if let Some(extra) = &row.extra {
             add_extra(node, draft, extra, now);
         }
@@ -117,7 +125,8 @@ impl Tree {
         self.nodes.push(Node {
             parent,
             label: path.label().as_str().to_owned(),
-            kind: kind_of(path.role()),
+            kind: path.role().into(),
+            site: path.site().map(Into::into),
             ..Node::default()
         });
         self.drafts.push(Draft {
@@ -146,27 +155,13 @@ fn add_extra(node: &mut Node, draft: &mut Draft, extra: &Extra, now: Time) {
     if extra.workers.calls > 0 {
         node.workers.get_or_insert_default().merge(&extra.workers);
     }
-    for (total, work) in [
-        (&mut node.bytes, &extra.bytes),
-        (&mut node.operations, &extra.operations),
-    ] {
-        if work.amount > 0.0 {
-            total.get_or_insert_default().merge(work);
-        }
+    for (cause, count) in &extra.compilations {
+        *node
+            .compilations
+            .entry(cause.as_str().to_owned())
+            .or_default() += count;
     }
-}
-
-fn kind_of(role: Role) -> Kind {
-    match role {
-        Role::Region => Kind::Region,
-        Role::Kernel(KernelKind::For) => Kind::For,
-        Role::Kernel(KernelKind::Reduce) => Kind::Reduce,
-        Role::Kernel(KernelKind::Scan) => Kind::Scan,
-        Role::Kernel(KernelKind::Iterator) => Kind::Iterator,
-        Role::Kernel(KernelKind::Join) => Kind::Join,
-        Role::Kernel(KernelKind::Scope) => Kind::Scope,
-        Role::Kernel(KernelKind::ComputePass) => Kind::ComputePass,
-        Role::Kernel(KernelKind::RenderPass) => Kind::RenderPass,
-        _ => Kind::Slice,
+    if let Some(usage) = &extra.usage {
+        node.anatomy.get_or_insert_default().merge(&usage.anatomy());
     }
 }

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::queue::{Record, Subject};
 use super::tracks::Tracks;
-use crate::format::Process;
 use crate::format::trace::{Header, category, metadata};
+use crate::format::{Process, Site};
 use crate::run::Elapsed;
 
 /// The start of a subject's events, and how a record completes it.
@@ -69,6 +69,8 @@ struct PathArguments<'a> {
     region: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     parent: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    site: Option<Site>,
 }
 
 /// Writes events, each after a comma and a newline, into [`text`](Self::text).
@@ -311,6 +313,7 @@ impl Encoder {
                 label: path.label().as_str(),
                 region: path.role() == Role::Region,
                 parent: path.ancestors().nth(1).map(|parent| self.define(parent)),
+                site: path.site().map(Site::from),
             };
             self.fact(metadata::PATH, self.pid, args);
         }

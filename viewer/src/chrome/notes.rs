@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use granum_tools::format::Site;
 use granum_tools::format::trace::metadata;
 use serde::Deserialize;
 
@@ -14,6 +15,7 @@ pub(crate) struct Path {
     pub(crate) parent: Option<usize>,
     pub(crate) label: String,
     pub(crate) is_region: bool,
+    pub(crate) site: Option<Site>,
 }
 
 #[derive(Debug, Default)]
@@ -51,6 +53,7 @@ struct Args {
     parent: Option<u64>,
     label: String,
     region: bool,
+    site: Option<Site>,
     key: String,
     value: String,
     message: String,
@@ -81,6 +84,7 @@ impl Notes {
                     parent: parent.and_then(|key| self.paths.get_index_of(&key)),
                     label: args.label,
                     is_region: args.region,
+                    site: args.site,
                 };
                 self.paths.entry((pid, args.id)).or_insert(path);
             }

@@ -2,6 +2,7 @@
 
 pub(crate) mod diff;
 pub(crate) mod export;
+pub(crate) mod limits;
 pub(crate) mod report;
 pub(crate) mod run;
 pub(crate) mod tuning;

@@ -16,6 +16,9 @@ pub(crate) struct Args {
     /// List kernels under their regions (JSON always has both lists)
     #[arg(long)]
     tree: bool,
+    /// Print all that is known of one kernel or region: its label, or a part that no other has
+    #[arg(long, value_name = "LABEL", conflicts_with_all = ["tree", "format"])]
+    kernel: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
@@ -36,6 +39,9 @@ impl Args {
             Layout::Flat
         };
         print(|out| {
+            if let Some(label) = &self.kernel {
+                return report.write_kernel(label, out);
+            }
             Ok(match self.format {
                 Format::Text => report.write_text(layout, out),
                 Format::Json => write_json(out, &report),

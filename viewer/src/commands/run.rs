@@ -7,9 +7,10 @@ use std::process::{Command, ExitCode};
 use std::time::SystemTime;
 use std::{fs, io};
 
+use anyhow::{Context, ensure};
 use granum_host::export::tile_fault;
 use granum_host::variable::{self, ToolEntry};
-use granum_tools::RunFolder;
+use granum_tools::{RunFolder, library};
 use granum_tools_api::{Rank, process};
 
 use super::tell;
@@ -24,10 +25,13 @@ const TUNING_FLAG: &str = "--kokkos-tune-internals";
 /// Run a Rust or C++ Kokkos program with tools loaded
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// Built-in tools (timer, trace, memory, tune, log, tracing) and paths of tool libraries,
+    /// Built-in tools (timer, hotspots, trace, memory, tune, log, tracing) and paths of tool libraries,
     /// separated by commas [default: $GRANUM_TOOLS, or timer,trace]
     #[arg(long, value_name = "LIST")]
     tools: Option<String>,
+    /// Load the tools as the program starts, so that hotspots samples one that has no Granum in it
+    #[arg(long)]
+    preload: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -42,6 +46,9 @@ impl Args {
         let mut command = Command::new(&self.command[0]);
         let mut arguments = self.command[1..].to_vec();
         serve_kokkos(&mut command, &mut arguments, tools);
+        if self.preload {
+            preload(&mut command)?;
+        }
         command.args(arguments).env("GRANUM_TOOLS", tools);
 
         // Every process that the program starts then writes to one folder. If there can be none,
@@ -99,6 +106,25 @@ fn serve_kokkos(command: &mut Command, arguments: &mut Vec<OsString>, tools: &st
     if tunes {
         avoid_tile_fault(command, arguments);
     }
+}
+
+/// Has the system's loader start our library in the program, which keeps this process's id.
+fn preload(command: &mut Command) -> anyhow::Result<()> {
+    ensure!(cfg!(target_os = "linux"), "--preload works only on Linux");
+    let mut for_kokkos = command
+        .get_envs()
+        .filter(|(name, _)| *name == KOKKOS_VARIABLES[0]);
+    let library = for_kokkos.next().and_then(|(_, library)| library);
+    let library = library.context("--preload needs Granum's library of tools")?;
+    let others = env::var_os("LD_PRELOAD").unwrap_or_default();
+    let libraries = env::join_paths(env::split_paths(&others).chain([library.into()]))?;
+    ensure!(
+        !library.as_encoded_bytes().contains(&b' '),
+        "the loader cannot preload {library:?}; move it to a path with no space"
+    );
+    command.env("LD_PRELOAD", libraries);
+    command.env(library::PRELOAD, std::process::id().to_string());
+    Ok(())
 }
 
 /// Keeps Kokkos from tuning its own policies, unless the user says that it is mended. The library

@@ -69,10 +69,10 @@ pub(super) fn of(report: &Report) -> Vec<Check> {
     ]));
     let on_cpu = || kernels().filter(|row| row.device == "cpu");
     let workers = partial.or(first([(
-        on_cpu().all(|row| row.imbalance.is_none()),
+        on_cpu().all(|row| row.imbalance.is_none()) && report.sampling.is_none(),
         // Only a tool library states its fences, and no shares come through C.
         if has(keys::FENCES) {
-            "Kokkos does not report its workers' shares: use a sampling profiler."
+            "Kokkos does not report its workers' shares: run with `--tools timer,hotspots`."
         } else {
             "Workers were not recorded: run the timer with GRANUM_WORKERS=on."
         },
@@ -84,7 +84,45 @@ pub(super) fn of(report: &Report) -> Vec<Check> {
     )]));
     let has_gpu = kernels().any(|row| row.device == "gpu" || row.kernel.on_device.is_some());
     let has_cpu = on_cpu().next().is_some();
+    let sampled = first([(
+        report.sampling.is_none(),
+        "Nothing was sampled: run with `--tools timer,hotspots`.",
+    )]);
+    let unknown = |row: &Row| row.gb_per_s.or(row.gflop_per_s).is_none();
+    let limits = untimed.or(first([
+        (
+            kernels().all(unknown),
+            "No kernel's work is known: run with the timer, and declare that of a rayon loop with \
+             `with_bytes`.",
+        ),
+        (
+            kernels().all(|row| row.bound.is_none()),
+            "The machine's limits are not known: run a release build with `--tools \
+             timer,hotspots`, or under MPI, run `granum limits` first.",
+        ),
+    ]));
+    let in_kernels = partial.or(sampled);
+    let has_host = kernels().any(|row| row.device != "gpu");
+    let is_filtered = has(keys::FILTER) || has(keys::SAMPLE) || has(keys::CHAINED);
     let checks = [
+        (true, "memory_bound", "kernels bound by memory", limits),
+        (
+            true,
+            "far_from_limit",
+            "kernels far from their limits",
+            limits,
+        ),
+        (has_host, "scalar_loop", "scalar loops", in_kernels),
+        (has_host, "waiting_workers", "waiting workers", in_kernels),
+        (has_host, "idle_workers", "idle workers", in_kernels),
+        (
+            true,
+            "unlabelled_code",
+            "unlabelled code",
+            partial.filter(|_| is_filtered).or(sampled),
+        ),
+        (true, "busy_machine", "a busy machine", sampled),
+        (has_gpu, "compiling", "costly compiling", None),
         (
             true,
             "short_kernel",

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Layout, Report};
 
 /// Each column's heading, which with `/` for `.` is its place in a row's JSON.
-const COLUMNS: [&str; 27] = [
+const COLUMNS: [&str; 33] = [
     "label",
     "name",
     "kind",
@@ -36,6 +36,12 @@ const COLUMNS: [&str; 27] = [
     "ranks.slowest",
     "device_ns",
     "compile_ns",
+    "site.file",
+    "site.line",
+    "is_derived",
+    "bound.limit",
+    "bound.share",
+    "bound.saving_ns",
 ];
 
 impl Report {

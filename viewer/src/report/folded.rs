@@ -2,13 +2,17 @@
 
 use std::io::{self, Write};
 
-use granum_tools::format::Clock;
 use granum_tools::format::text::printable;
+use granum_tools::format::{Clock, State};
+use itertools::Itertools;
 
 use super::Report;
 
 /// The root of the stacks that have device times.
 const DEVICE: &str = "on the GPU";
+
+/// The root of the stacks of samples, whose times are those of all threads.
+const SAMPLED: &str = "sampled";
 
 impl Report {
     /// Writes each `wanted` row's stack, with its own time in ns. A device works while the host
@@ -30,6 +34,14 @@ impl Report {
             }
             if row.clock == Clock::Device && row.total_ns > 0 {
                 writeln!(out, "{DEVICE};{} {}", stack.join(";"), row.total_ns)?;
+            }
+        }
+        for stack in self.sampling.iter().flat_map(|sampling| &sampling.stacks) {
+            let is_wanted = stack.labels.last().is_none_or(|label| wanted(label));
+            if is_wanted && stack.state == State::Working {
+                let names = stack.names.iter().chain(&stack.functions);
+                let mut names = names.map(|name| printable(name).replace(';', ","));
+                writeln!(out, "{SAMPLED};{} {}", names.join(";"), stack.ns)?;
             }
         }
         Ok(())

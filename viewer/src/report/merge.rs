@@ -13,7 +13,7 @@ use itertools::Itertools;
 use super::caveats::caveats;
 use super::{
     Compiling, Extent, ProcessTotals, RankMemory, Ranks, Report, Row, Spread, Tuning, checks,
-    findings, ratio, sum, walls,
+    findings, ratio, samples, sum, walls,
 };
 use crate::tree::Tree;
 
@@ -59,6 +59,7 @@ pub(crate) struct Merger {
     marks: IndexMap<String, Mark>,
     memory: Option<IndexMap<String, RankMemory>>,
     tuned: Option<BTreeMap<Key, Tuned>>,
+    samples: Option<samples::Merged>,
 }
 
 impl Merger {
@@ -100,6 +101,18 @@ impl Merger {
         profile.metadata.append(&mut report.metadata);
         report.metadata.append(&mut profile.metadata);
         report.warnings.append(&mut profile.warnings);
+        for limits in profile.limits.drain(..) {
+            if report
+                .limits
+                .iter()
+                .all(|known| known.device != limits.device)
+            {
+                report.limits.push(limits);
+            }
+        }
+        if let Some(samples) = &profile.samples {
+            self.samples.get_or_insert_default().add(samples);
+        }
         report.threads = report.threads.max(profile.threads);
         report.has_bounded_walls |= walls::has_bounds(profile);
         let own = (profile.walls.clone()).unwrap_or_else(|| walls::estimate(profile));
@@ -191,21 +204,30 @@ impl Merger {
             let kernel = merged.kernel?;
             let name = names.on(&kernel.label, &kernel.device);
             let spread = |ranks: &Ranks| Spread::new(&merged.by_rank, ranks.present);
-            Some(Row {
-                ranks: ranks.as_ref().and_then(spread),
-                ..Row::new(kernel, name, process_ns)
-            })
+            let mut row = Row::new(kernel, name, process_ns, &self.report.limits);
+            row.ranks = ranks.as_ref().and_then(spread);
+            Some(row)
         };
         self.flat
             .sort_by_key(|_, merged| Reverse(merged.weight_ns()));
-        let flat = self.flat.into_values().filter_map(row);
+        let flat = self.flat.into_values().filter_map(row).update(|row| {
+            row.samples = self
+                .samples
+                .as_mut()
+                .and_then(|it| it.take(&row.label, row.kind));
+            row.site = row
+                .site
+                .take()
+                .or_else(|| row.samples.as_ref()?.all.site.clone());
+        });
         let (regions, kernels): (_, Vec<Row>) = flat.partition(|row| row.kind == Kind::Region);
         let outline = self.tree.outline(|node| self.nodes[node].weight_ns());
         let tree = outline.into_iter().filter_map(|(node, depth)| {
-            let row = row(std::mem::take(&mut self.nodes[node]))?;
-            let depth = Some(depth);
-            Some(Row { depth, ..row })
+            let mut row = row(std::mem::take(&mut self.nodes[node]))?;
+            row.depth = Some(depth);
+            Some(row)
         });
+        let tree = tree.collect();
 
         let spaces = self.memory.iter_mut().flat_map(IndexMap::values_mut);
         let held = spaces.flat_map(|memory| &mut memory.space.at_peak);
@@ -243,7 +265,8 @@ impl Merger {
             tuning: self.tuned.map(tunings),
             kernels,
             regions,
-            tree: tree.collect(),
+            tree,
+            sampling: self.samples.map(|samples| samples.finish(&names)),
             ranks,
             fences: self.fences.into_values().collect(),
             copies: self.copies.into_values().collect(),

@@ -4,23 +4,26 @@
 mod caveats;
 mod checks;
 mod csv;
+mod detail;
 mod findings;
 mod folded;
 mod merge;
 mod row;
+mod samples;
 mod text;
 mod walls;
 
 use std::collections::BTreeMap;
 
 use granum_tools::format::tuning::{Judge, Outcome, Tuned};
-use granum_tools::format::{Copies, Fences, Hardware, Mark, MemorySpace, Section, Walls};
+use granum_tools::format::{Copies, Fences, Hardware, Limits, Mark, MemorySpace, Section, Walls};
 use serde::Serialize;
 
 use checks::Check;
 pub(crate) use findings::Finding;
 pub(crate) use merge::Merger;
 pub(crate) use row::{Row, Spread};
+use samples::Sampling;
 
 /// One row a label, or one row for each place in the tree of regions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +75,8 @@ pub(crate) struct Report {
     /// The part of the wall time that was spent in kernels, over all processes.
     pub(crate) kernel_share: f64,
     pub(crate) hardware: Hardware,
+    /// The limits of each device, as the first process that had them measured them.
+    limits: Vec<Limits>,
     pub(crate) metadata: BTreeMap<String, String>,
     pub(crate) processes: Vec<ProcessTotals>,
     pub(crate) ranks: Option<Ranks>,
@@ -90,6 +95,8 @@ pub(crate) struct Report {
     pub(crate) marks: Vec<Mark>,
     /// `None` if the `memory` tool was off.
     pub(crate) memory: Option<Vec<RankMemory>>,
+    /// `None` if the `hotspots` tool was off.
+    sampling: Option<Sampling>,
     /// `None` if the `tune` tool was off.
     pub(crate) tuning: Option<Vec<Tuning>>,
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use granum_tools::format::{Clock, Kernel, Kind, Times, Work};
+use granum_tools::format::{Anatomy, Bound, Clock, Kernel, Kind, Limits, Site, Times, Work};
 use serde::Serialize;
 
+use super::samples::Sampled;
 use super::sum;
 
 /// The most bars in a row's histogram.
@@ -19,6 +20,8 @@ pub(crate) struct Row {
     pub(crate) kind: Kind,
     pub(crate) device: String,
     pub(crate) clock: Clock,
+    /// Where in the source it was first entered.
+    pub(crate) site: Option<Site>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) depth: Option<usize>,
     pub(crate) calls: u64,
@@ -38,6 +41,9 @@ pub(crate) struct Row {
     pub(crate) max_ns: u64,
     pub(crate) gb_per_s: Option<f64>,
     pub(crate) gflop_per_s: Option<f64>,
+    /// Whether Granum derived that work, and the program did not declare it.
+    pub(crate) is_derived: bool,
+    pub(crate) bound: Option<Bound>,
     pub(crate) busy_ns: Option<u64>,
     pub(crate) imbalance: Option<f64>,
     /// Queued calls for which the device gave no time.
@@ -46,13 +52,25 @@ pub(crate) struct Row {
     pub(crate) ranks: Option<Spread>,
     /// Calls in bars of equal ratio, from `min_ns` to `max_ns`.
     pub(crate) histogram: Vec<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    anatomy: Option<Anatomy>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    compilations: BTreeMap<String, u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) samples: Option<Sampled>,
     #[serde(skip)]
     pub(crate) kernel: Kernel,
 }
 
 impl Row {
     /// The row of `kernel`, in a run whose processes' wall times add up to `process_ns`.
-    pub(super) fn new(kernel: Kernel, name: String, process_ns: u64) -> Self {
+    pub(super) fn new(
+        mut kernel: Kernel,
+        name: String,
+        process_ns: u64,
+        limits: &[Limits],
+    ) -> Self {
+        kernel.bound = Limits::bound(limits, &kernel);
         let times = kernel.times();
         let rate = |work: Option<Work>| work?.giga_per_second();
         Self {
@@ -61,6 +79,7 @@ impl Row {
             kind: kernel.kind,
             device: kernel.device.clone(),
             clock: kernel.clock(),
+            site: kernel.site.clone(),
             depth: None,
             calls: kernel.calls(),
             total_ns: kernel.total_ns(),
@@ -79,6 +98,14 @@ impl Row {
             max_ns: times.max_ns,
             gb_per_s: rate(kernel.bytes),
             gflop_per_s: rate(kernel.operations),
+            is_derived: kernel
+                .bytes
+                .or(kernel.operations)
+                .is_some_and(|work| work.derived),
+            bound: kernel.bound.clone(),
+            anatomy: kernel.anatomy.clone(),
+            compilations: kernel.compilations.clone(),
+            samples: None,
             busy_ns: kernel.workers.map(|workers| workers.busy_ns),
             imbalance: kernel.workers.map(|workers| workers.imbalance()),
             untimed: kernel.untimed(),

@@ -3,14 +3,16 @@
 use std::io::{self, Write};
 
 use granum_tools::format::tables::{
-    Other, compiling_rows, compiling_table, kernel_table, other_table, tuning_table, view_table,
+    DERIVED, NO_LINES, Other, UNLABELLED, compiling_rows, compiling_table, kernel_table,
+    limit_lines, other_table, sample_table, tuning_table, view_table,
 };
 use granum_tools::format::text::{Table, bytes, counted, duration, percent, printable};
-use granum_tools::format::{Kernel, Kind, keys};
+use granum_tools::format::{Breakdown, Kernel, Kind, State, keys};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Extent, Layout, RankMemory, Report, Row};
+use super::detail::{stack_list, time_list};
+use super::{Extent, Finding, Layout, RankMemory, Report, Row};
 
 /// The deepest that the tree is indented, so that a label keeps some room.
 const INDENTS: usize = 16;
@@ -23,7 +25,7 @@ impl Report {
         let others = Other::all(&self.fences, &self.copies, &self.sections, &self.marks);
         let mut blocks = vec![
             self.heading(),
-            self.time_table(&kernels),
+            self.time_table(&kernels) + &derived_note(&kernels),
             self.time_table(&regions),
             self.compiling_table(),
             rank_table(&rows),
@@ -31,13 +33,8 @@ impl Report {
         ];
         blocks.extend(self.memory.iter().flatten().map(memory_table));
         blocks.push(self.tuning_table());
-        blocks.extend(self.findings.iter().map(|finding| {
-            let [title, evidence] = [&finding.title, &finding.evidence].map(|text| printable(text));
-            format!(
-                "finding: {title}\n  {evidence}\n  Next: {}\n",
-                finding.next_step
-            )
-        }));
+        blocks.extend(self.sample_tables());
+        blocks.extend(self.findings.iter().map(finding));
         blocks.push(self.skipped_checks());
         blocks.retain(|block| !block.is_empty());
         out.write_all(blocks.join("\n").as_bytes())
@@ -65,6 +62,7 @@ impl Report {
                 .get(keys::ADAPTER)
                 .map(|gpu| format!("GPU: {gpu}")),
         );
+        lines.extend(limit_lines(&self.limits));
         lines.extend(self.ranks.as_ref().map(|ranks| {
             let time = ranks.kernel_time;
             let [min, mean, max] =
@@ -79,7 +77,7 @@ impl Report {
                 .iter()
                 .map(|warning| format!("warning: {warning}")),
         );
-        if self.tree.is_empty() {
+        if self.tree.is_empty() && self.sampling.is_none() {
             lines.push("No kernel was recorded. The timer and trace tools record them.".into());
         }
         lines.iter().map(|line| printable(line) + "\n").collect()
@@ -106,6 +104,27 @@ impl Report {
         compiling_table(&rows, total_ns, self.walls.compiling_ns, self.process_ns())
     }
 
+    /// What the threads of each row were doing, and where the time outside all labels went.
+    fn sample_tables(&self) -> Vec<String> {
+        let Some(sampling) = &self.sampling else {
+            return Vec::new();
+        };
+        let unlabelled = sampling.unlabelled.as_ref().map(|samples| &samples.all);
+        let rows = self.kernels.iter().chain(&self.regions);
+        let rows = rows.filter_map(|row| Some((&*row.name, &row.samples.as_ref()?.all)));
+        let rows = rows.chain(unlabelled.map(|samples| (UNLABELLED, samples)));
+        let mut table = sample_table(&rows.filter(|it| !it.1.states.is_empty()).collect_vec());
+        if !sampling.has_lines && sampling.working_ns > 0 {
+            table += &format!("{NO_LINES}\n");
+        }
+        let is_large = |it: &&Breakdown| it.ns(State::Working) >= sampling.working_ns / 50;
+        let outside = unlabelled.filter(is_large).map(|samples| {
+            time_list("outside all labels, by function", &samples.functions)
+                + &stack_list("and by stack", samples)
+        });
+        [table].into_iter().chain(outside).collect()
+    }
+
     /// The checks that found nothing only for lack of data, with each reason once.
     fn skipped_checks(&self) -> String {
         let mut by_reason = IndexMap::<&str, Vec<&str>>::new();
@@ -127,11 +146,29 @@ impl Report {
     }
 }
 
+pub(super) fn finding(finding: &Finding) -> String {
+    let [title, evidence, next_step] =
+        [&finding.title, &finding.evidence, &finding.next_step].map(|text| printable(text));
+    let (time, share) = (duration(finding.seconds * 1e9), percent(finding.share));
+    format!(
+        "finding: {title}\n  {evidence}\n  At stake: {time}, {share} of the run\n  Next: {next_step}\n"
+    )
+}
+
+fn derived_note(rows: &[&Row]) -> String {
+    let has_mark = rows.iter().any(|row| row.is_derived);
+    if has_mark {
+        format!("{DERIVED}\n")
+    } else {
+        String::new()
+    }
+}
+
 /// The rows' figures, under the names that a table shows.
 fn named<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<Kernel> {
     let named = |row: &Row| {
         let mut kernel = row.kernel.clone();
-        kernel.label = indented(row);
+        (kernel.label, kernel.site) = (indented(row), row.site.clone());
         kernel
     };
     rows.map(named).collect()

@@ -52,6 +52,9 @@ pub(super) fn carried_nodes(trace: &Trace, tallies: &mut [Tally]) -> Vec<Option<
             _ => trace.sites.label(site.label),
         };
         let node = tree.child(parent, label, site.args.kind, &site.args.device);
+        if let Some(path) = path {
+            tree.nodes[node].site.clone_from(&paths[path].site);
+        }
         if matches!(site.role, Role::Launch | Role::Device) {
             tree.nodes[node].on_device.get_or_insert_default();
         }

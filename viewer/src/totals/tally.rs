@@ -190,7 +190,11 @@ impl Tally {
             ];
             for (work, amount) in declared.into_iter().filter(|&(_, amount)| amount > 0.0) {
                 let (work, ns) = (work.get_or_insert_default(), place.whole_ns);
-                work.merge(&Work { amount, ns });
+                work.merge(&Work {
+                    amount,
+                    ns,
+                    derived: false,
+                });
                 // Launches are not matched to device times, so a rate needs every one timed.
                 if let Some(device) = &node.on_device {
                     let all_timed = device.times.count == node.host.count;

@@ -42,7 +42,7 @@ where
     let partition = space.partition(schedule.shape, schedule.items.threads);
     let dense = partition.allows_dense() && kernel.is_dense(S::Partition::COLUMN_MAJOR);
     schedule.items.run_over(partition.units(), move |units| {
-        simd::specialise::<S::Partition, _>(
+        simd::specialise::<S::Partition, K::Source, _>(
             kernel,
             dense,
             #[inline(always)]
@@ -89,7 +89,7 @@ where
     let leaf_len = units_in_leaf(units, schedule.items.items, bytes, S::Partition::VECTORISES);
     let leaves = schedule.over(units.div_ceil(leaf_len), leaf_len);
     reducer.finish(join_leaves(&leaves, reducer, move |leaves, partials| {
-        simd::specialise::<S::Partition, _>(
+        simd::specialise::<S::Partition, K::Source, _>(
             kernel,
             dense,
             #[inline(always)]

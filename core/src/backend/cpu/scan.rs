@@ -221,7 +221,7 @@ where
             let slots = (&mut links, (&mut buffers).into_view().chunks(leaf_len));
             let slots = &Shared::new(slots.into_operand());
             wave.run(move |places| {
-                simd::specialise::<Interval, _>(
+                simd::specialise::<Interval, C::Source, _>(
                     self,
                     dense,
                     #[inline(always)]

@@ -4,6 +4,7 @@
 //! or reorders float operations, so both give the same bits.
 
 use crate::data::Hint;
+use crate::kernel::Source;
 use crate::space::Partition;
 
 /// Calls `body(kernel, hint)`, where the hint is a constant. Mark `body` `#[inline(always)]`.
@@ -11,12 +12,26 @@ use crate::space::Partition;
 /// `kernel` is a parameter of its own so that the optimiser knows that no store changes it, and
 /// keeps its pointers and extents in registers.
 #[inline(always)]
-pub(super) fn specialise<P: Partition, K>(kernel: &K, dense: bool, body: impl FnOnce(&K, Hint)) {
+pub(super) fn specialise<P: Partition, S: Source, K>(
+    kernel: &K,
+    dense: bool,
+    body: impl FnOnce(&K, Hint),
+) {
     if dense && has_wide_vectors() {
         // SAFETY: `has_wide_vectors` has just found the features that `wide` is compiled for.
-        unsafe { wide::<P, K>(kernel, body) }
+        unsafe {
+            S::wide(
+                kernel,
+                #[inline(always)]
+                |kernel| body(kernel, hint::<P>(true)),
+            )
+        }
     } else {
-        general::<P, K>(kernel, body);
+        S::general(
+            kernel,
+            #[inline(always)]
+            |kernel| body(kernel, hint::<P>(false)),
+        );
     }
 }
 
@@ -28,20 +43,6 @@ fn has_wide_vectors() -> bool {
         }
         _ => true,
     }
-}
-
-/// # Safety
-///
-/// [`has_wide_vectors`] must hold.
-#[inline(never)]
-#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
-unsafe fn wide<P: Partition, K>(kernel: &K, body: impl FnOnce(&K, Hint)) {
-    body(kernel, hint::<P>(true));
-}
-
-#[inline(never)]
-fn general<P: Partition, K>(kernel: &K, body: impl FnOnce(&K, Hint)) {
-    body(kernel, hint::<P>(false));
 }
 
 /// The hint of the loop for dense data, or of the other.

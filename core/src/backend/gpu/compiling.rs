@@ -4,19 +4,22 @@
 
 use std::cell::RefCell;
 
-use granum_tools_api::{Span, Time};
+use granum_tools_api::{CompileCause, Span, Time};
 
-thread_local!(static SPANS: RefCell<Vec<Span>> = const { RefCell::new(Vec::new()) });
+thread_local!(static SPANS: RefCell<Vec<(Span, CompileCause)>> = const { RefCell::new(Vec::new()) });
 
 /// Runs `compile`, and keeps its span unless it fails.
-pub(super) fn timed<T, E>(compile: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+pub(super) fn timed<T, E>(
+    cause: CompileCause,
+    compile: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
     let start = Time::now();
     let compiled = compile()?;
-    let _ = SPANS.try_with(|spans| spans.borrow_mut().push(Span::since(start)));
+    let _ = SPANS.try_with(|spans| spans.borrow_mut().push((Span::since(start), cause)));
     Ok(compiled)
 }
 
 /// The spans that the calling thread has kept since it last asked.
-pub(super) fn take() -> Vec<Span> {
+pub(super) fn take() -> Vec<(Span, CompileCause)> {
     SPANS.try_with(RefCell::take).unwrap_or_default()
 }

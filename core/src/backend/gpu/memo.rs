@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
+use granum_tools_api::CompileCause;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -25,5 +26,18 @@ impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
         let cell = Arc::clone(cells.entry(key.clone()).or_default());
         drop(cells);
         cell.get_or_init(make).clone()
+    }
+
+    pub(super) fn keys(&self) -> Vec<K> {
+        self.0.lock().keys().cloned().collect()
+    }
+
+    /// Why the value that is being made is needed, in a memo with a key for each shape.
+    pub(super) fn cause(&self, of_first: CompileCause) -> CompileCause {
+        if self.0.lock().len() > 1 {
+            CompileCause::Shape
+        } else {
+            of_first
+        }
     }
 }

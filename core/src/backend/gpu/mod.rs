@@ -8,7 +8,7 @@
 //! | Compiling | `pipeline`, `subgroups`, `memo`, `sources`, `warm_up` |
 //! | Queueing, and what comes back | `queue`, `service`, `faults`, `timing`, `passes` |
 //! | Memory | `buffer`, `elements`, `transfer` |
-//! | A device and its life | `adapter`, `device`, `context`, `exit`, `callbacks` |
+//! | A device and its life | `adapter`, `device`, `context`, `peaks`, `exit`, `callbacks` |
 
 mod adapter;
 mod buffer;
@@ -23,6 +23,7 @@ mod faults;
 mod limit;
 mod memo;
 mod passes;
+mod peaks;
 mod pipeline;
 mod plan;
 mod queue;
@@ -38,7 +39,7 @@ mod views;
 mod warm_up;
 mod wgsl;
 
-use granum_tools_api::Device;
+use granum_tools_api::{Device, DeviceLimits};
 
 pub use self::adapter::features;
 use self::buffer::Buffer;
@@ -127,6 +128,10 @@ unsafe impl BackendInterface for Gpu {
 
     fn print_unheard_faults(self) {
         self.context().queue.faults.print_unheard();
+    }
+
+    fn measure_limits(self) -> Option<DeviceLimits> {
+        peaks::measure(self).ok()
     }
 
     fn introduction(self) -> Option<(String, String)> {

@@ -4,6 +4,7 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use granum_tools_api::CompileCause;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -111,9 +112,10 @@ impl Bindings {
         &self,
         device: &Device,
         label: &str,
+        cause: CompileCause,
         shader: Shader<'_>,
     ) -> Result<Pipeline> {
-        compiling::timed(|| self.build(device, label, shader))
+        compiling::timed(cause, || self.build(device, label, shader))
     }
 
     fn build(&self, device: &Device, label: &str, shader: Shader<'_>) -> Result<Pipeline> {

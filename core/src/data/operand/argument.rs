@@ -44,7 +44,7 @@ pub enum Select<'a> {
     },
 }
 
-impl Argument<'_> {
+impl<'a> Argument<'a> {
     /// Checks that there is an item for each index below `end`, wherever the view's memory is.
     pub(crate) fn check_shape(&self, end: &[usize]) -> Result<()> {
         let &Self::View { layout, select, .. } = self else {
@@ -90,17 +90,24 @@ impl Argument<'_> {
     }
 
     /// The views that it reads or writes.
-    pub(crate) fn layouts(&self) -> impl Iterator<Item = Layout<'_>> {
-        let (data, positions) = match *self {
-            Self::View { layout, select, .. } => match select {
-                Select::Segments { offsets: list, .. } | Select::Scatter { indices: list, .. } => {
-                    (Some(layout), Some(list))
-                }
-                _ => (Some(layout), None),
-            },
-            _ => (None, None),
+    pub(crate) fn layouts(&self) -> impl Iterator<Item = Layout<'a>> + use<'a> {
+        let data = match *self {
+            Self::View { layout, .. } => Some(layout),
+            _ => None,
         };
-        data.into_iter().chain(positions)
+        data.into_iter().chain(self.list())
+    }
+
+    /// The offsets or the indices that say which elements an iteration gets.
+    pub(crate) fn list(&self) -> Option<Layout<'a>> {
+        match *self {
+            Self::View {
+                select:
+                    Select::Segments { offsets: list, .. } | Select::Scatter { indices: list, .. },
+                ..
+            } => Some(list),
+            _ => None,
+        }
     }
 
     /// Why operands with these `arguments` do not [cover](super::Operand::covers) `end`.

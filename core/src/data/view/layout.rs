@@ -1,5 +1,7 @@
 //! A view without its types.
 
+use std::ptr;
+
 use super::{Allocation, Home};
 
 /// Where a view's elements are in memory.
@@ -28,6 +30,22 @@ impl<'a> Layout<'a> {
     #[inline]
     pub(crate) fn home(&self) -> Home<'a> {
         self.owner.map_or(Home::Host, |owner| owner.storage.home())
+    }
+
+    /// Whether the two are the same view, or one is the other moved by a few steps along its axes.
+    #[inline]
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        const STEPS: usize = 4;
+        let gap = self.first.addr().abs_diff(other.first.addr());
+        let take_steps = |gap: usize, (&extent, stride): (&usize, &isize)| {
+            let step = (stride.unsigned_abs() * self.element_bytes).max(1);
+            let is_near = gap <= STEPS * step + step / 2;
+            let steps = is_near.then(|| (gap + step / 2) / step)?;
+            (steps < extent).then(|| gap.abs_diff(steps * step))
+        };
+        self.owner.map(ptr::from_ref) == other.owner.map(ptr::from_ref)
+            && (self.extents.iter().zip(self.strides)).try_fold(gap, take_steps) == Some(0)
+            && self.strides == other.strides
     }
 
     pub(crate) fn is_on_host(&self) -> bool {

@@ -1,7 +1,8 @@
 //! Loads the tools that environment variables name.
 
 use granum_host::foreign::{Library, Requested, claim_built_ins};
-use granum_host::variable;
+use granum_host::privilege::is_privileged;
+use granum_host::variable::{self, ToolEntry};
 use granum_tools_api::Tool;
 
 /// The tools that the environment names. Each one that cannot be loaded adds to `problems`.
@@ -29,6 +30,12 @@ pub(super) fn from_env(problems: &mut Vec<String>) -> Vec<Box<dyn Tool>> {
     }
     tools.extend(requested.libraries.into_iter().map(Library::into_tool));
     tools
+}
+
+/// Whether `GRANUM_TOOLS` names `hotspots`, which has results even if no label is ever entered.
+pub(super) fn names_sampler() -> bool {
+    let list = variable::read("GRANUM_TOOLS", &mut Vec::new()).unwrap_or_default();
+    variable::tool_list(&list).contains(&ToolEntry::Name("hotspots".into())) && !is_privileged()
 }
 
 /// The words of `KOKKOS_TOOLS_ARGS`, which has no quoting.

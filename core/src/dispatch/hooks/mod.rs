@@ -5,13 +5,15 @@
 mod load;
 mod session;
 mod waits;
+mod work;
 
 use granum_host::{DispatchInfo, OpenAllocation, OpenCopy, OpenDispatch};
 use granum_tools_api::tuning::Tunable;
-use granum_tools_api::{Device, Label, Place, Shape};
+use granum_tools_api::{Device, Label, NewDevice, Place, Shape, keys};
 
 pub use session::{finish, init, record, with_tools};
 pub(crate) use session::{host, is_on};
+pub(super) use work::{derive_fill, derive_work};
 
 use crate::backend::{Backend, BackendInterface, Header, Shapes, with_backend};
 use crate::data::{Home, Layout, Storage};
@@ -27,13 +29,15 @@ pub(crate) fn begin(
 ) -> Option<OpenDispatch> {
     #[inline(never)]
     fn tell(header: &Header<'_>, device: Device, extents: &[usize]) -> Option<OpenDispatch> {
-        Some(session::find_host()?.begin_dispatch(&DispatchInfo {
+        let open = session::find_host()?.begin_dispatch(&DispatchInfo {
             label: &header.label(),
             kind: header.kind,
             device,
             extents,
             work: header.work,
-        }))
+        });
+        open.kernel().path.note_site(header.site);
+        Some(open)
     }
     if is_on() {
         tell(header, device, extents)
@@ -78,8 +82,15 @@ pub(crate) fn fence<R>(reason: &str, device: Device, wait: impl FnOnce() -> R) -
 
 /// Describes a device to the tools, the first time that the program obtains it.
 pub(crate) fn introduce(backend: Backend) {
-    if let Some((key, text)) = with_backend!(backend, |backend| backend.introduction()) {
-        host().inspect(|host| host.metadata(&key, &text));
+    if let Some((key, text)) = with_backend!(backend, |backend| backend.introduction())
+        && let Some(host) = host()
+    {
+        host.metadata(&key, &text);
+        let measure = || {
+            let _wait = host.begin_fence(keys::MEASURING, backend.device(), true);
+            with_backend!(backend, |backend| backend.measure_limits())
+        };
+        host.new_device(&NewDevice::new(backend.device(), &text, &measure));
     }
 }
 

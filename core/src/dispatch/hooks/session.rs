@@ -156,6 +156,9 @@ pub fn init(tools: Vec<Box<dyn Tool>>) -> Result<()> {
 /// A program need not call this: tools finish when it exits. The exception is Windows, where
 /// `std::process::exit` runs no exit handler.
 pub fn finish() {
+    if load::names_sampler() {
+        host();
+    }
     waits::collect_times();
     waits::print_unheard_faults();
     close(Host::finish);
@@ -195,6 +198,30 @@ fn finish_at_exit() {
         unsafe { on_exit(tell_status, std::ptr::null_mut()) };
     }
 }
+
+/// Starts the sampler before `main`, if the environment names it. The other tools still wait for the
+/// first label, or else for the exit, so a program with no label gets a profile too.
+#[cfg(all(feature = "tools", target_os = "linux"))]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn at_exit() {
+        if first_use().is_some() {
+            waits::forget_devices();
+            close(Host::finish);
+        }
+    }
+    extern "C" fn at_load() {
+        // A library is loaded under a lock that a new thread would wait for.
+        if load::names_sampler() && granum_tools_api::process::is_in_executable() {
+            watch_for_forks();
+            granum_tools::Hotspots::start_early();
+            // SAFETY: `at_exit` takes no arguments and does not unwind.
+            unsafe { libc::atexit(at_exit) };
+        }
+    }
+    at_load
+};
 
 /// Turns the tools off in a forked child, which has their files and locks but not their threads.
 fn watch_for_forks() {

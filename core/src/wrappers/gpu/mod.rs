@@ -72,7 +72,7 @@ impl BoundWgsl<'_> {
         let label = header.label();
         let outcome = self.check(&label, &extents, Gpu::get).and_then(|plan| {
             let device = plan.gpu.identity();
-            run_plan(Ok(plan), &header, device, &extents)
+            run_plan(Ok(plan), &header, device, &extents, |_| ())
         });
         outcome.map(drop).map_err(|error| error.about(&*label))
     }

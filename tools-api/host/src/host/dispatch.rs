@@ -10,8 +10,8 @@ use super::step::is_same;
 use super::{Host, Ids, ToolSet, UNLABELLED};
 use granum_contract::tuning::Tunable;
 use granum_contract::{
-    Compilation, Device, DeviceKind, DeviceTime, Extents, Kernel, KernelKind, NoTime, Offer,
-    Outcome, Path, Role, Shape, Span, Time, Tool, Work,
+    Anatomy, Compilation, CompileCause, Device, DeviceKind, DeviceTime, Extents, Kernel,
+    KernelKind, NoTime, Offer, Outcome, Path, Role, Shape, Span, Time, Tool, Work,
 };
 
 /// What the tools are told as a dispatch begins.
@@ -160,7 +160,7 @@ impl Host {
         (state.host, state.tools) = (self, tools);
         (state.start, state.trial) = (None, None);
         let kernel = &mut state.kernel;
-        (kernel.device, kernel.work) = (info.device, info.work);
+        (kernel.device, kernel.work, kernel.derived) = (info.device, info.work, Work::NONE);
         kernel.extents = Extents::new(info.extents);
         (kernel.shape, kernel.threads, kernel.deferred) = (Shape::NONE, 0, false);
         kernel.launch = frame::next_serial();
@@ -236,9 +236,28 @@ impl OpenDispatch {
         self.0.kernel.threads = threads;
     }
 
+    /// The host, if one of its tools wants this kernel's work to be derived.
+    #[inline]
+    pub fn wants_work(&self) -> Option<&'static Host> {
+        (self.0.tools & self.0.host.wants.work != 0).then_some(self.0.host)
+    }
+
+    /// Records the work that the runtime has derived.
+    #[inline]
+    pub fn set_derived(&mut self, work: Work) {
+        self.0.kernel.derived = work;
+    }
+
+    /// Tells the tools how the kernel uses its data.
+    pub fn describe(&self, anatomy: &Anatomy) {
+        let tools = self.0.tools & self.0.host.wants.work;
+        (self.0.host).tell(tools, |_, tool| tool.anatomy(&self.0.kernel, anatomy));
+    }
+
     /// Reports that the calling thread spent `span` compiling for the kernel.
-    pub fn compiled(&self, span: Span) {
-        let compilation = Compilation::new(self.0.kernel, span);
+    pub fn compiled(&self, span: Span, cause: CompileCause) {
+        let mut compilation = Compilation::new(self.0.kernel, span);
+        compilation.cause = cause;
         (self.0.host).tell(self.0.tools, |_, tool| tool.compilation(&compilation));
     }
 

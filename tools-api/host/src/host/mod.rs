@@ -25,7 +25,7 @@ pub use frame::{Carried, Inside};
 pub use region::RegionToken;
 pub use selection::Selection;
 
-use granum_contract::{Init, Runtime, Settings, Time, Tool, warn};
+use granum_contract::{Init, NewDevice, Runtime, Settings, Time, Tool, warn};
 
 /// The most tools in one host.
 pub const MAX_TOOLS: usize = 16;
@@ -82,6 +82,7 @@ struct Wants {
     shares: ToolSet,
     device_times: ToolSet,
     tunes: ToolSet,
+    work: ToolSet,
 }
 
 impl Host {
@@ -125,6 +126,7 @@ impl Host {
                 shares: those(|s| s.shares),
                 device_times: those(|s| s.device_times),
                 tunes: those(|s| s.tunes),
+                work: those(|s| s.work),
             },
             selection: options.selection,
             quiesce: options.quiesce,
@@ -153,7 +155,13 @@ impl Host {
         (settings.times, settings.fences) = (any(self.wants.times), any(self.wants.fences));
         (settings.shares, settings.tunes) = (any(self.wants.shares), any(self.wants.tunes));
         settings.device_times = any(self.wants.device_times);
+        settings.work = any(self.wants.work);
         settings
+    }
+
+    /// Tells the tools that the program has obtained a GPU.
+    pub fn new_device(&self, device: &NewDevice<'_>) {
+        self.tell(ToolSet::MAX, |_, tool| tool.new_device(device));
     }
 
     /// Ends the regions that are still open and finishes the tools, which then get no more events.

@@ -7,7 +7,7 @@ use crossbeam_utils::CachePadded;
 use super::frame::{self, LOCAL};
 use super::position::{Entry, Position};
 use super::{Host, Ids, ToolSet, UNLABELLED, lock};
-use granum_contract::{Region, Role, Span, Thread, Time};
+use granum_contract::{Region, Role, Site, Span, Thread, Time};
 
 /// The most regions open on one thread. Past it a program has surely forgotten to end them, so
 /// more are only counted, and memory stays bounded.
@@ -43,15 +43,20 @@ impl Stacks {
 impl Host {
     /// Begins a region on the calling thread.
     pub fn push_region(&'static self, label: &str) -> RegionToken {
-        self.push(label, false)
+        self.push(label, None, false)
+    }
+
+    /// As [`push_region`](Self::push_region), at a known line of the source.
+    pub fn push_region_at(&'static self, label: &str, site: Site) -> RegionToken {
+        self.push(label, Some(site), false)
     }
 
     /// Begins a region that stands for a `tracing` span.
-    pub fn push_span(&'static self, label: &str) -> RegionToken {
-        self.push(label, true)
+    pub fn push_span(&'static self, label: &str, site: Option<Site>) -> RegionToken {
+        self.push(label, site, true)
     }
 
-    fn push(&'static self, label: &str, from_span: bool) -> RegionToken {
+    fn push(&'static self, label: &str, site: Option<Site>, from_span: bool) -> RegionToken {
         let level = LOCAL.with(|local| local.regions.get()) + 1;
         LOCAL.with(|local| local.regions.set(level));
         let token = RegionToken {
@@ -71,6 +76,7 @@ impl Host {
         let outer = frame::current_position();
         let label = if label.is_empty() { UNLABELLED } else { label };
         let call = outer.call(label, Role::Region);
+        site.inspect(|&site| call.path.note_site(site));
         let mut region = Region::new(call.path, Time::now());
         (region.recursive, region.from_span) = (call.recursive, from_span);
         let ids = self.begin(|tool| tool.begin_region(&region));

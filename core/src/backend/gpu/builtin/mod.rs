@@ -11,6 +11,8 @@ use std::sync::Arc;
 
 pub(super) use self::fill::fill;
 pub(super) use self::sort::{sort, spare_lens};
+use granum_tools_api::CompileCause;
+
 use super::buffer::Buffer;
 use super::context::Gpu;
 use super::exit::Permit;
@@ -111,7 +113,12 @@ impl<'a> Steps<'a> {
                     lanes_share_buffers: false,
                 },
             };
-            let pipeline = (context.bindings).compile(&context.device, self.label, shader);
+            let pipeline = (context.bindings).compile(
+                &context.device,
+                self.label,
+                CompileCause::NewCode,
+                shader,
+            );
             pipeline.map(Arc::new)
         })?;
         self.grids.push(Grid {

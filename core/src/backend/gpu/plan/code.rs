@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use granum_tools_api::CompileCause;
 use wgpu::Features;
 
 use crate::backend::gpu::buffer::Buffer;
@@ -28,6 +29,7 @@ pub(crate) struct Translations {
     pub(super) gpu: Gpu,
     names: Vec<&'static str>,
     key: Vec<Form>,
+    cause: CompileCause,
     programs: Memo<Option<TeamShape>, Result<Arc<Program>, Refusal>>,
 }
 
@@ -46,12 +48,28 @@ impl Translations {
                 first_binding: skeleton::FIRST_BINDING,
                 team,
             };
-            let wgsl = compiling::timed(|| wgsl::translate(&self.names, &self.key, target))?;
+            let cause = self.programs.cause(self.cause);
+            let wgsl = compiling::timed(cause, || wgsl::translate(&self.names, &self.key, target))?;
             Ok(Arc::new(Program {
                 wgsl,
                 pipelines: Memo::default(),
             }))
         })
+    }
+}
+
+/// What sets `key` apart from all the others that have been translated.
+fn novelty(key: &[Form], all: &[Vec<Form>]) -> CompileCause {
+    let agrees_in = |sort: fn(&&Form) -> bool| {
+        let mut others = all.iter().filter(|other| *other != key);
+        others.any(|other| other.iter().filter(sort).eq(key.iter().filter(sort)))
+    };
+    if agrees_in(|form| !matches!(form, Form::View { .. })) {
+        CompileCause::Layout
+    } else if agrees_in(|form| !matches!(form, Form::View { .. } | Form::Scratch { .. })) {
+        CompileCause::Scratch
+    } else {
+        CompileCause::NewCode
     }
 }
 
@@ -96,6 +114,7 @@ impl<'a> Code<'a> {
                 gpu,
                 names: present.map(|(name, _)| name).collect(),
                 key: inputs.key.clone(),
+                cause: novelty(&inputs.key, &context.programs.keys()),
                 programs: Memo::default(),
             })
         };
@@ -186,6 +205,7 @@ impl<'a> Code<'a> {
         context.bindings.compile(
             device,
             label,
+            CompileCause::Shape,
             Shader {
                 source: &source,
                 entry_point: "main",

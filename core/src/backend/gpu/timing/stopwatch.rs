@@ -23,9 +23,12 @@ impl Stopwatch {
     pub(crate) fn of(device: &Device, open: Option<&mut OpenDispatch>) -> Option<Self> {
         let compilations = compiling::take();
         let open = open?;
-        compilations.iter().for_each(|&span| open.compiled(span));
+        // All that follows the first step has its cause.
+        compilations
+            .iter()
+            .for_each(|&(span, _)| open.compiled(span, compilations[0].1));
         Some(Self {
-            compile_nanos: compilations.iter().map(|span| span.nanos()).sum(),
+            compile_nanos: compilations.iter().map(|(span, _)| span.nanos()).sum(),
             ..Self::new(device, open.on_device()?)?
         })
     }

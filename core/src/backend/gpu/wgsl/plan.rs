@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use granum_host::OpenDispatch;
-use granum_tools_api::Shape;
+use granum_tools_api::{CompileCause, Shape};
 
 use super::workgroups::Workgroups;
 use super::{BoundWgsl, Parsed};
@@ -149,9 +149,12 @@ impl Compiler<'_> {
                 constants: &self.workgroups.constants(sizes).collect::<Vec<_>>(),
                 author: Author::User,
             };
-            let pipeline = context
-                .bindings
-                .compile(&context.device, self.label, shader);
+            let pipeline = context.bindings.compile(
+                &context.device,
+                self.label,
+                self.parsed.pipelines.cause(CompileCause::NewCode),
+                shader,
+            );
             pipeline.map(Arc::new)
         })
     }
