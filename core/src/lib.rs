@@ -1,7 +1,7 @@
 //! Labelled parallel loops on CPU threads and GPUs.
 //!
 //! Every dispatch passes through one pair of hooks. `GRANUM_TOOLS` says who listens, with no
-//! rebuild: `timer`, `trace`, `memory`, `tune`, `log`, `tracing`, or a Kokkos Tools library.
+//! rebuild: `timer`, `hotspots`, `trace`, `memory`, `tune`, `log`, `tracing`, or a Kokkos Tools library.
 //!
 //! ```
 //! use granum::prelude::*;

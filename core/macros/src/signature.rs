@@ -5,8 +5,8 @@ use quote::{format_ident, quote};
 use syn::parse::Parser;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, Block, Error, ExprClosure, GenericParam, Generics, Result, Safety, Signature, Type,
-    parse_quote,
+    Attribute, Block, Error, Expr, ExprClosure, GenericParam, Generics, Local, Result, Safety,
+    Signature, Type, parse_quote,
 };
 
 use crate::subset;
@@ -111,13 +111,29 @@ pub(crate) fn tune_for_cpu(attributes: &mut Vec<Attribute>, block: &mut Block) {
     struct Inline;
 
     impl VisitMut for Inline {
-        fn visit_expr_method_call_mut(&mut self, call: &mut syn::ExprMethodCall) {
-            for argument in &mut call.args {
-                if let syn::Expr::Closure(ExprClosure { attrs, .. }) = argument {
+        // Stable Rust allows an attribute on a closure only where that is an argument.
+        fn visit_expr_mut(&mut self, expr: &mut Expr) {
+            visit_mut::visit_expr_mut(self, expr);
+            let arguments = match expr {
+                Expr::MethodCall(call) => &mut call.args,
+                Expr::Call(call) => &mut call.args,
+                _ => return,
+            };
+            for argument in arguments {
+                if let Expr::Closure(ExprClosure { attrs, .. }) = argument {
                     attrs.push(parse_quote!(#[inline(always)]));
                 }
             }
-            visit_mut::visit_expr_method_call_mut(self, call);
+        }
+
+        fn visit_local_mut(&mut self, local: &mut Local) {
+            if let Some(init) =
+                (local.init.as_mut()).filter(|it| matches!(*it.expr, Expr::Closure(_)))
+            {
+                let closure = &init.expr;
+                *init.expr = parse_quote!(::core::convert::identity(#closure));
+            }
+            visit_mut::visit_local_mut(self, local);
         }
     }
 

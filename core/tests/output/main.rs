@@ -6,6 +6,8 @@ mod device;
 mod endings;
 mod folders;
 mod formats;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod hotspots;
 mod labels;
 mod limit;
 mod log;

@@ -7,6 +7,7 @@ mod export;
 mod figures;
 mod findings;
 mod foreign;
+mod limits;
 mod partial;
 mod ranks;
 mod report;

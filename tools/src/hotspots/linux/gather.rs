@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use granum_tools_api::{Path, process};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::machine_code::{Arithmetic, Function, Spot};
 use super::modules::{Module, module_at};
@@ -35,7 +35,9 @@ impl Gatherer {
     pub(super) fn gather(&mut self, findings: &Findings) -> Samples {
         self.learn(findings);
         let mut drafts = BTreeMap::<usize, Draft<'_>>::new();
+        let mut parents = FxHashSet::default();
         for (path, team) in seats::teams() {
+            parents.extend(path.parent().map(Path::index));
             let place = &mut drafts.entry(path.index()).or_default().place;
             let step = |it: Path| (it.label().as_str().to_owned(), it.role().into());
             (place.path, place.team) = (path.ancestors().map(step).collect(), team);
@@ -64,6 +66,11 @@ impl Gatherer {
                 if let (Some(site), Some(Arithmetic::Scalar)) = (site, spot.arithmetic) {
                     *draft.scalar_sites.entry(site).or_default() += ns;
                 }
+            }
+        }
+        for (index, draft) in &mut drafts {
+            if !parents.contains(index) {
+                draft.complete_waits();
             }
         }
         let mut numbers = FxHashMap::default();
@@ -186,6 +193,18 @@ fn add_spot(all: &mut Instructions, spot: Spot, ns: u64, count: u64) {
 }
 
 impl<'a> Draft<'a> {
+    /// The watcher's waking disturbs short waits, so it misses many. They are the time of the shares
+    /// that no sample has, but one stray wait must not stand for all of that.
+    fn complete_waits(&mut self) {
+        const MOST_MISSED: f64 = 8.0;
+        let waits = self.stacks.iter().filter(|((state, _), _)| *state == State::Blocked);
+        let (seen_ns, all_ns): (u64, u64) = (waits.map(|it| it.1).sum(), self.stacks.values().sum());
+        let missed = self.place.team.busy_ns.saturating_sub(all_ns) as f64 / seen_ns.max(1) as f64;
+        for (_, ns) in (self.stacks.iter_mut()).filter(|((state, _), _)| *state == State::Blocked) {
+            *ns += (*ns as f64 * missed.min(MOST_MISSED)) as u64;
+        }
+    }
+
     fn finish(mut self, mut number: impl FnMut(&'a Frame) -> usize) -> Place {
         let hottest = format::longest(&self.scalar_sites).next();
         self.place.instructions.scalar_site = hottest.map(|(&site, _)| site.clone());

@@ -159,7 +159,12 @@ fn readable(symbol: &str) -> String {
         depth -= usize::from(c == '>' && last != '-' && depth > 0);
         last = c;
     }
-    short
+    // The body of a `#[kernel]` function lies in a closure inside a function of its name.
+    let mut steps = Vec::from_iter(short.split("::"));
+    if let Some(at) = steps.windows(3).position(|it| it[0] == it[2] && it[1] == "{{closure}}") {
+        steps.drain(at..at + 2);
+    }
+    steps.join("::")
 }
 
 /// Finds the calls at addresses. It reads a module's debug information when it first needs that.

@@ -162,13 +162,16 @@ impl Run<'_> {
 
         let function = anatomy.and_then(|anatomy| anatomy.function.as_ref());
         let (hot, _) = longest(&mix.samples.functions).next()?;
+        let mut callees =
+            longest(&mix.samples.functions).filter_map(|it| it.0.rsplit(" > ").next());
+        let callee = callees.find(|name| !name.ends_with("_loop") && !name.contains("rayon"));
         let is_general = hot.ends_with("general_loop") && anatomy.is_some();
         let cause = match mix.obstacle {
             Some(Obstacle::Unoptimised) => "The program is not optimised: build it with `--release`".to_owned(),
             Some(Obstacle::Call) => format!(
                 "Each item makes a call, to {}. Inline a function of your own. For one of a library, \
                  compute it outside the loop, or use a polynomial",
-                function.map_or(hot.rsplit(" > ").next()?, |name| name)
+                function.map(String::as_str).or(callee).unwrap_or("a function")
             ),
             _ if is_general => "A view's stride is not 1 along the innermost index. Make that the view's last axis".to_owned(),
             Some(Obstacle::Stride) => "Neighbouring items lie far apart. Swap the loops or the axes, so that the innermost walks memory in order".to_owned(),

@@ -1,6 +1,6 @@
 //! Findings about how a kernel's work reaches its threads.
 
-use granum_tools::format::text::{count, duration};
+use granum_tools::format::text::{count, counted, duration};
 use granum_tools::format::{Breakdown, Clock, Kind, State, longest};
 
 use super::{Finding, NOTABLE, Run, at_site, hottest, rounded};
@@ -135,7 +135,7 @@ impl Run<'_> {
                 "Give it more iterations, as by an `MDRangePolicy` over its inner loops too, or a dynamic schedule",
             ),
             () if has_few_items => (
-                format!("A call has only {items:.0} items"),
+                format!("A call has only {}", counted(items.round() as u64, "item")),
                 "Split the work into more and smaller items, as by making an inner loop the parallel one",
             ),
             () if is_pattern && workers < 0.8 * threads => (
