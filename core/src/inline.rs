@@ -54,3 +54,29 @@ pub(crate) fn late<A, B, T>(wrapper: Wrapper<A, B, T>, a: A, b: B) -> T {
         through(wrapper, a, b)
     }
 }
+
+/// `body`, with every [`late`] call in its loops inlined.
+///
+/// LLVM can lose sight of a call that it resolves while it reshapes the loops around it. A program
+/// of one codegen unit then keeps that call, and its callee lacks the wide vectors. This call is in
+/// no loop, and inlining it has the others looked at again.
+#[inline(always)]
+pub(crate) fn thoroughly<K>(body: impl FnOnce(&K)) -> impl FnOnce(&K) {
+    #[inline(always)]
+    fn enter<K>(kernel: &K, body: impl FnOnce(&K)) {
+        body(kernel);
+    }
+
+    std::convert::identity(
+        #[inline(always)]
+        move |kernel: &K| late(enter, kernel, body),
+    )
+}
+
+/// A copy of `value` that rustc does not merge with the original, which a closure may capture.
+#[inline(always)]
+pub fn apart<T: Copy>(value: T) -> T {
+    let mut copy = [value];
+    copy.copy_from_slice(&[value]);
+    copy[0]
+}

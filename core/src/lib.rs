@@ -134,6 +134,7 @@ pub mod generic {
 pub mod __private {
     pub use crate::compiler::*;
     pub use crate::data::{Packer, Packing, Scalar, Type, Unpacker};
+    pub use crate::inline::apart;
     pub use crate::kernel::private::*;
     pub use crate::kernel::{Portable, Source};
     #[cfg(feature = "gpu")]

@@ -65,18 +65,33 @@ __global__ void fill(float* x, unsigned n, unsigned seed) {
   if (i < n) x[i] = uniform(i, seed);
 }
 
+// A thread takes ITEMS items, a block apart.
+template <unsigned ITEMS>
 __global__ void triad(float* __restrict__ a, const float* __restrict__ b,
                       const float* __restrict__ c, float scale, unsigned n) {
-  unsigned i = blockIdx.x * THREADS + threadIdx.x;
-  if (i < n) a[i] = b[i] + scale * c[i];
+  unsigned first = blockIdx.x * THREADS * ITEMS + threadIdx.x;
+  if (first + (ITEMS - 1) * THREADS < n) {
+#pragma unroll
+    for (unsigned k = 0; k < ITEMS; ++k) a[first + k * THREADS] = b[first + k * THREADS] + scale * c[first + k * THREADS];
+  } else {
+    for (unsigned i = first; i < n; i += THREADS) a[i] = b[i] + scale * c[i];
+  }
 }
 
+// A thread takes ROWS neighbouring rows, and so loads most values once.
+template <unsigned ROWS>
 __global__ void stencil(float* __restrict__ next, const float* __restrict__ u, float k, unsigned n) {
   unsigned j = 1 + blockIdx.x * blockDim.x + threadIdx.x;
-  unsigned i = 1 + blockIdx.y * blockDim.y + threadIdx.y;
-  if (i < n - 1 && j < n - 1) {
-    unsigned at = i * n + j;
+  unsigned top = 1 + (blockIdx.y * blockDim.y + threadIdx.y) * ROWS;
+  if (j >= n - 1) return;
+  auto point = [=](size_t at) {
     next[at] = u[at] + k * (u[at - n] + u[at + n] + u[at - 1] + u[at + 1] - 4.0f * u[at]);
+  };
+  if (top + ROWS <= n - 1) {
+#pragma unroll
+    for (unsigned row = 0; row < ROWS; ++row) point(size_t(top) * n + j + size_t(row) * n);
+  } else {
+    for (unsigned i = top; i < n - 1; ++i) point(size_t(i) * n + j);
   }
 }
 
@@ -317,7 +332,10 @@ using Run = std::function<void(unsigned)>;
 // The fastest of several ways to launch the same work.
 static Run fastest(const std::vector<std::function<void()>>& launches) {
   std::map<double, std::function<void()>> by_time;
-  for (const auto& launch : launches) launch(), by_time[seconds(launch)] = launch;
+  for (const auto& launch : launches) {
+    launch();
+    by_time[seconds([&] { for (int i = 0; i < 4; ++i) launch(); })] = launch;
+  }
   return [launch = by_time.begin()->second](unsigned repeats) { while (repeats-- > 0) launch(); };
 }
 
@@ -470,14 +488,25 @@ int main(int count, char** arguments) {
   Product kernel = fastest_product(cg);
   unsigned steps = 0;
 
-  dim3 tile(64, THREADS / 64), tiles(blocks(side - 2, tile.x), blocks(side - 2, tile.y));
+  std::vector<std::function<void()>> triads, stencils;
+  const decltype(&triad<1>) triad_kernels[] = {triad<1>, triad<2>, triad<4>, triad<8>};
+  const decltype(&stencil<2>) stencil_kernels[] = {stencil<2>, stencil<4>, stencil<8>, stencil<16>};
+  for (unsigned power = 0; power < 4; ++power) {
+    auto one_triad = triad_kernels[power];
+    auto one_stencil = stencil_kernels[power];
+    triads.push_back([=] { one_triad<<<blocks(n, THREADS << power), THREADS>>>(a, b, c, 3.0f, n); });
+    for (dim3 tile : {dim3(64, 4), dim3(128, 1), dim3(256, 1)}) {
+      dim3 tiles(blocks(side - 2, tile.x), blocks(side - 2, tile.y * (2u << power)));
+      stencils.push_back([=] { one_stencil<<<tiles, tile>>>(a, b, 0.2f, side); });
+    }
+  }
   const float *last = a + n - 1, *last_inside = last - side - 1;
   std::map<std::string, Work> works = {
       {"copy", repeated([&] { check(cudaMemcpyAsync(a, b, n * sizeof(float), cudaMemcpyDefault)); }, last)},
-      {"triad", repeated([&] { triad<<<blocks(n, THREADS), THREADS>>>(a, b, c, 3.0f, n); }, last)},
+      {"triad", {fastest(triads), [=] { return fetch(last); }}},
       {"sum", repeated([&] { check(cub::DeviceReduce::Sum(spare, sum_bytes, b, total, n)); }, total)},
       {"scan", repeated([&] { check(cub::DeviceScan::InclusiveSum(spare, scan_bytes, b, a, n)); }, last)},
-      {"stencil", repeated([&] { stencil<<<tiles, tile>>>(a, b, 0.2f, side); }, last_inside)},
+      {"stencil", {fastest(stencils), [=] { return fetch(last_inside); }}},
       {"launch", repeated([&] { bump<<<1, THREADS>>>(few); }, few)},
       {"cg", {[&](unsigned batch) { steps = solve(cg, kernel, batch); }, [&] { return steps; }}},
   };

@@ -5,13 +5,16 @@
 #pragma once
 
 #include <omp.h>
+#include <sys/mman.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
 #include <future>
+#include <limits>
 #include <string>
 #include <utility>
 #include <vector>
@@ -84,6 +87,40 @@ struct Benchmark {
   std::exit(2);
 }
 
+// Memory as a Granum view has it: on huge pages if it is large, staggered so that equal indices fall
+// in different cache sets, and first touched by the threads that will use it. A peer runs one
+// kernel, so its arrays last until it exits.
+template <class T = double, class Fill>
+T* array(std::int64_t n, Fill fill) {
+  constexpr std::size_t page = 4 << 10, huge_page = 2 << 20;
+  static std::size_t arrays = 0;
+  const std::size_t bytes = n * sizeof(T), stagger = arrays++ % 32 * 83 * 64;
+  const bool is_huge = bytes >= 2 * huge_page;
+  const std::size_t align = is_huge ? huge_page : page, skip = stagger % align;
+  char* block = static_cast<char*>(std::aligned_alloc(align, (bytes + skip) / align * align + align));
+  if (!block) refuse("out of memory");
+#ifdef MADV_HUGEPAGE
+  if (is_huge) madvise(block, bytes + skip, MADV_HUGEPAGE);
+#endif
+  T* values = reinterpret_cast<T*>(block + skip);
+#pragma omp parallel for schedule(static)
+  for (std::int64_t i = 0; i < n; ++i) values[i] = fill(i);
+  return values;
+}
+
+inline double zero(std::int64_t) { return 0; }
+
+// The fastest of several ways to do the same work, by the best of a few turns each.
+inline std::function<double()> fastest(const std::vector<std::function<double()>>& ways) {
+  std::vector<double> best(ways.size(), std::numeric_limits<double>::infinity());
+  for (std::size_t turn = 0; turn < 5 * ways.size(); ++turn) {
+    const double start = omp_get_wtime();
+    keep(ways[turn % ways.size()]());
+    best[turn % ways.size()] = std::min(best[turn % ways.size()], omp_get_wtime() - start);
+  }
+  return ways[std::min_element(best.begin(), best.end()) - best.begin()];
+}
+
 // Reads the next repeat count, or zero at the end. The other OpenMP threads sleep meanwhile, so
 // that they take nothing from another contender's turn, and they are awake again on return.
 inline long next_request() {
@@ -135,9 +172,9 @@ Benchmark with_teams(Teams teams, const double* a, const double* b, const double
   return benchmark;
 }
 
-// Each peer defines these.
+// The OpenMP and the Kokkos peer each define these.
 Benchmark add(std::int64_t n);
-Benchmark triad(std::int64_t n);
+Benchmark triad(std::int64_t n, bool streams);
 Benchmark dot(std::int64_t n);
 Benchmark scan(std::int64_t n);
 Benchmark stencil(std::int64_t side);
@@ -151,7 +188,7 @@ inline Benchmark choose(int argc, char** argv) {
   const auto at = [&](int i) { return std::atoi(argv[2 + i]); };
   const std::int64_t n = std::atoll(argv[argc - 1]);
   if (name == "add") return add(n);
-  if (name == "triad") return triad(n);
+  if (name == "triad" || name == "streaming_triad") return triad(n, name != "triad");
   if (name == "dot") return dot(n);
   if (name == "scan") return scan(n);
   if (name == "stencil") return stencil(n);

@@ -16,15 +16,10 @@ static void fill(View<T*> x, Fill value) {
   Kokkos::parallel_for("fill", Range(0, x.size()), [=](Index i) { x(i) = value(i); });
 }
 
-// Not initialised by Kokkos, whose memset would touch every page from one thread.
 template <class T = double, class Fill>
-static View<T*> array(Index n, Fill value) {
-  View<T*> x(Kokkos::view_alloc("array", Kokkos::WithoutInitializing), n);
-  fill(x, value);
-  return x;
+static View<T*> view(Index n, Fill value) {
+  return View<T*>(array<T>(n, value), n);
 }
-
-static double zero(Index) { return 0; }
 
 static std::function<double(double)> check(View<double*> x) {
   return [=](double) { return checksum(x.data(), x.size()); };
@@ -52,30 +47,31 @@ static double each(const char* label, Policy policy, Body body) {
 }
 
 Benchmark add(Index n) {
-  const auto x = array(n, first_input);
+  const auto x = view(n, first_input);
   return {[=] { return each("add", Range(0, n), [=](Index i) { x(i) += 1; }); }, check(x),
           [=] { fill(x, first_input); }};
 }
 
-Benchmark triad(Index n) {
-  const auto a = array(n, zero), b = array(n, first_input), c = array(n, second_input);
+// Kokkos has no streaming stores.
+Benchmark triad(Index n, bool) {
+  const auto a = view(n, zero), b = view(n, first_input), c = view(n, second_input);
   return {[=] { return each("triad", Range(0, n), [=](Index i) { a(i) = b(i) + 3 * c(i); }); },
           check(a)};
 }
 
 Benchmark dot(Index n) {
-  const auto x = array(n, first_input), y = array(n, second_input);
+  const auto x = view(n, first_input), y = view(n, second_input);
   return {[=] { return sum("dot", Range(0, n), [=](Index i, double& s) { s += x(i) * y(i); }); },
           [](double result) { return result; }};
 }
 
 Benchmark scan(Index n) {
-  const auto in = array(n, first_input), out = array(n, zero);
+  const auto in = view(n, first_input), out = view(n, zero);
   return {[=] { return inclusive_scan(in, out); }, check(out)};
 }
 
 Benchmark stencil(Index side) {
-  const auto in = array(side * side * side, first_input), out = array(side * side * side, zero);
+  const auto in = view(side * side * side, first_input), out = view(side * side * side, zero);
   const auto run = [=] {
     const View<double***> u(in.data(), side, side, side), next(out.data(), side, side, side);
     const Kokkos::MDRangePolicy<Space, Kokkos::Rank<3>> inside({1, 1, 1}, {side - 1, side - 1, side - 1});
@@ -90,10 +86,10 @@ Benchmark stencil(Index side) {
 Benchmark cg(Index side) {
   const Index n = side * side * side;
   const auto starts = laplacian_offsets(side);
-  const auto offsets = array<std::uint32_t>(n + 1, [&](Index row) { return starts[row]; });
-  const auto columns = array<std::uint32_t>(starts.back(), zero);
-  const auto values = array(starts.back(), zero);
-  const auto b = array(n, [=](Index row) {
+  const auto offsets = view<std::uint32_t>(n + 1, [&](Index row) { return starts[row]; });
+  const auto columns = view<std::uint32_t>(starts.back(), zero);
+  const auto values = view(starts.back(), zero);
+  const auto b = view(n, [=](Index row) {
     double product = 0;
     std::uint32_t at = offsets(row);
     laplacian_row(side, row, [&](Index column, double value) {
@@ -102,7 +98,7 @@ Benchmark cg(Index side) {
     });
     return product;
   });
-  const auto x = array(n, zero), r = array(n, zero), p = array(n, zero), q = array(n, zero);
+  const auto x = view(n, zero), r = view(n, zero), p = view(n, zero), q = view(n, zero);
 
   const auto solve = [=] {
     const Range rows(0, n);
@@ -130,7 +126,7 @@ Benchmark cg(Index side) {
 }
 
 Benchmark flat(int id, Index n) {
-  const auto a = array(id == 400 ? 0 : n, zero);
+  const auto a = view(id == 400 ? 0 : n, zero);
   const Kokkos::RangePolicy<Space, Kokkos::IndexType<int>> all(0, n);
   switch (id) {
     case 300: return {[=] { return each("300", all, [=](int i) { a(i) = i; }); }, check(a)};
@@ -225,11 +221,11 @@ Benchmark hierarchical(Hierarchy sizes) {
   if (sizes.team > Space().concurrency()) refuse("Kokkos needs a thread for each member of a team");
   const Index longest = std::max(sizes.threads, sizes.vector);
   const Teams teams{sizes,
-                    array(sizes.per_member(), zero),
-                    array(sizes.per_thread(), zero),
-                    array(sizes.per_lane(), zero),
-                    array(longest, [](Index) { return 1; }),
-                    array(longest, [](Index i) { return i; })};
+                    view(sizes.per_member(), zero),
+                    view(sizes.per_thread(), zero),
+                    view(sizes.per_lane(), zero),
+                    view(longest, [](Index) { return 1; }),
+                    view(longest, [](Index i) { return i; })};
   return with_teams(teams, teams.a.data(), teams.b.data(), teams.c.data());
 }
 

@@ -1,22 +1,11 @@
 // The benchmark kernels in plain OpenMP.
-#include <algorithm>
+#ifdef __AVX__
+#include <immintrin.h>
+#endif
 
 #include "harness.hpp"
 
 using Index = std::int64_t;
-
-// Cache-line aligned, and first touched by the threads that will use it. A peer runs one kernel,
-// so its arrays last until it exits.
-template <class T = double, class Fill>
-static T* array(Index n, Fill fill) {
-  T* values = static_cast<T*>(std::aligned_alloc(64, (n * sizeof(T) / 64 + 1) * 64));
-  if (!values) refuse("out of memory");
-#pragma omp parallel for schedule(static)
-  for (Index i = 0; i < n; ++i) values[i] = fill(i);
-  return values;
-}
-
-static double zero(Index) { return 0; }
 
 static void refill(double* x, Index n) {
 #pragma omp parallel for schedule(static)
@@ -58,13 +47,25 @@ Benchmark add(Index n) {
   return {run, [=](double) { return checksum(x, n); }, [=] { refill(x, n); }};
 }
 
-Benchmark triad(Index n) {
+Benchmark triad(Index n, [[maybe_unused]] bool streams) {
   double *a = array(n, zero), *b = array(n, first_input), *c = array(n, second_input);
-  const auto run = [=] {
+  std::function<double()> run = [=] {
 #pragma omp parallel for simd schedule(static)
     for (Index i = 0; i < n; ++i) a[i] = b[i] + 3 * c[i];
     return 0.0;
   };
+#ifdef __AVX__
+  const auto streaming = [=] {
+#pragma omp parallel
+    {
+#pragma omp for schedule(static) nowait
+      for (Index i = 0; i < n; i += 4) _mm256_stream_pd(a + i, _mm256_load_pd(b + i) + 3 * _mm256_load_pd(c + i));
+      _mm_sfence();
+    }
+    return 0.0;
+  };
+  if (streams && n % 4 == 0) run = fastest({run, streaming});
+#endif
   return {run, [=](double) { return checksum(a, n); }};
 }
 
@@ -87,20 +88,24 @@ Benchmark scan(Index n) {
 Benchmark stencil(Index side) {
   const Index plane = side * side, n = plane * side;
   double *u = array(n, first_input), *next = array(n, zero);
-  const auto run = [=] {
+  // A thread takes a band of rows through its planes, so that it finds its neighbours in the cache.
+  const auto in_bands = [=](Index rows) -> std::function<double()> {
+    return [=] {
 #pragma omp parallel for collapse(2) schedule(static)
-    for (Index i = 1; i < side - 1; ++i)
-      for (Index j = 1; j < side - 1; ++j) {
-        const double* in = u + i * plane + j * side;
-        double* out = next + i * plane + j * side;
+      for (Index band = 1; band < side - 1; band += rows)
+        for (Index i = 1; i < side - 1; ++i)
+          for (Index j = band; j < std::min(band + rows, side - 1); ++j) {
+            const double* in = u + i * plane + j * side;
+            double* out = next + i * plane + j * side;
 #pragma omp simd
-        for (Index k = 1; k < side - 1; ++k)
-          out[k] = 0.4 * in[k] + 0.1 * (in[k - plane] + in[k + plane] + in[k - side] +
-                                        in[k + side] + in[k - 1] + in[k + 1]);
-      }
-    return 0.0;
+            for (Index k = 1; k < side - 1; ++k)
+              out[k] = 0.4 * in[k] + 0.1 * (in[k - plane] + in[k + plane] + in[k - side] +
+                                            in[k + side] + in[k - 1] + in[k + 1]);
+          }
+      return 0.0;
+    };
   };
-  return {run, [=](double) { return checksum(next, n); }};
+  return {fastest({in_bands(side), in_bands(64), in_bands(16)}), [=](double) { return checksum(next, n); }};
 }
 
 Benchmark cg(Index side) {

@@ -51,7 +51,7 @@ impl Coverage {
     }
 
     /// Adds a span. Those still to come end after `horizon`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, span: Span, horizon: Time) {
         let (start, end) = (span.start.nanos(), span.end.nanos());
         let new = Block {
@@ -84,6 +84,7 @@ impl Coverage {
     }
 
     /// Puts `new` in place of what it covers of the blocks.
+    #[inline(never)]
     fn overlay(&mut self, mut new: Block) {
         let up_to = |is_earlier: &dyn Fn(&Block) -> bool| {
             (self.blocks.iter().rposition(is_earlier)).map_or(0, |index| index + 1)

@@ -27,7 +27,7 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
         )),
     });
     let types = types.collect::<Result<Vec<_>>>()?;
-    signature::tune_for_cpu(&mut item.attrs, &mut item.block);
+    crate::cpu::tune(&mut item.attrs, &item.sig, &mut item.block);
 
     let (opaque, output) = match &named.output {
         ReturnType::Type(_, ty) if signature::is_opaque(ty) => (quote!(__R,), quote!(-> __R)),

@@ -31,7 +31,7 @@ pub(crate) fn expand(mut item: ItemFn, options: &Options) -> Result<TokenStream>
     let function = body::translate(&inner, &block, &Generics::default(), options).function;
     attrs.retain(|attribute| !attribute.path().is_ident("inline"));
     let mut attributes = Vec::new();
-    signature::tune_for_cpu(&mut attributes, &mut block);
+    crate::cpu::tune(&mut attributes, &inner, &mut block);
 
     let name = inner.ident.clone();
     take_as_tuple(&mut inner);

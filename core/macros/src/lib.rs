@@ -2,6 +2,7 @@
 
 mod body;
 mod call;
+mod cpu;
 mod expr;
 mod flow;
 mod groups;

@@ -99,7 +99,7 @@ impl Owner {
             let (items, entry) = self.method(number, signature, block, options);
             trees.extend(items.map(|item| quote!(#conditions #item)));
             listed.push(quote!(#conditions #entry));
-            signature::tune_for_cpu(attributes, block);
+            crate::cpu::tune(attributes, signature, block);
         }
         let import = self.of_trait.clone().map(|mut path| {
             path.segments

@@ -30,7 +30,7 @@ pub(crate) fn expand(mut item: ItemImpl, value: &Type, options: &Options) -> Res
             body::translate(&method.sig, &method.block, &item.generics, options).function,
         ));
         reads_self |= mentions(&method.block, &"self");
-        signature::tune_for_cpu(&mut method.attrs, &mut method.block);
+        crate::cpu::tune(&mut method.attrs, &method.sig, &mut method.block);
     }
     let method = |name: &str| {
         methods

@@ -2,12 +2,8 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::parse::Parser;
 use syn::visit_mut::{self, VisitMut};
-use syn::{
-    Attribute, Block, Error, Expr, ExprClosure, GenericParam, Generics, Local, Result, Safety,
-    Signature, Type, parse_quote,
-};
+use syn::{Error, GenericParam, Generics, Result, Safety, Signature, Type, parse_quote};
 
 use crate::subset;
 use crate::tokens::mentions;
@@ -103,51 +99,4 @@ pub(crate) fn marker_generics(generics: &Generics) -> (TokenStream, TokenStream)
         quote!(<#(#declared),*>),
         quote!(::core::marker::PhantomData<fn() -> (#(*const #types,)*)>),
     )
-}
-
-/// Has the CPU inline a body and its closures. A loop that fails to inline its kernel is ten times
-/// slower.
-pub(crate) fn tune_for_cpu(attributes: &mut Vec<Attribute>, block: &mut Block) {
-    struct Inline;
-
-    impl VisitMut for Inline {
-        // Stable Rust allows an attribute on a closure only where that is an argument.
-        fn visit_expr_mut(&mut self, expr: &mut Expr) {
-            visit_mut::visit_expr_mut(self, expr);
-            let arguments = match expr {
-                Expr::MethodCall(call) => &mut call.args,
-                Expr::Call(call) => &mut call.args,
-                _ => return,
-            };
-            for argument in arguments {
-                if let Expr::Closure(ExprClosure { attrs, .. }) = argument {
-                    attrs.push(parse_quote!(#[inline(always)]));
-                }
-            }
-        }
-
-        fn visit_local_mut(&mut self, local: &mut Local) {
-            if let Some(init) =
-                (local.init.as_mut()).filter(|it| matches!(*it.expr, Expr::Closure(_)))
-            {
-                let closure = &init.expr;
-                *init.expr = parse_quote!(::core::convert::identity(#closure));
-            }
-            visit_mut::visit_local_mut(self, local);
-        }
-    }
-
-    Inline.visit_block_mut(block);
-    attributes.retain(|attribute| !attribute.path().is_ident("inline"));
-    let added = Attribute::parse_outer.parse2(quote! {
-        #[inline(always)]
-        #[allow(
-            clippy::inline_always,
-            clippy::manual_memcpy,
-            clippy::needless_range_loop,
-            clippy::too_many_arguments,
-            clippy::type_complexity
-        )]
-    });
-    attributes.extend(added.expect("they are attributes"));
 }

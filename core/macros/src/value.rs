@@ -68,7 +68,21 @@ fn enum_items(name: &str, data: &DataEnum) -> TokenStream {
         unpacks.push(quote!(#number => Self::#ident { #(#members: from.take()),* }));
     }
     let (first, members) = (&data.variants[0].ident, data.variants[0].fields.members());
+    let cases = (!has_data && matches!(data.variants.len(), 2..=3)).then(|| {
+        let variants = Vec::from_iter(data.variants.iter().map(|variant| &variant.ident));
+        let numbers = 0..variants.len();
+        quote! {
+            const CASES: &'static [Self] = &[#(Self::#variants {}),*];
+
+            #[inline(always)]
+            fn case(&self) -> ::core::primitive::usize {
+                match *self { #(Self::#variants {} => #numbers),* }
+            }
+        }
+    });
     quote! {
+        #cases
+
         const ZERO: Self = Self::#first { #(#members: ::granum::Value::ZERO),* };
         const TYPE: ::granum::__private::Type = ::granum::__private::Type::Struct {
             name: #name,

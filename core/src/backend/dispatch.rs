@@ -7,6 +7,7 @@ use granum_tools_api::{KernelKind, Shape, Work};
 
 use super::pool::Loop;
 use crate::compiler::{PackedReducer, Refusal};
+use crate::data::Window;
 use crate::error::{Result, error};
 use crate::kernel::{Erased, mix};
 use crate::space::Geometry;
@@ -62,10 +63,33 @@ pub(crate) struct Dispatch<'a> {
     pub(crate) host_loops: &'a dyn Fn(&Schedule<'_>),
 }
 
+/// Which version of a kernel's loop the CPU runs, if its data is dense.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Version {
+    /// The window of a stencil, which its views hold at every index. The other fields need one.
+    pub(crate) window: Option<Window>,
+    /// Whether an index may run twice, since that is cheap and changes nothing.
+    pub(crate) overlaps: bool,
+    /// Whether outputs are streamed, and else whether vectors have 512 bits.
+    pub(crate) streams: bool,
+    pub(crate) is_widest: bool,
+}
+
+impl Version {
+    /// The version that checks every index.
+    pub(crate) const CHECKED: Self = Self {
+        window: None,
+        overlaps: false,
+        streams: false,
+        is_widest: false,
+    };
+}
+
 /// How the host's threads run a dispatch.
 #[derive(Debug)]
 pub(crate) struct Schedule<'a> {
     pub(crate) shape: &'a Shape,
+    pub(crate) version: &'a Version,
     /// A loop over the items. Its chunk counts the items, tiles or teams of the index space.
     pub(crate) items: Loop<'a>,
 }

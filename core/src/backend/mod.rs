@@ -11,6 +11,7 @@ mod dispatch;
 pub(crate) mod gpu;
 mod interface;
 pub(crate) mod pool;
+mod stencil;
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::LazyLock;

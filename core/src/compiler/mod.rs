@@ -5,11 +5,13 @@
 //! 2. At each dispatch, `wgsl::pack` splits the arguments into a key and a block of words.
 //! 3. For a key that is new, `wgsl::translate` prints the tree. A back end adds the entry points.
 //!
-//! For the tools, `work` walks the same tree to count a dispatch's bytes and operations.
+//! For the tools, `work` walks the same tree to count a dispatch's bytes and operations. For the
+//! back ends, `stencil` walks it to find how far from its index a kernel reads.
 
 mod refusal;
 #[cfg(feature = "gpu")]
 mod registry;
+pub(crate) mod stencil;
 mod tree;
 #[cfg(feature = "gpu")]
 pub(crate) mod wgsl;

@@ -104,6 +104,13 @@ pub enum Expr {
     Panic,
 }
 
+/// Whether a CPU calls a library for the operator or the method of floats with this name.
+pub(super) fn is_library_function(name: &str) -> bool {
+    const NAMES: &str = "% acos acosh asin asinh atan atan2 atanh cbrt cos cosh exp exp2 exp_m1 \
+        hypot ln ln_1p log log10 log2 powf rem_euclid sin sin_cos sinh tan tanh";
+    NAMES.split_whitespace().any(|it| it == name)
+}
+
 /// What is tested and bound.
 #[derive(Debug)]
 #[allow(missing_docs)]

@@ -21,7 +21,10 @@ impl<const R: usize> Team<R> {
     /// A loop over the team's members, `0..size`.
     #[inline]
     pub fn members(self) -> Phase {
-        self.threads(self.size())
+        Phase {
+            level: Level::Members,
+            ..self.threads(self.size())
+        }
     }
 
     /// A loop over a count, a range or several extents, shared among the team's members.
@@ -30,6 +33,7 @@ impl<const R: usize> Team<R> {
         Phase {
             members: self.size(),
             threads: self.threads,
+            level: Level::Threads,
             ..self.vector(range)
         }
     }
@@ -45,6 +49,7 @@ impl<const R: usize> Team<R> {
             members: 1,
             threads: 1,
             interleave: self.vector_length() > 1,
+            level: Level::Vector,
         }
     }
 
@@ -93,6 +98,15 @@ pub struct Phase<S = Interval> {
     /// The size of the pool if the members may spread over it, and else 1.
     threads: usize,
     interleave: bool,
+    level: Level,
+}
+
+/// The method that made a phase. It is a constant where the phase runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Level {
+    Members,
+    Threads,
+    Vector,
 }
 
 impl<S> Known for Phase<S> {
@@ -147,21 +161,23 @@ impl<I: Index, S: Nested<Iteration = I>> Phase<S> {
         }
         let Interval { mut start, end } = self.range;
         let (share, mut total) = (self.share(), None);
-        // With a constant single member, as in a vector loop, this is no loop at all.
-        for _ in 0..self.members {
-            let indices = start..start + share.min(end - start);
+        loop {
+            let indices = match self.level {
+                Level::Members => start..start + 1,
+                _ => start..start + share.min(end - start),
+            };
             start = indices.end;
-            // SAFETY: `zip` checked the cover, and the shares are disjoint.
+            // SAFETY: `zip` checked the cover, and the shares are disjoint. A team has a member.
             let part = unsafe { self.fold(indices, reducer, &data, &body) };
-            total = Some(match total {
+            let joined = match total {
                 Some(total) => reducer.join(total, part),
                 None => part,
-            });
-            if start == end {
-                break;
+            };
+            if self.level == Level::Vector || start == end {
+                return reducer.finish(joined);
             }
+            total = Some(joined);
         }
-        reducer.finish(total.expect("a team has a member"))
     }
 
     /// `data` as an operand that covers the range.
@@ -180,6 +196,9 @@ impl<I: Index, S: Nested<Iteration = I>> Phase<S> {
     fn share(self) -> usize {
         match (self.range.end - self.range.start, self.members) {
             (len, 1) => len,
+            (len, members) if members.is_power_of_two() => {
+                (len >> members.trailing_zeros()) + usize::from(len & (members - 1) != 0)
+            }
             (len, members) => len.div_ceil(members),
         }
     }
@@ -213,7 +232,11 @@ impl<I: Index, S: Nested<Iteration = I>> Phase<S> {
         data: &Shared<D>,
         body: &impl Fn(I, D::Item) -> V,
     ) -> V {
-        let lanes = Lanes::direct_if(self.interleave);
+        let lanes = match self.level {
+            Level::Threads if self.interleave => Lanes::Direct,
+            Level::Vector if self.interleave => Lanes::Nested,
+            _ => Lanes::Never,
+        };
         fold_run(
             reducer,
             reducer.identity(),

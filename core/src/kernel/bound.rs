@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::{fmt, ptr};
 
-use super::{Erased, Folds, Kernel, Origin, Receives, Returns, Source, mix};
+use super::{Erased, Folds, Kernel, Origin, Reach, Receives, Returns, Source, mix};
 use crate::data::{Argument, Hint, Home, Operand, ScratchBytes, Select, Shared};
-use crate::inline::call_inlined;
+use crate::inline::{Callable, call_inlined};
 use crate::kernel::Reducer;
 use crate::space::Iteration;
 
@@ -28,12 +28,26 @@ pub enum Folding {}
 #[derive(Debug)]
 pub enum Receiving {}
 
-impl<Form, S, I: Iteration, V, D: Operand<I::Index>, F> Bound<Form, S, I, V, D, F> {
+impl<Form, S: Source, I: Iteration, V, D: Operand<I::Index>, F> Bound<Form, S, I, V, D, F> {
     pub(super) fn new(data: D, function: F) -> Self {
         Self {
             data: Shared::new(data),
             function,
             types: PhantomData,
+        }
+    }
+
+    /// Calls the function, inlined. That of a `#[kernel]` is marked so, and is best inlined early,
+    /// before the optimiser has tangled the bounds checks that its loop will make needless.
+    #[inline(always)]
+    fn apply<A>(&self, arguments: A) -> F::Output
+    where
+        F: Callable<A>,
+    {
+        if const { S::Reach::IS_PORTABLE } {
+            self.function.apply(arguments)
+        } else {
+            call_inlined(&self.function, arguments)
         }
     }
 
@@ -79,10 +93,8 @@ where
         size_of::<V>()
     }
 
-    fn arguments(&self) -> Vec<Argument<'_>> {
-        let mut arguments = Vec::with_capacity(8);
-        (self.data.get()).describe(&mut |argument| arguments.push(argument));
-        arguments
+    fn describe<'a>(&'a self, mut visit: &mut dyn FnMut(Argument<'a>)) {
+        self.data.get().describe(&mut visit);
     }
 
     fn fingerprint(&self, seed: u64) -> u64 {
@@ -161,7 +173,7 @@ where
     unsafe fn call(&self, index: I, hint: Hint) -> V {
         // SAFETY: The caller passes each covered index once, with a hint that fits the data.
         let item = unsafe { Self::item(self.data(), index, hint) };
-        call_inlined(&self.function, (index, item))
+        self.apply((index, item))
     }
 }
 
@@ -183,7 +195,7 @@ where
     ) -> V {
         // SAFETY: The caller passes each covered index once, with a hint that fits `data`.
         let item = unsafe { Self::item(data, index, hint) };
-        reducer.join(total, call_inlined(&self.function, (index, item)))
+        reducer.join(total, self.apply((index, item)))
     }
 }
 
@@ -205,7 +217,7 @@ where
     ) -> V {
         // SAFETY: The caller passes each covered index once, with a hint that fits `data`.
         let item = unsafe { Self::item(data, index, hint) };
-        call_inlined(&self.function, (index, item, &mut total));
+        self.apply((index, item, &mut total));
         total
     }
 }
@@ -220,7 +232,7 @@ where
     unsafe fn receive(&self, index: usize, value: V, hint: Hint) {
         // SAFETY: The caller passes each covered index once, with a hint that fits the data.
         let item = unsafe { Self::item(self.data(), index, hint) };
-        call_inlined(&self.function, (index, item, value));
+        self.apply((index, item, value));
     }
 }
 

@@ -28,8 +28,8 @@ impl<K: Erased> Erased for Counted<K> {
         size_of::<usize>()
     }
 
-    fn arguments(&self) -> Vec<Argument<'_>> {
-        self.0.arguments()
+    fn describe<'a>(&'a self, visit: &mut dyn FnMut(Argument<'a>)) {
+        self.0.describe(visit);
     }
 
     fn fingerprint(&self, seed: u64) -> u64 {

@@ -15,6 +15,15 @@ macro_rules! __loops {
         }
 
         #[inline(never)]
+        #[cfg_attr(
+            target_arch = "x86_64",
+            target_feature(enable = "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl")
+        )]
+        unsafe fn avx512_loop<K>(kernel: &K, body: impl ::core::ops::FnOnce(&K)) {
+            body(kernel);
+        }
+
+        #[inline(never)]
         fn general_loop<K>(kernel: &K, body: impl ::core::ops::FnOnce(&K)) {
             body(kernel);
         }
@@ -29,6 +38,17 @@ macro_rules! __loops {
         unsafe fn wide<__K>(kernel: &__K, body: impl ::core::ops::FnOnce(&__K)) {
             // SAFETY: The caller has checked for the features that the function is compiled with.
             unsafe { avx2_loop(kernel, body) }
+        }
+
+        /// As [`wide`](Self::wide), for the widest vectors.
+        ///
+        /// # Safety
+        ///
+        /// On x86-64, the processor must also have AVX-512 F, BW, DQ and VL.
+        #[inline(always)]
+        unsafe fn widest<__K>(kernel: &__K, body: impl ::core::ops::FnOnce(&__K)) {
+            // SAFETY: The caller has checked for the features that the function is compiled with.
+            unsafe { avx512_loop(kernel, body) }
         }
 
         /// Calls `body` in a function that any processor can run.

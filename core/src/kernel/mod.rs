@@ -160,8 +160,15 @@ pub trait Erased: Sync {
     /// The size of [`Kernel::Value`].
     fn value_bytes(&self) -> usize;
 
-    /// An argument for each operand, in order.
-    fn arguments(&self) -> Vec<Argument<'_>>;
+    /// Gives `visit` an argument for each operand, in order.
+    fn describe<'a>(&'a self, visit: &mut dyn FnMut(Argument<'a>));
+
+    /// All those arguments.
+    fn arguments(&self) -> Vec<Argument<'_>> {
+        let mut arguments = Vec::with_capacity(8);
+        self.describe(&mut |argument| arguments.push(argument));
+        arguments
+    }
 
     /// `seed`, mixed with all that a dispatch's work depends on but for the values of arguments.
     fn fingerprint(&self, seed: u64) -> u64;

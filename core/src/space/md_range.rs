@@ -137,9 +137,13 @@ unsafe impl<const R: usize, const COLUMN_MAJOR: bool> Partition for Tiling<R, CO
             }
             let (mut row, mut carry) = (low, false);
             while !carry {
-                folded = visit(folded, Self::inner_last(row), high[R - 1] - low[R - 1]);
+                // A plain loop over a plane's rows lets the optimiser step their addresses.
+                for position in low[R - 2]..high[R - 2] {
+                    row[R - 2] = position;
+                    folded = visit(folded, Self::inner_last(row), high[R - 1] - low[R - 1]);
+                }
                 carry = true;
-                for axis in (0..R - 1).rev() {
+                for axis in (0..R - 2).rev() {
                     row[axis] += usize::from(carry);
                     carry = row[axis] == high[axis];
                     if carry {

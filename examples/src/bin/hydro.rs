@@ -29,7 +29,9 @@ fn main() -> Result<()> {
     let mut is_compared = false;
     for done in 1..=steps {
         solver.step()?;
-        if !is_compared && (done == steps || solver.time() >= Tube::UNDISTURBED) {
+        // Reading the time waits for a GPU. So many steps take under 0.02.
+        let is_due = !is_compared && done % u32::from(size / 16) == 0;
+        if !is_compared && done == steps || is_due && solver.time()? >= Tube::UNDISTURBED {
             compare(&solver, size, done)?;
             is_compared = true;
         }
@@ -48,7 +50,7 @@ fn main() -> Result<()> {
     );
     println!(
         "hydro: {size} × {size} cells, {steps} steps, to time {:.4}",
-        solver.time()
+        solver.time()?
     );
     println!("hydro: mass, momentum and energy are conserved to {drift:.1e}");
     Ok(())
@@ -66,7 +68,7 @@ fn compare(solver: &Solver, size: u16, steps: u32) -> Result<()> {
     );
     println!(
         "hydro: {error:.1e} from the exact solution at time {:.4} (at most {tolerance:.1e} is right)",
-        solver.time()
+        solver.time()?
     );
     Ok(())
 }

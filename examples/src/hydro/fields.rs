@@ -60,6 +60,10 @@ impl Grid {
         Ok(Self([view(0)?, view(1)?, view(2)?, view(3)?]))
     }
 
+    pub(super) fn value(&self, which: usize) -> &View<f64, 2> {
+        &self.0[which]
+    }
+
     pub(super) fn fields(&self) -> Fields<'_> {
         let [mass, x, y, energy] = self.0.each_ref().map(View::view);
         Fields { mass, x, y, energy }

@@ -15,16 +15,15 @@ pub use self::gas::{Axis, State};
 use self::scheme::{Boundary, GHOSTS};
 pub use self::tube::Tube;
 
-/// The share of the longest stable time step that is taken.
-const COURANT: f64 = 0.8;
-
 /// A gas in the unit square, which has walls at the ends of a [`Tube`] and repeats across it.
 #[derive(Debug)]
 pub struct Solver {
     tube: Tube,
     /// The cells along each side, without the ghosts around them.
     size: usize,
-    time: f64,
+    /// The time so far, and the step over the spacing. They stay with the grids, so nothing waits.
+    time: View<f64, 0>,
+    ratio: View<f64, 0>,
     conserved: Grid,
     primitive: Grid,
     /// The primitive state half a step on.
@@ -41,25 +40,34 @@ impl Solver {
         let mut solver = Self {
             tube,
             size,
-            time: 0.0,
+            time: View::new("time", [])?,
+            ratio: View::new("ratio", [])?,
             conserved: grid("conserved")?,
             primitive: grid("primitive")?,
             predicted: grid("predicted")?,
             slopes: [grid("slope_x")?, grid("slope_y")?],
             fluxes: [grid("flux_x")?, grid("flux_y")?],
         };
-        let (inside, spacing) = (solver.inside(0), solver.spacing());
-        parallel_for(
-            "hydro::start",
-            inside,
-            scheme::start(solver.conserved.cells(), tube, spacing),
-        )?;
+        solver.restart()?;
         Ok(solver)
     }
 
-    /// The time that the steps so far add up to.
-    pub fn time(&self) -> f64 {
-        self.time
+    /// Goes back to time 0.
+    pub fn restart(&mut self) -> granum::Result<()> {
+        let (inside, spacing) = (self.inside(0), self.spacing());
+        let kernel = scheme::start(self.conserved.cells(), self.tube, spacing);
+        parallel_for("hydro::start", inside, kernel)?;
+        fill("hydro::time", &mut self.time, 0.0)
+    }
+
+    /// The time that the steps so far add up to. This waits for them.
+    pub fn time(&self) -> granum::Result<f64> {
+        self.time.get()
+    }
+
+    /// The momentum along the tube, in the cells of the square and the ghosts around it.
+    pub fn momentum(&self) -> &View<f64, 2> {
+        self.conserved.value(1 + self.tube.axis as usize)
     }
 
     fn spacing(&self) -> f64 {
@@ -74,12 +82,9 @@ impl Solver {
     /// Advances by one time step.
     pub fn step(&mut self) -> granum::Result<()> {
         self.fill_ghosts()?;
-        let step = self.time_step()?;
-        let ratio = step / self.spacing();
-        self.reconstruct(ratio)?;
-        self.advance(ratio)?;
-        self.time += step;
-        Ok(())
+        self.time_step()?;
+        self.reconstruct()?;
+        self.advance()
     }
 
     fn fill_ghosts(&mut self) -> granum::Result<()> {
@@ -110,17 +115,18 @@ impl Solver {
     }
 
     /// Finds the primitive state, and from that the next time step.
-    fn time_step(&mut self) -> granum::Result<f64> {
+    fn time_step(&mut self) -> granum::Result<()> {
         let _region = region("time step");
         let (all, inside) = (self.inside(GHOSTS), self.inside(0));
         let kernel = scheme::primitives(self.primitive.cells(), self.conserved.fields());
         parallel_for("hydro::primitives", all, kernel)?;
-        let kernel = scheme::signal_speed(self.primitive.fields());
-        let fastest = parallel_reduce("hydro::signal_speed", inside, Max, kernel)?;
-        Ok(COURANT * self.spacing() / fastest)
+        let spacing = self.spacing();
+        let tick = scheme::tick(&mut self.time, &mut self.ratio, spacing);
+        let kernel = scheme::signal_speed(self.primitive.fields()).then(tick);
+        parallel_reduce("hydro::signal_speed", inside, Max, kernel)
     }
 
-    fn reconstruct(&mut self, ratio: f64) -> granum::Result<()> {
+    fn reconstruct(&mut self) -> granum::Result<()> {
         let _region = region("reconstruct");
         let (cells, state, [x, y]) = (self.inside(1), self.primitive.fields(), &mut self.slopes);
         parallel_for(
@@ -133,11 +139,17 @@ impl Solver {
             cells,
             scheme::slope(y.cells(), state, Axis::Y),
         )?;
-        let kernel = scheme::predict(self.predicted.cells(), state, x.fields(), y.fields(), ratio);
+        let kernel = scheme::predict(
+            self.predicted.cells(),
+            state,
+            x.fields(),
+            y.fields(),
+            &self.ratio,
+        );
         parallel_for("hydro::predict", cells, kernel)
     }
 
-    fn advance(&mut self, ratio: f64) -> granum::Result<()> {
+    fn advance(&mut self) -> granum::Result<()> {
         let _region = region("advance");
         for (axis, label) in [(Axis::X, "hydro::flux_x"), (Axis::Y, "hydro::flux_y")] {
             let faces = MdRange::new([GHOSTS; 2], axis.after([GHOSTS + self.size; 2]));
@@ -146,7 +158,7 @@ impl Solver {
             parallel_for(label, faces, kernel)?;
         }
         let (inside, [x, y]) = (self.inside(0), &self.fluxes);
-        let kernel = scheme::update(self.conserved.cells(), x.fields(), y.fields(), ratio);
+        let kernel = scheme::update(self.conserved.cells(), x.fields(), y.fields(), &self.ratio);
         parallel_for("hydro::update", inside, kernel)
     }
 
@@ -164,7 +176,7 @@ impl Solver {
             self.conserved.fields(),
             self.tube,
             self.spacing(),
-            self.time,
+            self.time()?,
         );
         let totals = parallel_reduce("hydro::error", self.inside(0), [Sum; 4], kernel)?;
         Ok(State(totals) * self.spacing().powi(2))

@@ -11,6 +11,9 @@ use super::tube::Tube;
 /// The layers of cells around the square, which hold what the boundaries put there.
 pub(super) const GHOSTS: usize = 2;
 
+/// The share of the longest stable time step that is taken.
+const COURANT: f64 = 0.8;
+
 #[derive(Clone, Copy, Value)]
 pub(super) enum Boundary {
     Wall,
@@ -67,6 +70,19 @@ pub(super) fn signal_speed(cell: [usize; 2], primitive: Fields) -> f64 {
     u.abs() + v.abs() + 2.0 * state.sound()
 }
 
+/// Takes the time step that the `fastest` signal allows.
+#[kernel]
+pub(super) fn tick(
+    _i: usize,
+    time: &mut f64,
+    ratio: &mut f64,
+    spacing: f64,
+    #[result] fastest: f64,
+) {
+    *ratio = COURANT / fastest;
+    *time += *ratio * spacing;
+}
+
 /// Van Leer's limiter: the harmonic mean of two differences, or zero at a peak.
 #[kernel(helper)]
 fn limited(before: f64, after: f64) -> f64 {
@@ -95,12 +111,12 @@ pub(super) fn predict(
     primitive: Fields,
     slope_x: Fields,
     slope_y: Fields,
-    ratio: f64,
+    ratio: ViewRef<f64, 0>,
 ) {
     let state = primitive.at(cell);
     let along = |axis, slope: State| state.turned(axis).decline(slope.turned(axis)).turned(axis);
     let decline = along(Axis::X, slope_x.at(cell)) + along(Axis::Y, slope_y.at(cell));
-    predicted.set(state - decline * (0.5 * ratio));
+    predicted.set(state - decline * (0.5 * ratio[[]]));
 }
 
 #[kernel]
@@ -121,11 +137,11 @@ pub(super) fn update(
     mut conserved: Cell<'_>,
     flux_x: Fields,
     flux_y: Fields,
-    ratio: f64,
+    ratio: ViewRef<f64, 0>,
 ) {
     let along_x = flux_x.at(Axis::X.after(cell)) - flux_x.at(cell);
     let along_y = flux_y.at(Axis::Y.after(cell)) - flux_y.at(cell);
-    conserved.set(conserved.get() - (along_x + along_y) * ratio);
+    conserved.set(conserved.get() - (along_x + along_y) * ratio[[]]);
 }
 
 #[kernel]

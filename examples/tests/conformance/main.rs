@@ -40,6 +40,7 @@ mod reducers;
 mod reductions;
 mod scans;
 mod sorts;
+mod stencils;
 mod work;
 
 fn pool(threads: usize) -> rayon::ThreadPool {

@@ -139,13 +139,20 @@ fn of_every_kernel_of_hydro() -> Outcome {
     ];
     let all = counts.0.lock().unwrap();
     assert_eq!(
-        all.keys().filter(|it| it.starts_with("hydro")).count(),
+        all.keys()
+            .filter(|it| it.starts_with("hydro") && *it != "hydro::time")
+            .count(),
         by_hand.len()
     );
     for (name, grid_cells) in by_hand {
+        let ratio = if ["predict", "update"].contains(&name) {
+            8
+        } else {
+            0
+        };
         assert_eq!(
             all[&*format!("hydro::{name}")].0[0],
-            32 * grid_cells as u64,
+            32 * grid_cells as u64 + ratio,
             "{name}"
         );
     }

@@ -39,6 +39,8 @@ pub struct Anatomy {
     pub is_complete: bool,
     /// Whether most of its operations are on `f32`.
     pub is_single_precision: bool,
+    /// Whether a CPU writes its outputs without reading them first, unless a tuner says otherwise.
+    pub is_streamed: bool,
     /// A function such as `exp` that it calls.
     pub function: Option<&'static str>,
     /// Where its `#[kernel]` function is written.

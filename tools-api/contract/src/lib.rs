@@ -30,7 +30,7 @@ pub use label::Label;
 pub use limits::{DeviceLimits, NewDevice};
 pub use path::{Path, Role};
 pub use rank::Rank;
-pub use shape::{Shape, ShapeKind};
+pub use shape::{Knob, Shape, ShapeKind};
 pub use time::{Span, Time};
 pub use tool::{Init, Runtime, Settings, Tool, ToolError, warn};
 pub use tuning::{Choice, Offer, Outcome};

@@ -8,6 +8,39 @@ pub struct Shape {
     kind: ShapeKind,
     len: u32,
     values: [u32; Self::MAX_LEN],
+    /// For each knob, 0 if it is left alone, and else its value plus 1.
+    knobs: [u16; 4],
+}
+
+/// A setting of a [`Shape`] that the back end chooses unless the shape names it.
+///
+/// ```
+/// use granum_contract::{Knob, Shape};
+///
+/// let shape = Shape::chunk(64).with(Knob::Streaming, 1);
+/// assert_eq!((shape.knob(Knob::Streaming), shape.knob(Knob::VectorBits)), (Some(1), None));
+/// assert_eq!(shape.to_string(), "chunk 64, streaming 1");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Knob {
+    /// On a CPU: 1 to write the outputs past the cache, or 0.
+    Streaming,
+    /// On a CPU: 256 or 512.
+    VectorBits,
+}
+
+impl Knob {
+    /// Every knob.
+    pub const ALL: &[Self] = &[Self::Streaming, Self::VectorBits];
+
+    /// The name in files and reports.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Streaming => "streaming",
+            Self::VectorBits => "vector_bits",
+        }
+    }
 }
 
 /// What the values of a [`Shape`] mean.
@@ -50,6 +83,7 @@ impl Shape {
         kind: ShapeKind::None,
         len: 0,
         values: [0; Self::MAX_LEN],
+        knobs: [0; 4],
     };
 
     /// A shape of any kind, from the first [`Self::MAX_LEN`] of `values`.
@@ -59,6 +93,7 @@ impl Shape {
             kind,
             len: values.len().min(Self::MAX_LEN) as u32,
             values: array::from_fn(|i| values.get(i).copied().unwrap_or(0)),
+            knobs: [0; 4],
         }
     }
 
@@ -87,6 +122,25 @@ impl Shape {
         shape.values[shape.len as usize] = items;
         shape.len += 1;
         shape
+    }
+
+    /// The same shape, with `knob` set to `value`.
+    #[must_use]
+    pub fn with(mut self, knob: Knob, value: u16) -> Self {
+        self.knobs[knob as usize] = value.saturating_add(1);
+        self
+    }
+
+    /// The value of `knob`, if it is set.
+    #[inline]
+    pub fn knob(&self, knob: Knob) -> Option<u16> {
+        self.knobs[knob as usize].checked_sub(1)
+    }
+
+    /// Whether any knob is set.
+    #[inline]
+    pub fn has_knobs(&self) -> bool {
+        self.knobs != [0; 4]
     }
 
     /// What the values mean.
@@ -130,6 +184,8 @@ impl fmt::Display for Shape {
         for (i, size) in sizes.iter().enumerate() {
             write!(f, "{}{size}", if i == 0 { ' ' } else { 'x' })?;
         }
-        items.map_or(Ok(()), |items| write!(f, ", {items} each"))
+        items.map_or(Ok(()), |items| write!(f, ", {items} each"))?;
+        let mut knobs = (Knob::ALL.iter()).filter_map(|&it| Some((it.as_str(), self.knob(it)?)));
+        knobs.try_for_each(|(name, value)| write!(f, ", {name} {value}"))
     }
 }

@@ -44,6 +44,9 @@ pub struct Anatomy {
     /// Whether most of its operations are on `f32`.
     #[serde(skip_serializing_if = "is_default")]
     pub is_single_precision: bool,
+    /// Whether a CPU writes its outputs without reading them first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_streamed: bool,
     /// A function such as `exp` that it calls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
@@ -107,6 +110,7 @@ impl Anatomy {
             streams: anatomy.streams.iter().map(stream).collect(),
             is_complete: anatomy.is_complete,
             is_single_precision: anatomy.is_single_precision,
+            is_streamed: anatomy.is_streamed,
             function: anatomy.function.map(str::to_owned),
             definition: anatomy.definition.map(Site::from),
             inner_extent: anatomy.inner_extent,

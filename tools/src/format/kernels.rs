@@ -56,7 +56,7 @@ pub struct Kernel {
     /// How many dispatches needed compiling, by cause.
     pub compilations: BTreeMap<String, u64>,
     /// How it uses its data.
-    pub anatomy: Option<Anatomy>,
+    pub anatomy: Option<Box<Anatomy>>,
     /// How near it is to a limit. A merge leaves this to [`Limits::bound`].
     pub bound: Option<Bound>,
 }
@@ -146,7 +146,9 @@ impl Kernel {
         merge_option(&mut self.workers, &other.workers, Workers::merge);
         merge_option(&mut self.bytes, &other.bytes, Work::merge);
         merge_option(&mut self.operations, &other.operations, Work::merge);
-        merge_option(&mut self.anatomy, &other.anatomy, Anatomy::merge);
+        merge_option(&mut self.anatomy, &other.anatomy, |own, other| {
+            own.merge(other)
+        });
         self.site = self.site.take().or_else(|| other.site.clone());
         for (cause, count) in &other.compilations {
             add(self.compilations.entry(cause.clone()).or_default(), count);

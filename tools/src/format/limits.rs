@@ -122,9 +122,10 @@ impl Limits {
             let streams = || anatomy.streams.iter();
             let written: f64 = streams().map(|it| it.written as f64).sum();
             let named = written + streams().map(|it| it.read as f64).sum::<f64>();
+            let plain = (anatomy.footprint() as f64 + written) / named;
             (
                 written / named,
-                (anatomy.footprint() as f64 + written) / named,
+                if anatomy.is_streamed { 1.0 } else { plain },
             )
         });
         let holds = |level: &Level| level.bytes.is_none_or(|bytes| reuse <= bytes);

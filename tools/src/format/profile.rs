@@ -201,7 +201,7 @@ pub struct Node {
     pub compilations: BTreeMap<String, u64>,
     /// How it uses its data.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub anatomy: Option<Anatomy>,
+    pub anatomy: Option<Box<Anatomy>>,
     /// How the work was spread over threads, if that was recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workers: Option<Workers>,

@@ -33,6 +33,9 @@ const STRETCHES_A_WAKE: usize = 1 << 11;
 /// A thread that has listed this many gathers them itself, so that memory stays bounded.
 const MOST_STRETCHES: usize = 1 << 14;
 
+/// Only a thread's first rows keep an anatomy, so that a program of countless labels stays small.
+const MOST_ANATOMIES: usize = 1 << 10;
+
 /// Totals the calls of each kernel and region, into `profile*.json` and a table at exit.
 #[derive(Debug)]
 pub struct Timer {
@@ -176,7 +179,10 @@ impl Tool for Timer {
     fn anatomy(&self, kernel: &Kernel, anatomy: &Anatomy) {
         let rows = &mut *self.rows();
         let index = rows.index_of(key_of(kernel));
-        let usage = rows.rows[index].extra().usage.get_or_insert_default();
+        if index >= MOST_ANATOMIES {
+            return;
+        }
+        let usage = rows.rows[index].usage.get_or_insert_default();
         rows.history.add(kernel, anatomy, usage);
     }
 

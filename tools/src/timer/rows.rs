@@ -64,6 +64,7 @@ impl Rows {
             bytes: Work::default(),
             operations: Work::default(),
             extra: None,
+            usage: None,
         });
         self.rows.len() - 1
     }
@@ -86,6 +87,7 @@ pub(super) struct Row {
     pub(super) bytes: Work,
     pub(super) operations: Work,
     pub(super) extra: Option<Box<Extra>>,
+    pub(super) usage: Option<Box<Usage>>,
 }
 
 /// The totals that few rows need, boxed to keep rows small.
@@ -102,7 +104,6 @@ pub(super) struct Extra {
     pub(super) compilations: BTreeMap<CompileCause, u64>,
     pub(super) last_compiled: Option<u64>,
     pub(super) workers: Workers,
-    pub(super) usage: Option<Usage>,
 }
 
 impl Row {

@@ -70,7 +70,7 @@ impl Part for Totals {
         let mut walls = self.walls.lock();
         self.gather_into(&mut walls);
         for stretch in running {
-            walls.add(stretch, stretch.1.start);
+            walls.add(stretch.0, std::iter::once(stretch.1), stretch.1.start);
         }
         profile.walls = Some(walls.of_process(tree.label_walls(&walls)));
         profile.nodes = tree.into_nodes(&walls);

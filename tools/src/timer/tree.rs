@@ -45,6 +45,9 @@ impl Tree {
                 total.get_or_insert_default().merge(work);
             }
         }
+        if let Some(usage) = &row.usage {
+            node.anatomy.get_or_insert_default().merge(&usage.anatomy());
+        }
         if let Some(extra) = &row.extra {
             add_extra(node, draft, extra, now);
         }
@@ -160,8 +163,5 @@ fn add_extra(node: &mut Node, draft: &mut Draft, extra: &Extra, now: Time) {
             .compilations
             .entry(cause.as_str().to_owned())
             .or_default() += count;
-    }
-    if let Some(usage) = &extra.usage {
-        node.anatomy.get_or_insert_default().merge(&usage.anatomy());
     }
 }

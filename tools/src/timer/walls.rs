@@ -112,15 +112,21 @@ impl Walls {
             batch.append(&mut self.spare);
         }
         batch.sort_by_key(|Stretch(_, span)| span.end);
-        for stretch in batch.drain(..) {
-            self.add(stretch, began.min(stretch.1.end));
+        for same in batch.chunk_by(|a, b| a.0 == b.0) {
+            self.add(same[0].0, same.iter().map(|stretch| stretch.1), began);
         }
+        batch.clear();
         self.batch = batch;
     }
 
-    /// Adds a stretch. Those still to come end after `horizon`.
+    /// Adds the spans of one activity, in order. Those still to come end after each, or after `now`.
     #[inline]
-    pub(super) fn add(&mut self, Stretch(activity, span): Stretch, horizon: Time) {
+    pub(super) fn add(
+        &mut self,
+        activity: Activity,
+        spans: impl Iterator<Item = Span> + Clone,
+        now: Time,
+    ) {
         let coverages = &mut self.coverages;
         let place = |measure: Measure| {
             *self.of_measure.entry(measure).or_insert_with(|| {
@@ -131,7 +137,10 @@ impl Walls {
         let places = (self.of_activity.entry(activity))
             .or_insert_with(|| activity.measures().into_iter().map(place).collect());
         for &place in &*places {
-            coverages[place].add(span, horizon);
+            let coverage = &mut coverages[place];
+            spans
+                .clone()
+                .for_each(|span| coverage.add(span, now.min(span.end)));
         }
     }
 

@@ -27,7 +27,7 @@ use std::time::{Duration, Instant};
 
 use granum_tools_api::tuning::{Answer, Goal, Request, Value};
 use granum_tools_api::{
-    Choice, Device, Init, Offer, Outcome, Runtime, Settings, Shape, Tool, ToolError,
+    Choice, Device, Init, Knob, Offer, Outcome, Runtime, Settings, Shape, Tool, ToolError,
 };
 
 pub use simulation::Simulation;
@@ -98,7 +98,7 @@ impl Tune {
             .find(&family, &kernel.extents)
             .unwrap_or_else(|| {
                 let declaration = Declaration {
-                    parameters: offer.default.names().map(Parameter::integer).collect(),
+                    parameters: problem.parameters(),
                     default: shapes::point(offer.default),
                     judge: Judge::Time,
                 };
@@ -106,7 +106,7 @@ impl Tune {
                     .add(family, &kernel.extents, declaration, &problem)
             });
         // Kernels that wrongly share an identity may have shapes of different lengths.
-        if slot.parameters.len() != offer.default.values().len() {
+        if slot.parameters.len() != offer.default.values().len() + Knob::ALL.len() {
             return untimed(offer.default);
         }
         let (point, ticket, rest) = self.registry.step(slot, &problem, &kernel.extents, rested);

@@ -1,9 +1,13 @@
 //! The parameters of a problem, and their values as points, in files and in answers.
 
+use granum_tools_api::Knob;
 use granum_tools_api::tuning::{self as api, Domain, Variable};
 
 use super::problem::Point;
 use crate::format::tuning::{Setting, Value};
+
+/// The coordinate of a knob that is left to the back end.
+pub(super) const UNSET: f64 = -1.0;
 
 /// One coordinate of a point.
 #[derive(Clone, Debug)]
@@ -15,6 +19,8 @@ pub(super) struct Parameter {
 #[derive(Clone, Debug)]
 enum Kind {
     Integer,
+    /// An integer that a setting may leave out. Its coordinate is then [`UNSET`].
+    Optional,
     /// A real number. One that is read as nearly one of these is that one, since decimal text need
     /// not keep the last bit.
     Real(Vec<f64>),
@@ -27,6 +33,16 @@ impl Parameter {
     pub(super) fn integer(name: &'static str) -> Self {
         let kind = Kind::Integer;
         Self { name, kind }
+    }
+
+    /// A knob of a shape.
+    pub(super) fn knob(knob: Knob) -> Self {
+        let (name, kind) = (knob.as_str(), Kind::Optional);
+        Self { name, kind }
+    }
+
+    fn is_optional(&self) -> bool {
+        matches!(self.kind, Kind::Optional)
     }
 
     /// One of the application's variables.
@@ -53,7 +69,7 @@ impl Parameter {
     /// The value at `coordinate`.
     pub(super) fn value(&self, coordinate: f64) -> api::Value {
         match &self.kind {
-            Kind::Integer => api::Value::Integer(coordinate as i64),
+            Kind::Integer | Kind::Optional => api::Value::Integer(coordinate as i64),
             Kind::Real(_) => api::Value::Real(coordinate),
             Kind::Alternative(all) => all[coordinate as usize],
         }
@@ -66,6 +82,7 @@ impl Parameter {
         let is_near = |other: &f64| number.is_some_and(|n| (n - other).abs() <= 1e-14 * n.abs());
         match &self.kind {
             Kind::Integer => number.filter(|number| number.fract() == 0.0),
+            Kind::Optional => number.filter(|&number| number.fract() == 0.0 && number >= 0.0),
             Kind::Real(exact) => exact.iter().copied().find(is_near).or(number),
             Kind::Alternative(all) => (all.iter().position(|value| value.to_string() == text))
                 .or_else(|| {
@@ -87,18 +104,35 @@ pub(super) fn setting(parameters: &[Parameter], point: &[f64]) -> Setting {
         };
         (parameter.name.to_owned(), value)
     };
-    Setting(parameters.iter().zip(point).map(named).collect())
+    let is_set = |(parameter, at): &(&Parameter, &f64)| !parameter.is_optional() || **at != UNSET;
+    Setting(
+        parameters
+            .iter()
+            .zip(point)
+            .filter(is_set)
+            .map(named)
+            .collect(),
+    )
 }
 
 /// The point that a file names, or why there is none.
 pub(super) fn point(parameters: &[Parameter], setting: &Setting) -> Result<Point, String> {
-    let names = || parameters.iter().map(|parameter| parameter.name);
-    if setting.0.len() != parameters.len() || !names().all(|name| setting.0.contains_key(name)) {
-        let names: Vec<_> = names().collect();
+    let required = || {
+        parameters
+            .iter()
+            .filter(|it| !it.is_optional())
+            .map(|it| it.name)
+    };
+    let is_known = |name: &String| parameters.iter().any(|it| it.name == name);
+    if !setting.0.keys().all(is_known) || !required().all(|name| setting.0.contains_key(name)) {
+        let names: Vec<_> = required().collect();
         return Err(format!("it must set exactly {}", names.join(", ")));
     }
     let coordinate = |parameter: &Parameter| {
-        let (name, text) = (parameter.name, setting.0[parameter.name].to_string());
+        let Some(value) = setting.0.get(parameter.name) else {
+            return Ok(UNSET);
+        };
+        let (name, text) = (parameter.name, value.to_string());
         (parameter.coordinate(&text)).ok_or_else(|| format!("{name} cannot be {text}"))
     };
     parameters.iter().map(coordinate).collect()

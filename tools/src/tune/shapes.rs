@@ -1,23 +1,31 @@
-//! A kernel's shapes as a tuning problem.
+//! A kernel's shapes as a tuning problem. A point has a shape's values, and then every knob.
 
-use granum_tools_api::{Offer, Shape};
+use granum_tools_api::{Knob, Offer, Shape};
 
+use super::parameter::{Parameter, UNSET};
 use super::problem::{self, Point, Problem, Round};
 
 #[derive(Debug)]
 pub(super) struct Shapes<'a>(pub(super) &'a Offer<'a>);
 
 impl Shapes<'_> {
+    pub(super) fn parameters(&self) -> Vec<Parameter> {
+        let values = self.0.default.names().map(Parameter::integer);
+        (values.chain(Knob::ALL.iter().copied().map(Parameter::knob))).collect()
+    }
+
     /// The shape at `point`, legal or not, if its values fit one.
     pub(super) fn shape(&self, point: &[f64]) -> Option<Shape> {
+        let (sizes, knobs) = point.split_at_checked(self.0.default.values().len())?;
         let mut values = [0; Shape::MAX_LEN];
-        for (value, &coordinate) in values.iter_mut().zip(point) {
+        for (value, &coordinate) in values.iter_mut().zip(sizes) {
             *value = u32::try_from(coordinate as i64).ok()?;
         }
-        Some(Shape::new(
-            self.0.default.kind(),
-            values.get(..point.len())?,
-        ))
+        let shape = Shape::new(self.0.default.kind(), &values[..sizes.len()]);
+        let mut set = Knob::ALL.iter().zip(knobs).filter(|it| *it.1 != UNSET);
+        set.try_fold(shape, |shape, (&knob, &value)| {
+            Some(shape.with(knob, u16::try_from(value as i64).ok()?))
+        })
     }
 }
 
@@ -34,5 +42,8 @@ impl Problem for Shapes<'_> {
 }
 
 pub(super) fn point(shape: Shape) -> Point {
-    shape.values().iter().copied().map(f64::from).collect()
+    let knobs = Knob::ALL
+        .iter()
+        .map(|&knob| shape.knob(knob).map_or(UNSET, f64::from));
+    (shape.values().iter().copied().map(f64::from).chain(knobs)).collect()
 }

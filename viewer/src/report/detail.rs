@@ -47,7 +47,7 @@ impl Report {
 
     fn blocks(&self, row: &Row) -> Vec<String> {
         let mut blocks = vec![facts(row)];
-        blocks.extend(row.kernel.anatomy.as_ref().map(view_table));
+        blocks.extend(row.kernel.anatomy.as_deref().map(view_table));
         blocks.extend(
             row.samples
                 .iter()

@@ -53,7 +53,7 @@ pub(crate) struct Row {
     /// Calls in bars of equal ratio, from `min_ns` to `max_ns`.
     pub(crate) histogram: Vec<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    anatomy: Option<Anatomy>,
+    anatomy: Option<Box<Anatomy>>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     compilations: BTreeMap<String, u64>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -196,7 +196,7 @@ describe("the pages", () => {
     visit("out", async (page) => {
       const solve = (await cells(page, "#regions")).find(([name]) => name.endsWith("solve"));
       assert.equal(solve[3], "100 µs");
-      assert.match(await page.textContent("#findings .skipped"), /uneven workers.*GRANUM_WORKERS/);
+      assert.match(await page.textContent("#findings"), /uneven workers.*GRANUM_WORKERS/);
       assert.doesNotMatch(await page.textContent("#findings"), /Nothing stands out/);
     }));
 

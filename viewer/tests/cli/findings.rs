@@ -128,13 +128,13 @@ fn a_check_without_its_data_is_not_claimed_and_says_what_it_needs() {
         reasons
     };
     let mut run = one_second([kernel("step", 95, 10 * MS)]);
-    let [workers] = &skipped(&run)[..] else {
-        panic!("only the workers' check is skipped");
-    };
-    assert!(workers.contains("GRANUM_WORKERS=on"));
+    let needing = |run: &Profile, cure| skipped(run).iter().filter(|it| it.contains(cure)).count();
+    let cures = ["GRANUM_WORKERS=on", "with_bytes", "timer,hotspots"];
+    assert_eq!(cures.map(|cure| needing(&run, cure)), [1, 2, 5]);
+    assert_eq!(skipped(&run).len(), 8);
     run.metadata.insert(keys::SAMPLE.into(), "10".into());
-    let reasons = skipped(&run);
-    assert!(reasons.len() == 5 && reasons.iter().all(|it| it.contains("GRANUM_SAMPLE")));
+    // All but the check for a busy machine rest on every call.
+    assert_eq!(needing(&run, "GRANUM_SAMPLE"), skipped(&run).len() - 1);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The innermost loop of every reduction.
 
+use std::hint::black_box;
 use std::mem::{self, MaybeUninit};
 use std::ops::Range;
 use std::{array, ptr};
@@ -13,6 +14,9 @@ pub(crate) const LANES: usize = 16;
 /// The steps that [`stage`] buffers at a time.
 const STRIP: usize = 16 * LANES;
 
+/// The steps in each turn of a short [nested](Lanes::Nested) loop.
+const UNROLLED: usize = 4;
+
 /// How a long run of a reducer that commutes is divided among [`LANES`] accumulators.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Lanes {
@@ -21,12 +25,8 @@ pub(crate) enum Lanes {
     Direct,
     /// A plain loop, which vectorises with bounds checks in it too, first fills a buffer.
     Staged,
-}
-
-impl Lanes {
-    pub(crate) fn direct_if(allowed: bool) -> Self {
-        if allowed { Self::Direct } else { Self::Never }
-    }
+    /// As `Direct`, in a team's vector loop. Most are short, and many gather, as a sparse row does.
+    Nested,
 }
 
 /// Whether values are small and plain enough for lanes, and may be reordered.
@@ -54,6 +54,22 @@ pub(crate) fn fold_run<V, R: Reducer<V>>(
         }
         total = reducer.join(total, join_lanes(reducer, accumulators));
         start += len;
+    }
+    if lanes == Lanes::Nested {
+        // LLVM unrolls no loop that a bounds check can leave, unless its length is a constant.
+        while end - start >= UNROLLED {
+            for index in 0..UNROLLED {
+                total = step(total, start + index);
+            }
+            start += UNROLLED;
+        }
+        for index in 0..UNROLLED - 1 {
+            if start + index == end {
+                break;
+            }
+            total = step(total, start + index);
+        }
+        return total;
     }
     for index in start..end {
         total = step(total, index);
@@ -107,11 +123,29 @@ fn stage<V>(
 #[inline(always)]
 fn join_lanes<V>(reducer: &impl Reducer<V>, lanes: [V; LANES]) -> V {
     let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = lanes;
-    let four = |a, b, c, d| reducer.join(reducer.join(a, c), reducer.join(b, d));
-    four(
-        four(a, e, i, m),
-        four(b, f, j, n),
-        four(c, g, k, o),
-        four(d, h, l, p),
-    )
+    let join = |left, right| reducer.join(left, right);
+    let eight = [
+        join(a, i),
+        join(b, j),
+        join(c, k),
+        join(d, l),
+        join(e, m),
+        join(f, n),
+        join(g, o),
+        join(h, p),
+    ];
+    let [a, b, c, d, e, f, g, h] = side_by_side(eight);
+    let [a, b, c, d] = side_by_side([join(a, e), join(b, f), join(c, g), join(d, h)]);
+    join(join(a, c), join(b, d))
+}
+
+/// Passes values that fill a vector through memory. LLVM then computes them, and the lanes that
+/// they come from, in whole vectors. From the root of the tree it would find only pairs.
+#[inline(always)]
+fn side_by_side<V, const N: usize>(values: [V; N]) -> [V; N] {
+    if const { size_of::<[V; N]>() == 32 } {
+        black_box(values)
+    } else {
+        values
+    }
 }

@@ -3,13 +3,17 @@
 //! Checks, shapes and scheduling are compiled once, in `plan`. Each pattern has a generic loop,
 //! which is compiled with its kernel and reaches the plan as [`Dispatch::host_loops`].
 
+mod block;
 mod fold;
 mod partials;
 mod plan;
 mod reduce;
+mod run;
 mod scan;
 mod simd;
 mod sort;
+mod tile;
+mod version;
 
 use std::alloc::Layout;
 
@@ -21,6 +25,7 @@ pub(crate) use self::{
     partials::join_leaves,
     reduce::{for_each, reduce},
     scan::Stages,
+    version::streams_by_default,
 };
 use super::builtin::{Pairs, Sorting, SpareLens, unshaped};
 use super::dispatch::Dispatch;

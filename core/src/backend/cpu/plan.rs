@@ -1,16 +1,18 @@
 //! The CPU's plan: how a dispatch is checked, which shapes it can have, and how it is started.
 //!
-//! A default tile or team depends only on the index space, since it decides how sums round.
+//! The default tile or team of a reduction depends only on the index space, since it decides how sums
+//! round.
 
 use granum_host::OpenDispatch;
 use granum_tools_api::{KernelKind, Shape, ShapeKind};
 
 use super::Cpu;
 use super::fold::LANES;
+use super::tile::{default_tile, narrow, power_above, volume};
+use super::version::Versions;
 use crate::backend::pool::{Grain, Loop};
-use crate::backend::{Dispatch, Plan, Schedule, Shapes, Total, TuningKey};
+use crate::backend::{Dispatch, Plan, Schedule, Shapes, Total, TuningKey, Version};
 use crate::data::Argument;
-use crate::data::index::MAX_RANK;
 use crate::error::{Error, Result};
 use crate::kernel::Erased;
 use crate::space::{Form, Limits};
@@ -73,20 +75,6 @@ fn check_cover(kernel: Option<&dyn Erased>, end: &[usize]) -> Result<()> {
     }
 }
 
-/// The least power of two that is at least `len`, capped at 2^31 so that a shape can hold it.
-#[inline]
-fn power_above(len: usize) -> usize {
-    len.min(1 << 31).next_power_of_two()
-}
-
-/// The items in a box whose sides are rounded up to powers of two.
-fn volume(sides: impl IntoIterator<Item = usize>) -> usize {
-    sides
-        .into_iter()
-        .map(power_above)
-        .fold(1, usize::saturating_mul)
-}
-
 /// The powers of two from `most` down to `least`, `stride` doublings apart.
 fn powers(least: usize, most: usize, stride: usize) -> Vec<u32> {
     let exponents = least.min(most).ilog2()..=most.ilog2();
@@ -95,11 +83,6 @@ fn powers(least: usize, most: usize, stride: usize) -> Vec<u32> {
         .step_by(stride)
         .map(|exponent| 1 << exponent)
         .collect()
-}
-
-#[inline]
-fn narrow(len: usize) -> u32 {
-    len.try_into().unwrap_or(u32::MAX)
 }
 
 /// A dispatch whose data the CPU can reach, and whose policy it can follow.
@@ -136,7 +119,10 @@ impl<'a> CpuPlan<'a> {
                 let for_thread = power_above(extents[0]) >> power_above(threads).ilog2();
                 Shape::chunk(narrow((for_thread / 128).max(1)))
             }
-            (&Form::Tiles { tile, column_major }, _) => default_tile(extents, tile, column_major),
+            (&Form::Tiles { tile, column_major }, _) => {
+                let is_shared = threads > 1 || dispatch.header.kind != KernelKind::For;
+                default_tile(extents, tile, column_major, is_shared)
+            }
             (
                 &Form::Teams {
                     size,
@@ -173,7 +159,7 @@ impl<'a> CpuPlan<'a> {
         let claiming = self.dispatch.claiming;
         let is_chunk = shape.kind() == ShapeKind::Chunk;
         let grain = match (claiming.dynamic, claiming.chunk) {
-            _ if is_chunk && *shape != self.default => Grain::Exact,
+            _ if is_chunk && shape.values() != self.default.values() => Grain::Exact,
             (true, Some(_)) => Grain::Exact,
             (true, None) => Grain::Fine,
             (false, _) => Grain::Coarse,
@@ -253,14 +239,20 @@ impl Shapes for CpuPlan<'_> {
     fn candidates(&self) -> Vec<Shape> {
         let items = volume(self.dispatch.geometry.extents().iter().copied());
         let for_thread = (items / power_above(self.threads)).max(1);
-        match self.dispatch.geometry.form {
+        let mut shapes = match self.dispatch.geometry.form {
             Form::Range => self.combinations(|_| powers((for_thread / 256).max(1), for_thread, 1)),
             Form::Tiles { column_major, .. } => self.offered_tiles(column_major, for_thread),
             Form::Teams { .. } => self.combinations(|place| match place {
                 0 => powers(1, power_above(self.threads).min(self.largest_team), 1),
                 _ => vec![1, LANES as u32],
             }),
+        };
+        if let Some(versions) = Versions::of(self.dispatch, self.items) {
+            shapes.extend((!shapes.contains(&self.default)).then_some(self.default));
+            let others = Vec::from_iter(shapes.iter().flat_map(|&shape| versions.others(shape)));
+            shapes.extend(others);
         }
+        shapes
     }
 
     fn is_legal(&self, shape: &Shape) -> bool {
@@ -268,6 +260,10 @@ impl Shapes for CpuPlan<'_> {
             Form::Teams { .. } => [self.largest_team, LONGEST_VECTOR][place],
             _ => usize::MAX,
         };
+        let version = || Versions::of(self.dispatch, self.items)?.get(shape);
+        if shape.has_knobs() && version().is_none() {
+            return false;
+        }
         let mut pairs = shape.values().iter().zip(self.default.values()).enumerate();
         pairs.all(|(place, (&chosen, &default))| {
             if self.is_automatic(place) {
@@ -290,38 +286,17 @@ impl Plan for CpuPlan<'_> {
             carried: carried.as_ref(),
             ..Loop::unwatched(self.items, self.threads)
         };
-        (self.dispatch.host_loops)(&Schedule { shape, items });
+        let versions = Versions::of(self.dispatch, self.items);
+        let version = versions.and_then(|versions| versions.get(shape));
+        let version = version.as_ref().unwrap_or(&Version::CHECKED);
+        (self.dispatch.host_loops)(&Schedule {
+            shape,
+            version,
+            items,
+        });
         Ok(match self.dispatch.header.kind {
             KernelKind::For => Total::None,
             _ => Total::Delivered,
         })
     }
-}
-
-/// A tile that keeps rows long, has planes that fit in cache, and leaves enough tiles to share.
-#[inline]
-fn default_tile(extents: &[usize], fixed: [usize; MAX_RANK], column_major: bool) -> Shape {
-    /// The items in a tile's two innermost axes, of which a 3-D stencil keeps several sets.
-    const PLANE: usize = 8192;
-    let rank = extents.len();
-    let all = volume(extents.iter().copied());
-    // 256 tiles, or as few as 32 where more would be too small to hide their overhead.
-    let items = (all / 256).max((all / 32).min(4096)).clamp(1, 1 << 18);
-    let (mut tile, mut taken) = ([0; MAX_RANK], 1_usize);
-    for depth in 0..rank {
-        let axis = if column_major {
-            depth
-        } else {
-            rank - 1 - depth
-        };
-        let is_plane = depth == 1 && rank > 2;
-        let room = if is_plane { items.min(PLANE) } else { items };
-        let side = match fixed[axis] {
-            0 => power_above(extents[axis]).min((room >> power_above(taken).ilog2()).max(1)),
-            fixed => fixed,
-        };
-        tile[axis] = narrow(side);
-        taken = taken.saturating_mul(side);
-    }
-    Shape::tile(&tile[..rank])
 }

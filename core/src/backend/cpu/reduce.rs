@@ -3,15 +3,30 @@
 //! The index space is cut into leaves by its size alone. Each leaf is folded from the identity by
 //! one thread, and the caller joins the leaves in order. A schedule only groups leaves.
 
-use std::ops::Range;
+use std::iter;
 
-use super::fold::{LANES, Lanes, fold_run};
+use super::block::Blocks;
+use super::fold::LANES;
 use super::partials::{MOST_LEAVES, join_leaves};
-use super::simd;
 use crate::backend::Schedule;
-use crate::data::{Hint, Operand};
-use crate::kernel::{Folds, Reducer, Returns};
-use crate::space::{Iteration, Partition, Space};
+use crate::kernel::{Erased, Folds, Reducer, Returns};
+use crate::space::{Partition, Space};
+
+#[inline(always)]
+fn blocks<'a, S: Space, R>(
+    schedule: &Schedule<'a>,
+    space: &S,
+    reducer: &'a R,
+    kernel: &impl Erased,
+) -> Blocks<'a, S::Partition, R> {
+    let partition = space.partition(schedule.shape, schedule.items.threads);
+    Blocks {
+        partition,
+        reducer,
+        version: schedule.version,
+        is_dense: partition.allows_dense() && kernel.is_dense(S::Partition::COLUMN_MAJOR),
+    }
+}
 
 /// The units in a leaf. There are 64 leaves, or one for each unit if there are fewer, until they
 /// hold 1,024 items each. Large values get fewer.
@@ -39,20 +54,13 @@ where
     S: Space,
     K: Returns<Index = S::Iteration, Value = ()>,
 {
-    let partition = space.partition(schedule.shape, schedule.items.threads);
-    let dense = partition.allows_dense() && kernel.is_dense(S::Partition::COLUMN_MAJOR);
-    schedule.items.run_over(partition.units(), move |units| {
-        simd::specialise::<S::Partition, K::Source, _>(
-            kernel,
-            dense,
-            #[inline(always)]
-            move |kernel, hint| {
-                // SAFETY: The plan checked the cover, the pool gives each unit to one thread, and
-                // the hint is dense only if the kernel is.
-                unsafe { fold(partition, units, &Nothing, kernel, hint) };
-            },
-        );
-    });
+    let blocks = blocks(schedule, space, &Nothing, kernel);
+    schedule
+        .items
+        .run_over(blocks.partition.units(), move |units| {
+            // SAFETY: The plan checked the cover, and the pool gives each unit to one thread.
+            unsafe { blocks.run(kernel, iter::once((0, units)), |_, ()| ()) };
+        });
 }
 
 /// Makes a `parallel_for` a reduction, so that one loop serves both.
@@ -83,109 +91,16 @@ where
     K: Folds<Index = S::Iteration, Value: Send>,
     R: Reducer<K::Value>,
 {
-    let partition = space.partition(schedule.shape, schedule.items.threads);
-    let dense = partition.allows_dense() && kernel.is_dense(S::Partition::COLUMN_MAJOR);
-    let (units, bytes) = (partition.units(), reducer.value_bytes());
+    let blocks = blocks(schedule, space, reducer, kernel);
+    let (units, bytes) = (blocks.partition.units(), reducer.value_bytes());
     let leaf_len = units_in_leaf(units, schedule.items.items, bytes, S::Partition::VECTORISES);
     let leaves = schedule.over(units.div_ceil(leaf_len), leaf_len);
     reducer.finish(join_leaves(&leaves, reducer, move |leaves, partials| {
-        simd::specialise::<S::Partition, K::Source, _>(
-            kernel,
-            dense,
-            #[inline(always)]
-            move |kernel, hint| {
-                for leaf in leaves {
-                    let first = leaf * leaf_len;
-                    let units = first..first + leaf_len.min(units - first);
-                    // SAFETY: The plan checked the cover, the pool gives each leaf to one thread,
-                    // and the hint is dense only if the kernel is.
-                    unsafe { partials.put(leaf, fold(partition, units, reducer, kernel, hint)) };
-                }
-            },
-        );
+        let leaves = leaves.map(move |leaf| {
+            let first = leaf * leaf_len;
+            (leaf, first..first + leaf_len.min(units - first))
+        });
+        // SAFETY: The plan checked the cover, and the pool gives each leaf to one thread.
+        unsafe { blocks.run(kernel, leaves, |leaf, total| partials.put(leaf, total)) };
     }))
-}
-
-/// Folds the contributions of `units` from the identity.
-///
-/// # Safety
-///
-/// `kernel` must cover `units` and agree with `hint`, and must not have run on them before.
-#[inline(always)]
-unsafe fn fold<P: Partition, K: Folds<Index = P::Iteration>>(
-    partition: P,
-    units: Range<usize>,
-    reducer: &impl Reducer<K::Value>,
-    kernel: &K,
-    hint: Hint,
-) -> K::Value {
-    partition.fold_runs(
-        units,
-        reducer.identity(),
-        #[inline(always)]
-        |total, first, len| {
-            // SAFETY: The runs are disjoint, non-empty parts of `units`, which the kernel covers.
-            // Its data is used only as an operand, and `with_run` only if that is dense.
-            unsafe {
-                if !hint.dense {
-                    return fold_from::<P, K>(
-                        total,
-                        first,
-                        len,
-                        reducer,
-                        (kernel, kernel.data()),
-                        hint,
-                    );
-                }
-                kernel.data().with_run(
-                    first.index(),
-                    len,
-                    hint,
-                    #[inline(always)]
-                    move |data| {
-                        fold_from::<P, K>(
-                            total,
-                            first,
-                            len,
-                            reducer,
-                            (kernel, data),
-                            simd::hint::<P>(true),
-                        )
-                    },
-                )
-            }
-        },
-    )
-}
-
-/// # Safety
-///
-/// As for [`fold`], for the run of `len` from `first`.
-#[inline(always)]
-unsafe fn fold_from<P: Partition, K: Folds<Index = P::Iteration>>(
-    total: K::Value,
-    first: P::Iteration,
-    len: usize,
-    reducer: &impl Reducer<K::Value>,
-    (kernel, data): (&K, &K::Data),
-    hint: Hint,
-) -> K::Value {
-    let lanes = const {
-        match (P::VECTORISES, K::Data::IS_PLAIN) {
-            (false, _) => Lanes::Never,
-            (true, true) => Lanes::Direct,
-            (true, false) => Lanes::Staged,
-        }
-    };
-    fold_run(
-        reducer,
-        total,
-        0..len,
-        lanes,
-        #[inline(always)]
-        |total, step| {
-            // SAFETY: `data` covers the run, and `fold_run` takes each of its steps once.
-            unsafe { kernel.fold(data, reducer, total, P::advance(first, step, hint), hint) }
-        },
-    )
 }

@@ -1,11 +1,14 @@
-//! Compiles a loop twice, and picks one at run time.
-//!
-//! One copy is for dense data and wide vectors, and the other is for anything. Rust never fuses
-//! or reorders float operations, so both give the same bits.
+//! The vectors that the processor has, and a loop that is compiled with and without them.
 
 use crate::data::Hint;
 use crate::kernel::Source;
 use crate::space::Partition;
+
+/// Whether the processor has streaming stores.
+pub(super) const CAN_STREAM: bool = cfg!(target_arch = "x86_64");
+
+/// Whether loops are compiled for AVX-512 too. A debug build would gain nothing for the time.
+pub(super) const HAS_WIDEST_LOOPS: bool = cfg!(all(target_arch = "x86_64", not(debug_assertions)));
 
 /// Calls `body(kernel, hint)`, where the hint is a constant. Mark `body` `#[inline(always)]`.
 ///
@@ -36,12 +39,26 @@ pub(super) fn specialise<P: Partition, S: Source, K>(
 }
 
 #[inline(always)]
-fn has_wide_vectors() -> bool {
+pub(super) fn has_wide_vectors() -> bool {
     cfg_select! {
         target_arch = "x86_64" => {
             is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
         }
         _ => true,
+    }
+}
+
+/// Whether there are loops for AVX-512, and the processor can run them.
+pub(super) fn has_widest_vectors() -> bool {
+    cfg_select! {
+        target_arch = "x86_64" => {
+            HAS_WIDEST_LOOPS
+                && is_x86_feature_detected!("avx512f")
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512dq")
+                && is_x86_feature_detected!("avx512vl")
+        }
+        _ => false,
     }
 }
 

@@ -351,7 +351,7 @@ impl Tiler<'_> {
             let sizes = combinations(&choices, 512)
                 .into_iter()
                 .filter(|sizes| product(sizes) >= 64);
-            let most_items = 4 * self.demand.items;
+            let most_items = 4 * self.demand.items.max(4);
             let with_items = |sizes: Vec<u32>| {
                 halves(most_items).map(move |items| Shape::workgroup(&sizes, items))
             };

@@ -35,6 +35,9 @@ pub(crate) use size::{expected_size, note_use, running_size, size_for};
 /// A probe or a wait of more than this many nanoseconds shows that a loop is not short.
 const SURPRISE: u64 = 10_000;
 
+/// A loop whose probe takes no more nanoseconds than this is below any break-even.
+const FAR_TOO_SHORT: u64 = 64;
+
 /// About the nanoseconds that the system lets a thread run before another has its turn.
 const TIME_SLICE: u64 = 3_000_000;
 
@@ -140,14 +143,23 @@ impl Loop<'_> {
             short @ ..32 => short.max(1),
             long => long & !31,
         };
-        let probe = probe.next_multiple_of(self.chunk);
+        let probe = match self.chunk {
+            power if power.is_power_of_two() => (probe + (power - 1)) & !(power - 1),
+            chunk => probe.next_multiple_of(chunk),
+        };
         let start = Time::now();
         body(0..probe);
-        if Span::since(start).nanos() > SURPRISE {
+        let probed = Span::since(start).nanos();
+        if probed > SURPRISE {
             return Err(probe);
         }
         body(probe..self.units);
-        cost.record(Span::since(start).nanos() as f32);
+        // A loop that is still far too short to share is not worth a third reading of the clock.
+        if probed > FAR_TOO_SHORT {
+            cost.record(Span::since(start).nanos() as f32);
+        } else if cost.estimate() > Some(16 * FAR_TOO_SHORT) {
+            cost.record((16 * probed) as f32);
+        }
         Ok(())
     }
 

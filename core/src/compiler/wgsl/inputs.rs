@@ -14,6 +14,8 @@ use crate::data::{Argument, Layout, Packer, Packing, Select};
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Part<'p, 'a> {
     Kernel(fn() -> Shader, &'p [Argument<'a>]),
+    /// A kernel that indexes its whole views of this rank only in range.
+    Stencil(fn() -> Shader, &'p [Argument<'a>], usize),
     Reducer(&'p PackedReducer),
 }
 
@@ -66,6 +68,8 @@ pub(crate) struct ViewForm {
 pub(crate) enum SelectForm {
     Element,
     Whole,
+    /// A whole view that the kernel is known to index only in range.
+    Window,
     Rows(u8),
     Chunks,
     Tiles,
@@ -84,10 +88,16 @@ pub(crate) fn pack<'p, 'a: 'p>(
     };
     for part in parts {
         match part {
-            Part::Kernel(shader, arguments) => {
+            Part::Kernel(shader, arguments) | Part::Stencil(shader, arguments, _) => {
                 inputs.key.push(Form::Kernel(shader));
                 for argument in arguments {
-                    let form = inputs.argument(argument)?;
+                    let mut form = inputs.argument(argument)?;
+                    if let (Part::Stencil(.., rank), Form::View { view, select, .. }) =
+                        (part, &mut form)
+                        && (*select, usize::from(view.rank)) == (SelectForm::Whole, rank)
+                    {
+                        *select = SelectForm::Window;
+                    }
                     inputs.key.push(form);
                 }
             }

@@ -301,6 +301,8 @@ pub(super) struct View {
     pub(super) element: Ty,
     pub(super) offset: String,
     pub(super) axes: Vec<Axis>,
+    /// Whether an index into it may be out of range.
+    pub(super) is_checked: bool,
 }
 
 #[derive(Clone, Debug)]

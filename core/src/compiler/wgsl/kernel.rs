@@ -180,6 +180,12 @@ impl Inputs<'_> {
         let number = view.source.view.expect("an argument has a number");
         let item = match select {
             SelectForm::Whole => return Ok(Item::View(view)),
+            SelectForm::Window => {
+                return Ok(Item::View(View {
+                    is_checked: false,
+                    ..view
+                }));
+            }
             SelectForm::Tiles => {
                 let sides = view
                     .axes
@@ -255,6 +261,7 @@ impl Inputs<'_> {
             memory: Rc::clone(&self.buffers[usize::from(form.binding)]),
             source: Source::item(module.output.uses.len() - 1).somewhere(),
             element: element.into(),
+            is_checked: true,
             offset,
             axes,
         })

@@ -58,6 +58,7 @@ impl Printer<'_> {
             memory: Rc::new(memory),
             source: Source::default(),
             element: element.into(),
+            is_checked: true,
             offset: "0u".to_owned(),
             axes,
         };

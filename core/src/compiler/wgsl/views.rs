@@ -79,7 +79,7 @@ impl Printer<'_> {
             index => self.coordinate(index).map(|index| vec![index]),
         }?;
         let checks = view.axes.iter().zip(&index).enumerate();
-        let outside = checks
+        let outside = (checks.filter(|_| view.is_checked))
             .filter_map(|(k, (axis, index))| self.check_axis(axis, index, view.site(k)))
             .collect();
         Ok(Item::Place(Place {

@@ -6,11 +6,8 @@ use super::places::both;
 use super::walker::Walker;
 use super::{Lost, Result};
 use crate::compiler::Expr;
+use crate::compiler::tree::is_library_function;
 use crate::data::{Type, Value};
-
-/// The methods of floats for which a CPU calls a library.
-const FUNCTIONS: &str = "% acos acosh asin asinh atan atan2 atanh cbrt cos cosh exp exp2 exp_m1 \
-    hypot ln ln_1p log log10 log2 powf rem_euclid sin sin_cos sinh tan tanh";
 
 impl Walker {
     /// Counts one operation for each float in `value`, as a reducer makes when it joins two.
@@ -83,7 +80,7 @@ impl Walker {
         };
         if varies {
             self.state.operations[usize::from(is_double)] += count;
-            let is_function = FUNCTIONS.split_whitespace().any(|it| it == name);
+            let is_function = is_library_function(name);
             self.function = self.function.or(is_function.then_some(name));
         }
         let result = Item::Float { is_double, varies };

@@ -61,6 +61,23 @@ impl<S, D> Zipped<S, D> {
     }
 }
 
+/// Implements a method that lends a changed operand.
+macro_rules! lend_fields {
+    ($method:ident($($argument:ident: $ty:ty),*)) => {
+        #[inline(always)]
+        unsafe fn $method<T>(&self, $($argument: $ty,)* body: impl FnOnce(&Self) -> T) -> T {
+            // SAFETY: What holds for this holds for `D`, over which `Self` is transparent.
+            unsafe {
+                self.0.$method(
+                    $($argument,)*
+                    #[inline(always)]
+                    |data| body(&*ptr::from_ref(data).cast()),
+                )
+            }
+        }
+    };
+}
+
 // SAFETY: An item holds the items of the same index of `D`, and nothing else.
 unsafe impl<I, S: Views, D: Operand<I, Item = S::Items>> Operand<I> for Zipped<S, D> {
     seal!();
@@ -68,6 +85,7 @@ unsafe impl<I, S: Views, D: Operand<I, Item = S::Items>> Operand<I> for Zipped<S
     type Item = S;
 
     const IS_PLAIN: bool = D::IS_PLAIN;
+    const CASES: usize = D::CASES;
 
     fn covers(&self, end: &[usize]) -> bool {
         self.0.covers(end)
@@ -93,28 +111,22 @@ unsafe impl<I, S: Views, D: Operand<I, Item = S::Items>> Operand<I> for Zipped<S
     }
 
     #[inline(always)]
+    fn case(&self) -> usize {
+        self.0.case()
+    }
+
+    #[inline(always)]
     fn prefetch(&self, index: I) {
         self.0.prefetch(index);
     }
 
+    lend_fields!(with_run(first: I, len: usize, hint: Hint));
+    lend_fields!(with_buffers(first: I));
+
     #[inline(always)]
-    unsafe fn with_run<T>(
-        &self,
-        first: I,
-        len: usize,
-        hint: Hint,
-        body: impl FnOnce(&Self) -> T,
-    ) -> T {
-        // SAFETY: `D` is dense and covers the run, since this is. `Self` is transparent over it.
-        unsafe {
-            self.0.with_run(
-                first,
-                len,
-                hint,
-                #[inline(always)]
-                |data| body(&*ptr::from_ref(data).cast()),
-            )
-        }
+    unsafe fn flush(&self, to: &Self, first: I, len: usize) {
+        // SAFETY: The data of `to` made that of this.
+        unsafe { self.0.flush(&to.0, first, len) };
     }
 }
 

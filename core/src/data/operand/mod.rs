@@ -10,7 +10,9 @@ mod positions;
 mod private;
 mod scratch;
 mod simple;
+pub(crate) mod streaming;
 mod tiles;
+mod window;
 
 pub(crate) use argument::{Argument, Select};
 pub use fields::{Pass, Views, Zipped};
@@ -22,6 +24,7 @@ pub use scratch::{Scratch, ScratchElement, ScratchSize};
 use simple::Uniform;
 pub use simple::Whole;
 pub use tiles::Tiles;
+pub(crate) use window::Window;
 
 use std::mem::ManuallyDrop;
 use std::{fmt, ptr};
@@ -35,6 +38,12 @@ pub struct Hint {
     pub(crate) column_major: bool,
     /// The size of the team that the item is for.
     pub(crate) team_size: usize,
+    /// A window that every whole view with the rank of the index holds around it.
+    pub(crate) window: Option<Window>,
+    /// Where along the innermost loop the [buffers](Operand::with_buffers) start, if there are any.
+    pub(crate) buffered_from: Option<usize>,
+    /// The operand's [case](Operand::case), so that its flags are constants.
+    pub(crate) case: Option<usize>,
 }
 
 impl Hint {
@@ -43,7 +52,32 @@ impl Hint {
         dense: false,
         column_major: false,
         team_size: 1,
+        window: None,
+        buffered_from: None,
+        case: None,
     };
+
+    /// The hint for the next member of a tuple, which has `cases`. This is left with the others'.
+    #[inline(always)]
+    fn next_member(&mut self, cases: usize) -> Self {
+        let case = self.case.map(|case| case % cases);
+        self.case = self.case.map(|case| case / cases);
+        Self { case, ..*self }
+    }
+
+    /// The same, for buffers that start at `first`.
+    #[inline(always)]
+    pub(crate) fn buffered(self, first: &[usize]) -> Self {
+        Self {
+            buffered_from: Some(first[Self::inner_axis(self.column_major, first.len())]),
+            ..self
+        }
+    }
+
+    #[inline(always)]
+    fn place_in_buffer(self, index: &[usize]) -> usize {
+        index[Self::inner_axis(self.column_major, index.len())] - self.buffered_from.unwrap_or(0)
+    }
 
     /// The axis of a view of `rank` that the innermost loop runs along.
     #[inline]
@@ -82,6 +116,10 @@ pub unsafe trait Operand<I>: Send {
     #[doc(hidden)]
     const IS_PLAIN: bool = false;
 
+    /// How many combinations its flags and small enums have.
+    #[doc(hidden)]
+    const CASES: usize = 1;
+
     /// Whether the CPU can make the item of every index below `end`.
     #[doc(hidden)]
     fn covers(&self, end: &[usize]) -> bool;
@@ -102,7 +140,7 @@ pub unsafe trait Operand<I>: Send {
 
     /// # Safety
     ///
-    /// The operand must cover `index` and agree with `hint`, and no index may be asked for twice.
+    /// The operand must cover `index` and agree with `hint`, and no item of it may be alive.
     #[doc(hidden)]
     unsafe fn item(&self, index: I, hint: Hint) -> Self::Item;
 
@@ -129,6 +167,36 @@ pub unsafe trait Operand<I>: Send {
     ) -> T {
         body(self)
     }
+
+    /// Which of the [`CASES`](Self::CASES) it holds.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn case(&self) -> usize {
+        0
+    }
+
+    /// Calls `body` with an operand whose mutable elements are in buffers, for
+    /// [`streaming::STRIP`] indices at a time. They start as copies of the element at `first`.
+    ///
+    /// # Safety
+    ///
+    /// The operand must cover `first`, and its elements must be [`Value`](crate::Value)s. `body`
+    /// may ask for items only with a [buffered](Hint::buffered) hint, and none may outlive it.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn with_buffers<T>(&self, _first: I, body: impl FnOnce(&Self) -> T) -> T {
+        body(self)
+    }
+
+    /// [Streams](streaming) the buffers of this operand to the run of `len` from `first` in `to`.
+    ///
+    /// # Safety
+    ///
+    /// `to` must have made it in [`with_buffers`](Self::with_buffers), and must be dense and cover
+    /// the run, which the buffers must hold. The caller must then drop a [`streaming::Fence`].
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn flush(&self, _to: &Self, _first: I, _len: usize) {}
 }
 
 /// Data that can become an [`Operand`]. [`Zip`](crate::Zip) lists the kinds.
@@ -202,23 +270,40 @@ impl<D> Shared<D> {
     }
 }
 
-/// Calls `with_run` on each operand in turn, and evaluates `$last` inside them all.
-macro_rules! nest_runs {
-    ($first:ident $len:ident $hint:ident $last:block) => { $last };
-    ($first:ident $len:ident $hint:ident $last:block $D:ident $($rest:ident)*) => {
-        $D.with_run($first, $len, $hint, #[inline(always)] move |$D| {
-            nest_runs!($first $len $hint $last $($rest)*)
+/// Calls `$method` on each operand in turn, and evaluates `$last` inside them all.
+macro_rules! nest {
+    ($method:ident $arguments:tt $last:block) => { $last };
+    ($method:ident ($($argument:ident)*) $last:block $D:ident $($rest:ident)*) => {
+        $D.$method($($argument,)* #[inline(always)] move |$D| {
+            nest!($method ($($argument)*) $last $($rest)*)
         })
+    };
+}
+
+/// Implements a method that lends a changed operand, for a tuple of `$D`.
+macro_rules! lend_tuple {
+    ($method:ident($($argument:ident: $ty:ty),*) $($D:ident)*) => {
+        #[inline(always)]
+        unsafe fn $method<T>(&self, $($argument: $ty,)* body: impl FnOnce(&Self) -> T) -> T {
+            let ($($D,)*) = self;
+            // SAFETY: What holds for the tuple holds for each member. The copies are used only as
+            // the originals would be, and are not dropped.
+            unsafe {
+                nest!($method ($($argument)*) {
+                    body(&ManuallyDrop::new(($(ptr::read($D),)*)))
+                } $($D)*)
+            }
+        }
     };
 }
 
 macro_rules! tuples {
     () => { tuples!(@impl); };
-    ($first:ident $($rest:ident)*) => {
-        tuples!(@impl $first $($rest)*);
+    ($First:ident $first:ident $($rest:ident)*) => {
+        tuples!(@impl $First $first $($rest)*);
         tuples!($($rest)*);
     };
-    (@impl $($D:ident)*) => {
+    (@impl $($D:ident $to:ident)*) => {
         #[allow(non_snake_case, clippy::unused_unit)]
         impl<$($D: IntoOperand),*> IntoOperand for ($($D,)*) {
             seal!();
@@ -231,7 +316,7 @@ macro_rules! tuples {
             }
         }
 
-        #[allow(non_snake_case, unused_variables, unused_unsafe, clippy::unused_unit)]
+        #[allow(non_snake_case, unused, clippy::unused_unit)]
         // SAFETY: Each member gives disjoint items, and the borrow checker keeps members apart.
         unsafe impl<Ix: Copy, $($D: Operand<Ix>),*> Operand<Ix> for ($($D,)*) {
             seal!();
@@ -239,6 +324,7 @@ macro_rules! tuples {
             type Item = ($($D::Item,)*);
 
             const IS_PLAIN: bool = true $(&& $D::IS_PLAIN)*;
+            const CASES: usize = 1_usize $(.saturating_mul($D::CASES))*;
 
             fn covers(&self, end: &[usize]) -> bool {
                 let ($($D,)*) = self;
@@ -262,10 +348,17 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            unsafe fn item(&self, index: Ix, hint: Hint) -> Self::Item {
+            fn case(&self) -> usize {
+                let (($($D,)*), mut case, mut before) = (self, 0, 1);
+                $((case, before) = (case + before * $D.case(), before * $D::CASES);)*
+                case
+            }
+
+            #[inline(always)]
+            unsafe fn item(&self, index: Ix, mut hint: Hint) -> Self::Item {
                 let ($($D,)*) = self;
                 // SAFETY: Each index comes once, and a tuple covers it or is dense only if all do.
-                ($(unsafe { $D.item(index, hint) },)*)
+                ($(unsafe { $D.item(index, hint.next_member($D::CASES)) },)*)
             }
 
             #[inline(always)]
@@ -274,25 +367,17 @@ macro_rules! tuples {
                 $($D.prefetch(index);)*
             }
 
+            lend_tuple!(with_run(first: Ix, len: usize, hint: Hint) $($D)*);
+            lend_tuple!(with_buffers(first: Ix) $($D)*);
+
             #[inline(always)]
-            unsafe fn with_run<T>(
-                &self,
-                first: Ix,
-                len: usize,
-                hint: Hint,
-                body: impl FnOnce(&Self) -> T,
-            ) -> T {
-                let ($($D,)*) = self;
-                // SAFETY: The tuple is dense and covers the run, so each member does too. The
-                // copies are used only as the originals would be, and are not dropped.
-                unsafe {
-                    nest_runs!(first len hint {
-                        body(&ManuallyDrop::new(($(ptr::read($D),)*)))
-                    } $($D)*)
-                }
+            unsafe fn flush(&self, to: &Self, first: Ix, len: usize) {
+                let (($($D,)*), ($($to,)*)) = (self, to);
+                // SAFETY: Each member of `to` made the same member of this.
+                $(unsafe { $D.flush($to, first, len) };)*
             }
         }
     };
 }
 
-tuples!(A B C D E F G H I J K L M N O P);
+tuples!(A a B b C c D d E e F f G g H h I i J j K k L l M m N n O o P p);

@@ -1,10 +1,14 @@
 //! An element for each iteration, or the same thing for all.
 
-use super::{Argument, Hint, Operand, Select};
+use std::array;
+
+use super::{Argument, Hint, Operand, Select, streaming};
 use crate::data::index::{Index, Rank, Zippable};
 use crate::data::{Borrow, Part, Value, ViewMut, ViewRef};
 
 impl<B: Borrow, const R: usize> Part<B, R> {
+    const IS_BUFFERED: bool = B::WRITES && R > 0 && streaming::suits::<B::Element>();
+
     pub(super) fn argument<'a>(&'a self, select: Select<'a>) -> Argument<'a> {
         Argument::View {
             layout: self.layout(),
@@ -45,6 +49,11 @@ where
 
     #[inline(always)]
     unsafe fn item(&self, index: I, hint: Hint) -> B {
+        if const { Self::IS_BUFFERED } && hint.buffered_from.is_some() {
+            let place = hint.place_in_buffer(index.coordinates());
+            // SAFETY: With this hint the part is a buffer, which has a place for each index of a strip.
+            return unsafe { B::from_ptr(self.address(&[]).add(place)) };
+        }
         // SAFETY: The caller passes each covered index once, and a dense hint only for stride 1.
         unsafe {
             self.alias(hint.unit_axis(R))
@@ -84,6 +93,26 @@ where
             )
         }
     }
+
+    #[inline(always)]
+    unsafe fn with_buffers<T>(&self, first: I, body: impl FnOnce(&Self) -> T) -> T {
+        if const { !Self::IS_BUFFERED } {
+            return body(self);
+        }
+        let element = self.address(first.coordinates());
+        // SAFETY: The part covers `first`, and its elements are `Copy`.
+        let mut buffer = streaming::Buffer(array::from_fn(|_| unsafe { element.read() }));
+        // SAFETY: With a buffered hint, `item` uses only the buffer's elements.
+        body(&unsafe { self.alias(None).redirected(buffer.0.as_mut_ptr(), 0) })
+    }
+
+    #[inline(always)]
+    unsafe fn flush(&self, to: &Self, first: I, len: usize) {
+        if const { Self::IS_BUFFERED } {
+            // SAFETY: This part is a buffer of the run, which `to` owns and has side by side.
+            unsafe { streaming::copy(self.address(&[]), to.address(first.coordinates()), len) };
+        }
+    }
 }
 
 /// Gives every iteration all of a view. See [`whole`](ViewRef::whole).
@@ -118,7 +147,7 @@ impl<'a, T, const R: usize> ViewMut<'a, T, R> {
 }
 
 // SAFETY: Items only read, unless the caller of `whole_mut` keeps their writes disjoint.
-unsafe impl<B: Borrow + Send, I, const R: usize> Operand<I> for Whole<B, R> {
+unsafe impl<B: Borrow + Send, I: Index, const R: usize> Operand<I> for Whole<B, R> {
     seal!();
 
     type Item = Part<B, R>;
@@ -139,9 +168,16 @@ unsafe impl<B: Borrow + Send, I, const R: usize> Operand<I> for Whole<B, R> {
     }
 
     #[inline(always)]
-    unsafe fn item(&self, _index: I, hint: Hint) -> Self::Item {
+    unsafe fn item(&self, index: I, hint: Hint) -> Self::Item {
         // SAFETY: A dense hint means stride 1. Items only read, or `whole_mut` keeps writes apart.
-        unsafe { self.0.alias(hint.unit_axis(R)) }
+        let whole = unsafe { self.0.alias(hint.unit_axis(R)) };
+        match (hint.window, <[usize; R]>::try_from(index.coordinates())) {
+            // SAFETY: The hint has a window only if this view holds it, and is on the host.
+            (Some(window), Ok(index)) => unsafe {
+                whole.into_window(index, &window.before, &window.after)
+            },
+            _ => whole,
+        }
     }
 }
 
@@ -155,6 +191,7 @@ unsafe impl<T: Value, I> Operand<I> for Uniform<T> {
     type Item = T;
 
     const IS_PLAIN: bool = true;
+    const CASES: usize = T::CASES.len() + T::CASES.is_empty() as usize;
 
     fn covers(&self, _end: &[usize]) -> bool {
         true
@@ -170,7 +207,15 @@ unsafe impl<T: Value, I> Operand<I> for Uniform<T> {
     }
 
     #[inline(always)]
-    unsafe fn item(&self, _index: I, _hint: Hint) -> T {
-        self.0
+    fn case(&self) -> usize {
+        self.0.case()
+    }
+
+    #[inline(always)]
+    unsafe fn item(&self, _index: I, hint: Hint) -> T {
+        match hint.case {
+            Some(case) if const { !T::CASES.is_empty() } => T::CASES[case],
+            _ => self.0,
+        }
     }
 }

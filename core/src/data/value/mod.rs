@@ -42,6 +42,17 @@ pub trait Value: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const TYPE: Type;
 
+    /// All its values, if there are only two or three. A loop is compiled for each.
+    #[doc(hidden)]
+    const CASES: &'static [Self] = &[];
+
+    /// Which of those it is.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn case(&self) -> usize {
+        0
+    }
+
     /// Puts each field, in the order of `TYPE`.
     #[doc(hidden)]
     fn pack(&self, to: &mut Packer<'_>);
@@ -235,6 +246,13 @@ macro_rules! indices {
 indices!(usize as u32: Scalar::Usize, isize as i32: Scalar::Isize);
 
 impl Value for bool {
+    const CASES: &'static [Self] = &[false, true];
+
+    #[inline(always)]
+    fn case(&self) -> usize {
+        usize::from(*self)
+    }
+
     const ZERO: Self = false;
     const TYPE: Type = Type::Scalar(Scalar::Bool);
 

@@ -91,6 +91,7 @@ unsafe impl Sync for HostBlock {}
 
 impl HostBlock {
     const LINE: usize = 64;
+    const PAGE: usize = 4 << 10;
     const HUGE_PAGE: usize = 2 << 20;
 
     /// `None` if there is not enough memory.
@@ -99,6 +100,8 @@ impl HostBlock {
         let huge = data.size() >= 2 * Self::HUGE_PAGE;
         let (skip, align) = if huge {
             (Self::stagger() * line, line.max(Self::HUGE_PAGE))
+        } else if data.size() >= 8 * Self::PAGE {
+            (Self::stagger() * line % Self::PAGE, line.max(Self::PAGE))
         } else {
             (0, line)
         };
@@ -122,7 +125,7 @@ impl HostBlock {
     /// The lines to skip, so that equal indices of large views fall in different cache sets.
     fn stagger() -> usize {
         static BLOCKS: AtomicUsize = AtomicUsize::new(0);
-        BLOCKS.fetch_add(1, Ordering::Relaxed) % 16 * 83
+        BLOCKS.fetch_add(1, Ordering::Relaxed) % 32 * 83
     }
 }
 

@@ -27,6 +27,16 @@ impl<'a> Layout<'a> {
         self.first.addr() / self.element_bytes.max(1)
     }
 
+    /// Where on the host the element at `index` is.
+    #[inline(always)]
+    pub(crate) fn address(&self, index: &[usize]) -> usize {
+        let steps = index.iter().zip(self.strides);
+        steps.fold(self.first.addr(), |address, (&position, &stride)| {
+            let elements = position.wrapping_mul(stride as usize);
+            address.wrapping_add(elements.wrapping_mul(self.element_bytes))
+        })
+    }
+
     #[inline]
     pub(crate) fn home(&self) -> Home<'a> {
         self.owner.map_or(Home::Host, |owner| owner.storage.home())

@@ -112,7 +112,7 @@ impl<T: Value, const R: usize> View<T, R> {
     /// `raw`, with the last stride as a constant for the optimiser.
     #[inline]
     fn dense(&self) -> Raw<R> {
-        let mut raw = self.raw;
+        let mut raw = self.raw.without_origin();
         if let Some(last) = raw.strides.last_mut() {
             *last = 1;
         }

@@ -64,6 +64,8 @@ pub(super) struct Raw<const R: usize> {
     /// The first extent (1 for rank 0) on the host, and 0 on a device. Indexing checks against
     /// this, so that one comparison refuses both an index out of range and a view on a device.
     pub(super) reach: usize,
+    /// The least index that indexing allows. It is 0 but in a [window](Part::into_window).
+    origin: [usize; R],
     pub(super) owner: Option<NonNull<Allocation>>,
 }
 
@@ -98,6 +100,7 @@ impl<const R: usize> Raw<R> {
             extents,
             strides,
             reach: extents.first().map_or(1, |&extent| extent),
+            origin: [0; R],
             owner: None,
         }
     }
@@ -116,8 +119,16 @@ impl<const R: usize> Raw<R> {
             extents,
             strides,
             reach: usize::from(on_host) * extents.first().map_or(1, |&extent| extent),
+            origin: [0; S],
             owner: self.owner,
         }
+    }
+
+    /// The same, with the constant origin 0.
+    #[inline(always)]
+    pub(super) fn without_origin(mut self) -> Self {
+        self.origin = [0; R];
+        self
     }
 
     /// The address of the element at `index`, which has `R` or fewer coordinates.
@@ -158,11 +169,12 @@ impl<const R: usize> Raw<R> {
         }
         for_each_axis!(axis in R => {
             let extent = self.extents[axis];
-            if index[axis] >= if axis == 0 { self.reach } else { extent } {
+            if index[axis].wrapping_sub(self.origin[axis]) >= if axis == 0 { self.reach } else { extent } {
                 refuse_index(self.owner, axis, index[axis], extent);
             }
         });
-        // SAFETY: The index is within the extents, and `reach` has shown that this is host memory.
+        // SAFETY: The index is within the extents from the origin, all of which are elements, and
+        // `reach` has shown that this is host memory.
         unsafe { self.element(&index) }
     }
 }
@@ -292,7 +304,7 @@ impl<B: Borrow, const R: usize> Part<B, R> {
     /// That stride must be 1, and the two parts must not be used to make conflicting borrows.
     #[inline(always)]
     pub(crate) unsafe fn alias(&self, unit_axis: Option<usize>) -> Self {
-        let mut raw = self.raw;
+        let mut raw = self.raw.without_origin();
         if let Some(stride) = unit_axis.and_then(|axis| raw.strides.get_mut(axis)) {
             *stride = 1;
         }
@@ -309,6 +321,46 @@ impl<B: Borrow, const R: usize> Part<B, R> {
     pub(crate) unsafe fn into_element(self, index: &[usize]) -> B {
         // SAFETY: The caller passes an index within reach, and `self` is consumed.
         unsafe { B::from_ptr(self.raw.element(index)) }
+    }
+
+    /// A part that allows only the indices from `before` less than `index` to `after` more. A check
+    /// of `index` plus a constant is then the same at every index, and leaves the loop.
+    ///
+    /// # Safety
+    ///
+    /// They must be within [`reach`](Self::reach).
+    #[inline(always)]
+    pub(crate) unsafe fn into_window(
+        self,
+        index: [usize; R],
+        before: &[usize],
+        after: &[usize],
+    ) -> Self {
+        let mut raw = self.raw;
+        for_each_axis!(axis in R => {
+            raw.origin[axis] = index[axis].wrapping_sub(before[axis]);
+            raw.extents[axis] = before[axis] + 1 + after[axis];
+        });
+        raw.reach = raw.extents.first().map_or(1, |&extent| extent);
+        // SAFETY: The view has the window's elements. All but indexing ignores the origin, and so
+        // sees a corner of the view of that size.
+        unsafe { Self::from_raw(raw) }
+    }
+
+    /// A part whose rows all have `run` as their element at `start`, and the strides 0.
+    ///
+    /// # Safety
+    ///
+    /// Its allocation must have `start` elements before `run`. The part may be used only for those
+    /// of `run`, by an [`alias`](Self::alias) with the row's axis as the unit axis.
+    #[inline(always)]
+    pub(crate) unsafe fn redirected(self, run: *mut B::Element, start: usize) -> Self {
+        let mut raw = self.raw;
+        // SAFETY: The row starts `start` elements before `run`, and the caller uses only `run`.
+        unsafe {
+            (raw.first, raw.strides) = (run.sub(start).cast(), [0; R]);
+            Self::from_raw(raw)
+        }
     }
 
     /// Calls `body` with this part, of which it may use only the `len` elements from `index` along
@@ -333,20 +385,15 @@ impl<B: Borrow, const R: usize> Part<B, R> {
             body(run.as_mut_ptr())
         }
 
-        let (mut raw, start) = (self.raw, index[axis]);
+        let start = index[axis];
         // SAFETY: The caller passes `len` adjacent host elements of this mutable, consumed part.
-        let run = unsafe { slice::from_raw_parts_mut(raw.element::<B::Element>(index), len) };
+        let run = unsafe { slice::from_raw_parts_mut(self.raw.element::<B::Element>(index), len) };
         inline::late(
             enter,
             run,
             #[inline(always)]
-            move |run: *mut B::Element| {
-                // SAFETY: The row starts `start` elements before `run`, and `body` uses only `run`.
-                unsafe {
-                    (raw.first, raw.strides) = (run.sub(start).cast(), [0; R]);
-                    body(Self::from_raw(raw))
-                }
-            },
+            // SAFETY: `body` uses only the elements of `run`, through an alias.
+            move |run: *mut B::Element| body(unsafe { self.redirected(run, start) }),
         )
     }
 
@@ -362,6 +409,7 @@ impl<B: Borrow, const R: usize> Part<B, R> {
             extents: [len],
             strides: [stride],
             reach: len,
+            origin: [0],
             owner: self.raw.owner,
         };
         // SAFETY: The caller passes distinct elements within reach, and `self` is consumed.

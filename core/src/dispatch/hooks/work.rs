@@ -7,7 +7,7 @@ use granum_host::OpenDispatch;
 use granum_tools_api::{Anatomy, DeviceKind, Span, Stream, Time, Work};
 use rustc_hash::FxHashMap;
 
-use crate::backend::Dispatch;
+use crate::backend::{Dispatch, cpu};
 use crate::compiler::work::{Estimate, Traffic, bit_of, estimate};
 use crate::data::{Argument, Home, Layout, Packer, Packing};
 use crate::kernel::mix;
@@ -135,6 +135,7 @@ fn anatomy(dispatch: &Dispatch<'_>, estimates: &[Estimate]) -> Anatomy {
     anatomy.is_complete = estimates.iter().all(|estimate| estimate.is_complete);
     let [single, double] = operations(estimates);
     anatomy.is_single_precision = single > double;
+    anatomy.is_streamed = cpu::streams_by_default(dispatch);
     anatomy.function = estimates.iter().find_map(|estimate| estimate.function);
     anatomy.definition = dispatch.kernel.origin().site;
     let (extents, fixed) = (geometry.extents(), geometry.fixed());

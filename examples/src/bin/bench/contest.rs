@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use granum::prelude::*;
@@ -17,12 +17,19 @@ pub(crate) struct Args {
     /// Measure Kokkos too, as installed with OpenMP under this prefix.
     #[arg(long, value_name = "PREFIX")]
     kokkos: Option<PathBuf>,
+    #[command(flatten)]
+    turns: Turns,
+}
+
+/// Which work is run, and how often.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Turns {
     /// Run only the work with these names, such as `triad` or `122`.
     #[arg(long, value_delimiter = ',')]
     only: Vec<String>,
     /// The turns that each contender gets.
     #[arg(long, default_value_t = 11, value_parser = clap::value_parser!(u16).range(1..))]
-    rounds: u16,
+    pub(crate) rounds: u16,
 }
 
 /// Runs some work a number of times, and gives the seconds for all of them and a checksum.
@@ -30,15 +37,21 @@ pub(crate) type Turn<'a> = Box<dyn FnMut(usize) -> Result<(f64, f64)> + 'a>;
 
 /// The compiled peers, and the figures so far.
 pub(crate) struct Arena {
-    args: Args,
-    peers: Vec<(&'static str, Peer)>,
+    args: Turns,
+    peers: Vec<Peer>,
     pub(crate) figures: Figures,
 }
 
-/// The median seconds of each contender for one run of the work. Granum is the first.
+/// The median seconds of each contender for one run of the work. Granum is the first. Contenders of
+/// one name are one peer with several settings, of which the best counts.
 pub(crate) struct Times(Vec<(String, f64)>);
 
 impl Times {
+    /// Granum's seconds.
+    pub(crate) fn ours(&self) -> f64 {
+        self.0[0].1
+    }
+
     /// The least time among the contenders whose names start with `prefix`, over Granum's.
     pub(crate) fn ratio(&self, prefix: &str) -> Option<f64> {
         let peers = self.0[1..]
@@ -50,14 +63,18 @@ impl Times {
 
 impl Arena {
     pub(crate) fn new(args: Args) -> Result<Self> {
+        let mut peers = Peer::openmp()?;
+        if let Some(prefix) = &args.kokkos {
+            peers.extend(Peer::kokkos(prefix)?);
+        }
+        Self::with_peers(args.turns, peers)
+    }
+
+    pub(crate) fn with_peers(args: Turns, peers: Vec<Peer>) -> Result<Self> {
         ensure!(
             Backend::from_env()? == Backend::Cpu,
             "this suite measures the CPU: unset GRANUM_BACKEND"
         );
-        let mut peers = vec![("openmp", Peer::openmp()?)];
-        if let Some(prefix) = &args.kokkos {
-            peers.push(("kokkos", Peer::kokkos(prefix)?));
-        }
         let mut figures = Figures::default();
         figures.add("threads", rayon::current_num_threads() as f64);
         Ok(Self {
@@ -81,7 +98,7 @@ impl Arena {
         turns: Vec<(&str, Turn<'_>)>,
     ) -> Result<Times> {
         let times = self.time(name, work, repeats, turns)?;
-        let ours = times.0[0].1;
+        let ours = times.ours();
         self.figures.add(format!("{name}_us"), ours * 1e6);
         for (who, time) in &times.0[1..] {
             self.figures.add(format!("{name}_vs_{who}"), time / ours);
@@ -97,20 +114,21 @@ impl Arena {
         repeats: usize,
         mut turns: Vec<(&str, Turn<'_>)>,
     ) -> Result<Times> {
-        for ((peer_name, peer), work) in self.peers.iter().zip(work.into_iter().cycle()) {
+        for (peer, work) in self.peers.iter().zip(work.into_iter().cycle()) {
             let mut running = peer.start(work, rayon::current_num_threads())?;
             let turn = move |repeats| {
                 running
                     .sample(repeats)
                     .map(|sample| (sample.seconds, sample.checksum))
             };
-            turns.push((peer_name, Box::new(turn)));
+            turns.push((peer.name, Box::new(turn)));
         }
         let (mut samples, mut expected) = (vec![Vec::new(); turns.len()], None);
         for round in 0..=self.args.rounds {
             for ((who, turn), samples) in turns.iter_mut().zip(&mut samples) {
                 // The last contender's threads stop spinning.
                 thread::sleep(Duration::from_millis(3));
+                wake_threads(who);
                 let (seconds, checksum) = turn(repeats)?;
                 let expected = *expected.get_or_insert(checksum);
                 let agrees = (checksum - expected).abs() <= 1e-7 * expected.abs();
@@ -123,8 +141,28 @@ impl Arena {
                 }
             }
         }
-        let names = turns.iter().map(|(who, _)| who.to_string());
-        Ok(Times(names.zip(samples.into_iter().map(median)).collect()))
+        let mut times: Vec<(String, f64)> = Vec::new();
+        for ((who, _), time) in turns.iter().zip(samples.into_iter().map(median)) {
+            match times.iter_mut().find(|(name, _)| name == who) {
+                Some((_, best)) => *best = time.min(*best),
+                None => times.push(((*who).to_owned(), time)),
+            }
+        }
+        Ok(Times(times))
+    }
+}
+
+/// A C++ peer's threads are awake when its clock starts, and so are those of the others.
+fn wake_threads(who: &str) {
+    let threads = rayon::current_num_threads();
+    let linger = |_: usize| {
+        let start = Instant::now();
+        while start.elapsed() < Duration::from_micros(300) {}
+    };
+    match who {
+        "granum" => parallel_for("wake", threads, each_index(linger)),
+        "rayon" => _ = rayon::broadcast(|thread| linger(thread.index())),
+        _ => {}
     }
 }
 

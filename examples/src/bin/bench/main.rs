@@ -1,12 +1,14 @@
 //! Measures Granum beside its peers. `docs/performance.md` has the method and the figures.
 
 mod command;
+mod contender;
 mod contest;
 mod cpu;
 mod dropin;
 mod gate;
 mod gpu;
 mod hooks;
+mod hydro;
 mod measure;
 mod peer;
 mod policies;
@@ -33,6 +35,8 @@ enum Suite {
     Cpu(contest::Args),
     /// Seventeen team and flat kernels beside OpenMP and Kokkos.
     Policies(policies::Args),
+    /// A whole solver beside OpenMP and CUDA.
+    Hydro(hydro::Args),
     /// What `.labelled` adds to a rayon loop.
     Dropin,
     /// How fast `granum` reads a large trace and many ranks, and how fast its page draws.
@@ -52,6 +56,7 @@ impl Suite {
         match self {
             Self::Cpu(args) => cpu::run(args),
             Self::Policies(args) => policies::run(args),
+            Self::Hydro(args) => hydro::run(args),
             Self::Dropin => dropin::run(),
             Self::Viewer => viewer::run(),
             Self::Gate(args) => gate::run(args),

@@ -10,6 +10,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
 use tempfile::TempDir;
 
 /// Element `i` of a kernel's first input. Sums of these are exact in any order.
@@ -37,6 +38,8 @@ pub(crate) enum Work {
     Add(usize),
     /// `out[i] = x[i] + 3 * y[i]`.
     Triad(usize),
+    /// The same, with the streaming stores of x86 where there are any.
+    StreamingTriad(usize),
     /// The sum of `x[i] * y[i]`.
     Dot(usize),
     /// The inclusive scan of `x`, into another array.
@@ -47,6 +50,9 @@ pub(crate) enum Work {
     /// until `|r| <= 1e-8 |b|`, where `b = A x`. The result is the number of steps, and only the
     /// solution is in the checksum.
     Cg(usize),
+    /// A step of the hydro solver on this many cells a side, from time 0 in each sample. Only the
+    /// momentum along the tube is in the checksum.
+    Hydro(usize),
     /// Policy kernel 300 (`out[i] = i`), 400 (the sum of `i`) or 500 (the scan of `x` in place,
     /// with `x` set anew, untimed, before each run).
     Flat { id: u32, n: usize },
@@ -74,6 +80,8 @@ impl Work {
         match self {
             Self::Add(n) => ("add", vec![n]),
             Self::Triad(n) => ("triad", vec![n]),
+            Self::StreamingTriad(n) => ("streaming_triad", vec![n]),
+            Self::Hydro(size) => ("hydro", vec![size]),
             Self::Dot(n) => ("dot", vec![n]),
             Self::Scan(n) => ("scan", vec![n]),
             Self::Stencil(side) => ("stencil", vec![side]),
@@ -88,21 +96,32 @@ impl Work {
     }
 }
 
-/// A compiled peer.
+/// A peer, compiled with one setting.
 #[derive(Debug)]
 pub(crate) struct Peer {
+    pub(crate) name: &'static str,
     folder: TempDir,
 }
 
+/// The files that a peer may include.
+const HEADERS: [(&str, &str); 2] = [
+    ("harness.hpp", include_str!("../../../peers/harness.hpp")),
+    ("hydro.hpp", include_str!("../../../peers/hydro.hpp")),
+];
+
 impl Peer {
     /// Compiles the OpenMP peer.
-    pub(crate) fn openmp() -> Result<Self> {
-        Self::compile(include_str!("../../../peers/openmp.cpp"), &[])
-            .context("cannot build the OpenMP peer")
+    pub(crate) fn openmp() -> Result<Vec<Self>> {
+        Self::compile("openmp", include_str!("../../../peers/openmp.cpp"), &[])
+    }
+
+    /// Compiles the OpenMP peer of the hydro solver.
+    pub(crate) fn hydro() -> Result<Vec<Self>> {
+        Self::compile("openmp", include_str!("../../../peers/hydro.cpp"), &[])
     }
 
     /// Compiles the Kokkos peer against the Kokkos, with OpenMP, installed under `prefix`.
-    pub(crate) fn kokkos(prefix: &Path) -> Result<Self> {
+    pub(crate) fn kokkos(prefix: &Path) -> Result<Vec<Self>> {
         let prefix = std::path::absolute(prefix)?;
         let mut flags: Vec<OsString> = vec!["-I".into(), prefix.join("include").into()];
         for folder in ["lib", "lib64"].map(|name| prefix.join(name)) {
@@ -111,20 +130,34 @@ impl Peer {
             flags.push(folder.into());
         }
         flags.extend(["-lkokkoscore", "-ldl"].map(OsString::from));
-        Self::compile(include_str!("../../../peers/kokkos.cpp"), &flags)
+        Self::compile("kokkos", include_str!("../../../peers/kokkos.cpp"), &flags)
             .with_context(|| format!("cannot build the Kokkos peer against {}", prefix.display()))
     }
 
-    fn compile(source: &str, flags: &[OsString]) -> Result<Self> {
-        let peer = Self {
-            folder: TempDir::new()?,
-        };
-        let [harness, main] = ["harness.hpp", "peer.cpp"].map(|name| peer.folder.path().join(name));
-        fs::write(harness, include_str!("../../../peers/harness.hpp"))?;
-        fs::write(&main, source)?;
+    /// Compiles a peer for each width of vector that may suit the processor.
+    fn compile(name: &'static str, source: &str, flags: &[OsString]) -> Result<Vec<Self>> {
+        let mut settings = vec![flags.to_vec()];
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx512f") {
+            let with = |bits| [flags, &[format!("-mprefer-vector-width={bits}").into()]].concat();
+            settings = vec![with(256), with(512)];
+        }
+        let peers = settings.par_iter();
+        let peers = peers.map(|flags| Self::compile_with(name, source, flags));
+        (peers.collect::<Result<_>>()).with_context(|| format!("cannot build the {name} peer"))
+    }
+
+    fn compile_with(name: &'static str, source: &str, flags: &[OsString]) -> Result<Self> {
+        let folder = TempDir::new()?;
+        for (name, text) in HEADERS.into_iter().chain([("peer.cpp", source)]) {
+            fs::write(folder.path().join(name), text)?;
+        }
+        let (main, peer) = (folder.path().join("peer.cpp"), Self { name, folder });
         let compiler = env::var_os("CXX").unwrap_or_else(|| "g++".into());
         let status = Command::new(&compiler)
             .args(["-O3", "-march=native", "-funroll-loops"])
+            // As in Rust, floats set no `errno` and raise no traps, which lets more loops vectorise.
+            .args(["-fno-math-errno", "-fno-trapping-math"])
             .args(["-std=c++20", "-fopenmp", "-DNDEBUG"])
             .arg(main)
             .args(flags)
@@ -232,7 +265,7 @@ mod tests {
         let x: Vec<f64> = (0..n).map(first_input).collect();
         let added: Vec<f64> = x.iter().map(|x| x + 2.0).collect();
         let prefixes: Vec<f64> = (1..=n).map(|end| x[..end].iter().sum()).collect();
-        let peer = Peer::openmp()?;
+        let peer = Peer::openmp()?.remove(0);
         for (work, expected) in [
             (Work::Add(n), checksum(&added)),
             (Work::Scan(n), checksum(&prefixes)),
@@ -245,6 +278,24 @@ mod tests {
                 assert!((found / expected - 1.0).abs() < 1e-7, "{work:?}: {found}");
             }
         }
+        Ok(())
+    }
+
+    #[test]
+    #[ignore = "needs g++"]
+    fn the_hydro_peer_agrees_with_the_solver() -> Result<()> {
+        use granum_examples::hydro::{Axis, Solver, Tube};
+        let (size, steps) = (37, 40);
+        let mut solver = Solver::new(Tube::along(Axis::X), size)?;
+        (0..steps).try_for_each(|_| solver.step())?;
+        let expected = checksum(&solver.momentum().to_vec()?);
+        let found = Peer::hydro()?[0]
+            .start(Work::Hydro(size), 2)?
+            .sample(steps)?;
+        assert!(
+            (found.checksum / expected - 1.0).abs() < 1e-10,
+            "{found:?} for {expected}"
+        );
         Ok(())
     }
 }

@@ -61,7 +61,7 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
         };
         let repeats = match args.repeats {
             Some(repeats) => repeats.get(),
-            None => (0.02 / ours(1).and(ours(1))?.0).ceil() as usize,
+            None => (0.02 * 20.0 / ours(20).and(ours(20))?.0).ceil() as usize,
         };
         results.push(arena.contest(
             &format!("k{id}"),

@@ -250,7 +250,7 @@ impl Shapes {
     /// Declares an output, `LABEL_NAME`, for each value that differs among the legal shapes.
     fn declare(offer: &Offer<'_>, declarations: &mut Declarations, tool: &Callbacks) -> Self {
         let mut legal = offer.legal();
-        legal.retain(|shape| offer.is_legal(shape));
+        legal.retain(|shape| offer.is_legal(shape) && !shape.has_knobs());
         legal.push(offer.default);
         let output = |(place, name)| {
             let mut values: Vec<u32> = legal.iter().map(|shape| shape.values()[place]).collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use granum_tools_api::{Shape, ShapeKind};
+use granum_tools_api::{Knob, Shape, ShapeKind};
 use serde::{Deserialize, Serialize};
 
 /// One tuning problem. A choice applies only where all of this is equal.
@@ -109,12 +109,18 @@ impl Setting {
             &Value::Integer(value) => u32::try_from(value).ok(),
             _ => None,
         };
-        let blank = vec![0; self.0.len()];
-        [Chunk, Tile, Team, Workgroup].into_iter().find_map(|kind| {
-            let names = Shape::new(kind, &blank).names();
-            let values: Vec<u32> = names.map(value).collect::<Option<_>>()?;
-            (!values.is_empty() && values.len() == blank.len()).then(|| Shape::new(kind, &values))
-        })
+        let knob = |&knob: &Knob| Some((knob, u16::try_from(value(knob.as_str())?).ok()?));
+        let knobs = Vec::from_iter(Knob::ALL.iter().filter_map(knob));
+        let blank = vec![0; self.0.len() - knobs.len()];
+        let shape = [Chunk, Tile, Team, Workgroup]
+            .into_iter()
+            .find_map(|kind| {
+                let names = Shape::new(kind, &blank).names();
+                let values: Vec<u32> = names.map(value).collect::<Option<_>>()?;
+                (!values.is_empty() && values.len() == blank.len())
+                    .then(|| Shape::new(kind, &values))
+            })?;
+        Some((knobs.into_iter()).fold(shape, |shape, (knob, value)| shape.with(knob, value)))
     }
 }
 

@@ -66,7 +66,7 @@ impl Run<'_> {
         let from_operands = row
             .kernel
             .anatomy
-            .as_ref()
+            .as_deref()
             .filter(|_| is_far(FAR_WITH_CAUSE));
         let known = from_operands.and_then(|anatomy| cause_in_operands(row, anatomy, mix));
         let in_code = mix.filter(|_| bound.is_none() || is_far(FAR_WITH_CAUSE));

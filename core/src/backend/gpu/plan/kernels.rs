@@ -1,6 +1,7 @@
 //! The kernels of a dispatch, in the form that the compiler takes.
 
 use crate::backend::Dispatch;
+use crate::backend::stencil::Fitted;
 use crate::compiler::Shader;
 use crate::compiler::wgsl::Part;
 use crate::data::Argument;
@@ -50,6 +51,24 @@ impl<'a> Described<'a> {
         self.arguments
             .iter()
             .try_for_each(|argument| argument.check_shape(end))
+    }
+
+    /// As [`Self::part`], for the kernel of `dispatch`. A stencil is spared its bounds checks.
+    pub(super) fn body(&self, dispatch: &Dispatch<'_>) -> Part<'_, 'a> {
+        match Fitted::of(dispatch) {
+            Some(_) => Part::Stencil(self.shader, &self.arguments, dispatch.geometry.end().len()),
+            None => self.part(),
+        }
+    }
+
+    /// The items that each thread of a large `parallel_for` takes. Several keep enough loads in
+    /// flight where an item has few bytes, and cost registers where it has many.
+    pub(super) fn items_each(&self) -> u32 {
+        let bytes = self.arguments.iter().map(|argument| match argument {
+            Argument::View { layout, .. } if !layout.extents.is_empty() => layout.element_bytes,
+            _ => 0,
+        });
+        if bytes.sum::<usize>() >= 64 { 1 } else { 4 }
     }
 
     pub(super) fn part(&self) -> Part<'_, 'a> {

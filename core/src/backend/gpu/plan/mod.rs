@@ -59,7 +59,7 @@ impl<'a> GpuPlan<'a> {
         let then = then.as_ref().map(Described::part);
         let parts = [
             ("reducer", reducer.as_ref().map(Part::Reducer)),
-            ("body", Some(body.part())),
+            ("body", Some(body.body(dispatch))),
             ("restart", restart.as_ref().map(Described::part)),
             ("output", output.as_ref().map(Described::part)),
         ];
@@ -68,7 +68,7 @@ impl<'a> GpuPlan<'a> {
             None => (
                 Demand {
                     threads: THREADS,
-                    items: 4,
+                    items: body.items_each(),
                     ..Demand::default()
                 },
                 Pattern::For,

@@ -1,14 +1,14 @@
-//! The CPU back end beside rayon, OpenMP and Kokkos. The Rust peers work on the same kind of
-//! memory as Granum.
+//! The CPU back end beside rayon, OpenMP and Kokkos. All work on the same kind of memory.
 
 mod cg;
 mod short;
 mod sort;
 mod stencil;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use granum::prelude::*;
 use granum_examples::kernels;
+use granum_tools::format::Hardware;
 use rayon::prelude::*;
 
 use crate::contest::{Arena, Args, array, elements, elements_mut, turn};
@@ -62,9 +62,24 @@ fn triad(arena: &mut Arena) -> Result<()> {
         ("rayon", turn(out()?, rayon, check)),
     ];
     let times = arena.contest("triad", Some(Work::Triad(LONG)), 3, turns)?;
-    arena
-        .figures
-        .add("triad_vs_best", times.ratio("").expect("there are peers"));
+    let best = times.ratio("").expect("there are peers");
+    arena.figures.add("triad_vs_best", best);
+
+    let turns = vec![("granum", turn(out()?, ours, check))];
+    let times = arena.time("triad", Some(Work::StreamingTriad(LONG)), 3, turns)?;
+    let by_hand = times.ratio("openmp").expect("it took part");
+    arena.figures.add("triad_vs_streaming", by_hand);
+
+    let threads = rayon::current_num_threads();
+    let limits = granum_tools::limits::measure(&Hardware::here(), threads);
+    let limits = limits.map_err(|why| anyhow!("the limits are not known: {why}"))?;
+    let limit = limits
+        .levels
+        .last()
+        .expect("memory is a level")
+        .triad_gb_per_s;
+    let fastest = 24.0 * LONG as f64 / 1e9 / (times.ours() * by_hand.min(1.0));
+    arena.figures.add("limit_vs_triad", limit / fastest);
     Ok(())
 }
 

@@ -37,30 +37,18 @@ pub(super) fn add(arena: &mut Arena, name: &str, n: usize, repeats: usize) -> Re
                 .for_each(|x| *x += 1.0)
         }))
     };
-    let turns = vec![
-        (
-            "granum",
-            contender(Box::new(move |x| {
-                parallel_for("add", n, x.each(|_, x| *x += 1.0))
-            }))?,
-        ),
-        (
-            "sequential",
-            contender(Box::new(|x| x.iter_mut().for_each(|x| *x += 1.0)))?,
-        ),
-        (
-            "rayon",
-            contender(Box::new(|x| x.par_iter_mut().for_each(|x| *x += 1.0)))?,
-        ),
-        ("rayon_in_1", split(1)?),
-        ("rayon_in_2", split(2)?),
-        ("rayon_in_4", split(4)?),
-        ("rayon_in_16", split(16)?),
+    let ours = move |x: &mut [f64]| parallel_for("add", n, x.each(|_, x| *x += 1.0));
+    let sequential = |x: &mut [f64]| x.iter_mut().for_each(|x| *x += 1.0);
+    let mut turns = vec![
+        ("granum", contender(Box::new(ours))?),
+        ("sequential", contender(Box::new(sequential))?),
     ];
-    let times = arena.contest(name, Some(Work::Add(n)), repeats, turns)?;
-    let best = times.ratio("rayon").expect("rayon took part");
-    arena.figures.add(format!("{name}_vs_rayon_best"), best);
-    Ok(())
+    for pieces in [1, 2, 4, 16, n] {
+        turns.push(("rayon", split(pieces)?));
+    }
+    arena
+        .contest(name, Some(Work::Add(n)), repeats, turns)
+        .map(drop)
 }
 
 /// The cases in which a pool that decides by count, or spins while idle, does badly.

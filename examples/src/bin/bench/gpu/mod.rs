@@ -1,7 +1,6 @@
 //! The GPU back end beside CUDA and CUB.
 //!
-//! Each contender is a process that holds its data and runs what it is asked, so that they can
-//! take turns: Granum, Granum under tools, and `peers/cuda.cu`.
+//! The contenders are Granum, Granum under tools, and `peers/cuda.cu`.
 
 mod black_scholes;
 mod matmul;
@@ -10,14 +9,12 @@ mod sort;
 mod works;
 
 use std::cell::RefCell;
-use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
-use std::{env, fs};
+use std::fs;
 
-use anyhow::{Context, Result, bail, ensure};
-use granum_tools::format::Profile;
+use anyhow::{Context, Result};
+use granum_tools::format::{Level, Profile};
 
+use crate::contender::{self, Contender};
 use crate::measure::{Figures, interleaved};
 
 /// The steps of `cg` between two reads of its residual.
@@ -50,10 +47,15 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
         return works::serve(args.side as usize, args.cube as usize).map(|()| Figures::default());
     }
     let folder = tempfile::tempdir()?;
-    let mut ours = Contender::granum(&args, "", folder.path())?;
-    let mut cuda = (!args.no_cuda)
-        .then(|| Contender::cuda(&args, folder.path()))
-        .transpose()?;
+    let [side, cube] = [args.side, args.cube].map(|size| size.to_string());
+    let serve = ["gpu", "--serve", "--side", &side, "--cube", &cube];
+    let mut ours = Contender::granum(&serve, "", folder.path())?;
+    let cuda = || {
+        let source = ("cuda.cu", include_str!("../../../../peers/cuda.cu"));
+        let program = contender::nvcc(&[source], folder.path())?;
+        Contender::cuda(&program, &[args.side as usize, args.cube as usize])
+    };
+    let mut cuda = (!args.no_cuda).then(cuda).transpose()?;
     let (repeats, rounds) = (args.repeats as usize, args.rounds as usize);
     let gigabytes =
         |bytes_each: f64| bytes_each * f64::from(args.side).powi(2) * repeats as f64 / 1e9;
@@ -124,7 +126,7 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
     )?;
     figures.add("fast_math_gain", ordered / fast);
 
-    let mut watched = Contender::granum(&args, "timer,trace", folder.path())?;
+    let mut watched = Contender::granum(&serve, "timer,trace", folder.path())?;
     let [alone, with_tools] = race(rounds, "launch", launches, &mut ours, Some(&mut watched))?;
     figures.add(
         "timer_trace_us",
@@ -132,8 +134,18 @@ pub(crate) fn run(args: Args) -> Result<Figures> {
     );
     let [fenced, _] = race(rounds, "triad", repeats, &mut ours, Some(&mut watched))?;
     watched.finish()?;
-    let timed = mean_seconds(folder.path(), "bench::triad")?;
+    let profile = Profile::from_json(&fs::read_to_string(folder.path().join("profile.json"))?)?;
+    let timed = mean_seconds(&profile, "bench::triad")?;
     figures.add("timer_vs_fenced", timed * repeats as f64 / fenced);
+    let mut levels = profile.limits.iter().flat_map(|limits| &limits.levels);
+    let memory = levels.find(|level| level.name == Level::MEMORY);
+    let limit = memory
+        .context("the GPU's limits were not measured")?
+        .triad_gb_per_s;
+    figures.add(
+        "limit_vs_triad",
+        limit * triad[0].min(triad[1]) / gigabytes(12.0),
+    );
     Ok(figures)
 }
 
@@ -150,107 +162,18 @@ fn race(
         let [seconds] = interleaved(rounds, [&mut || ours.sample(work, repeats)])?;
         return Ok([seconds, f64::INFINITY]);
     };
-    let times = interleaved(
-        rounds,
-        [&mut || ours.sample(work, repeats), &mut || {
-            rival.sample(work, repeats)
-        }],
-    )?;
     // The count of launches runs on from race to race, and only Granum's side checks it.
-    let agree = work == "launch"
-        || ours.result == rival.result
-        || (ours.result / rival.result - 1.0).abs() < 1e-2;
-    ensure!(
-        agree,
-        "{work} gave {}, but {} on the other side",
-        ours.result,
-        rival.result
-    );
-    Ok(times)
+    let tolerance = if work == "launch" {
+        f64::INFINITY
+    } else {
+        1e-2
+    };
+    contender::race(rounds, (work, repeats), ours, rival, tolerance)
 }
 
-/// A kernel's mean time on the device, by the profile in `folder`.
-fn mean_seconds(folder: &Path, label: &str) -> Result<f64> {
-    let profile = Profile::from_json(&fs::read_to_string(folder.join("profile.json"))?)?;
-    let kernel = profile
-        .kernels()
-        .into_iter()
-        .find(|kernel| kernel.label == label);
+/// A kernel's mean time on the device.
+fn mean_seconds(profile: &Profile, label: &str) -> Result<f64> {
+    let kernel = (profile.kernels().into_iter()).find(|kernel| kernel.label == label);
     let kernel = kernel.with_context(|| format!("the profile has no {label}"))?;
     Ok(kernel.total_ns() as f64 / kernel.calls() as f64 / 1e9)
-}
-
-/// A process that answers each line `WORK REPEATS` with its seconds and a result.
-#[derive(Debug)]
-struct Contender {
-    process: Child,
-    answers: BufReader<ChildStdout>,
-    result: f64,
-}
-
-impl Contender {
-    fn granum(args: &Args, tools: &str, folder: &Path) -> Result<Self> {
-        let mut command = Command::new(env::current_exe()?);
-        command.args([
-            "gpu",
-            "--serve",
-            "--side",
-            &args.side.to_string(),
-            "--cube",
-            &args.cube.to_string(),
-        ]);
-        command.envs([
-            ("GRANUM_BACKEND", "gpu"),
-            ("GRANUM_TOOLS", tools),
-            ("GRANUM_SUMMARY", "off"),
-        ]);
-        Self::start(command.env("GRANUM_RUN", folder))
-    }
-
-    fn cuda(args: &Args, folder: &Path) -> Result<Self> {
-        let (source, program) = (folder.join("cuda.cu"), folder.join("cuda"));
-        fs::write(&source, include_str!("../../../../peers/cuda.cu"))?;
-        let mut nvcc = Command::new("nvcc");
-        nvcc.args(["-O3", "-std=c++17", "-arch=native", "-o"])
-            .args([&program, &source]);
-        let status = nvcc
-            .status()
-            .context("cannot run nvcc: install CUDA, or pass --no-cuda")?;
-        ensure!(status.success(), "nvcc failed");
-        Self::start(Command::new(program).args([args.side, args.cube].map(|size| size.to_string())))
-    }
-
-    fn start(command: &mut Command) -> Result<Self> {
-        let mut process = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let answers = BufReader::new(process.stdout.take().expect("it was piped"));
-        Ok(Self {
-            process,
-            answers,
-            result: f64::NAN,
-        })
-    }
-
-    fn sample(&mut self, work: &str, repeats: usize) -> Result<f64> {
-        let requests = self.process.stdin.as_mut().expect("it was piped");
-        requests.write_all(format!("{work} {repeats}\n").as_bytes())?;
-        let mut answer = String::new();
-        self.answers.read_line(&mut answer)?;
-        let Some((seconds, result)) = answer.trim().split_once(' ') else {
-            bail!("a contender failed at {work}");
-        };
-        self.result = result.parse()?;
-        Ok(seconds.parse()?)
-    }
-
-    /// Ends its input, and waits until its tools have written their files.
-    fn finish(mut self) -> Result<()> {
-        ensure!(
-            self.process.wait()?.success(),
-            "a contender failed at its exit"
-        );
-        Ok(())
-    }
 }

@@ -41,6 +41,7 @@ enum Probe {
     Bursts,
     Sustained,
     TracingChrome,
+    Solve,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<Figures> {
@@ -49,6 +50,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Figures> {
         Some(Probe::Bursts) => Ok(bursts(dispatch, plain_loop)),
         Some(Probe::Sustained) => Ok(sustained()),
         Some(Probe::TracingChrome) => tracing_chrome(),
+        Some(Probe::Solve) => solve::repeatedly(),
     }
 }
 
@@ -85,6 +87,10 @@ fn compare() -> anyhow::Result<Figures> {
     let (solve_ms, added_percent) = solve::with_and_without_tools()?;
     figures.add("cg_ms", solve_ms);
     figures.add("cg_added_percent", added_percent);
+    let solve_under = |tools| move || Ok(probe(Probe::Solve, tools, 0)?["ms"]);
+    let [alone, sampled] =
+        interleaved(ROUNDS, [&mut solve_under(""), &mut solve_under("hotspots")])?;
+    figures.add("hotspots_percent", (sampled / alone - 1.0) * 100.0);
     Ok(figures)
 }
 
@@ -96,7 +102,15 @@ fn probe(probe: Probe, tools: &str, calls: usize) -> anyhow::Result<HashMap<Stri
         .args(["hooks", "--json", "--probe", name.get_name()])
         .envs([
             ("GRANUM_TOOLS", tools),
-            ("GRANUM_BACKEND", "serial"),
+            (
+                "GRANUM_BACKEND",
+                if matches!(probe, Probe::Solve) {
+                    "cpu"
+                } else {
+                    "serial"
+                },
+            ),
+            ("GRANUM_LIMITS", "off"),
             ("GRANUM_SUMMARY", "off"),
         ])
         .env("GRANUM_RUN", folder.path())

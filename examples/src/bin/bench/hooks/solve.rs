@@ -1,4 +1,4 @@
-//! What the timer, the trace and the memory tracker together add to `cg` at 64³.
+//! What tools add to `cg` at 64³.
 
 use std::fs;
 
@@ -8,10 +8,26 @@ use granum_examples::cg::{Solver, poisson};
 use granum_tools::format::Profile;
 use granum_tools::{Memory, Run, Timer, Trace};
 
-use crate::measure::{median, seconds};
+use crate::measure::{Figures, median, seconds};
 
 const SIDE: usize = 64;
 const ROUNDS: usize = 15;
+
+/// The median milliseconds of a solve, under the tools of this process.
+pub(super) fn repeatedly() -> anyhow::Result<Figures> {
+    let (matrix, b) = poisson(SIDE)?;
+    let mut solver = Solver::new(matrix.rows())?;
+    let steps = solver.solve(&matrix, &b, 1)?;
+    let solve = |_| {
+        let mut solved = Ok(0);
+        let taken = seconds(|| solved = solver.solve(&matrix, &b, 1));
+        ensure!(solved? == steps, "the solve does not repeat");
+        Ok(taken * 1e3)
+    };
+    let mut figures = Figures::default();
+    figures.add("ms", median((0..5).map(solve).collect::<Result<_, _>>()?));
+    Ok(figures)
+}
 
 /// The milliseconds of a solve with no tool, and the percentage that the tools add.
 ///

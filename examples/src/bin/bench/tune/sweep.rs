@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use granum::tool::{Choice, Offer, Settings, Shape, Tool};
-use granum_tools::format::tuning::{Setting, Value};
+use granum_tools::format::tuning::Setting;
 
 use super::workloads::Workload;
 use crate::measure::{interleaved, median};
@@ -62,12 +62,7 @@ pub(super) fn compare(workload: &mut dyn Workload, choice: &Setting) -> Result<[
         time(None)?;
         let mut shapes = tool.orders().offered.clone();
         let default = *shapes.first().context("the kernel offers no shapes")?;
-        let is_choice = |shape: &Shape| {
-            let is_set = |(name, &value): (&str, &u32)| {
-                choice.0.get(name) == Some(&Value::Integer(value.into()))
-            };
-            shape.names().zip(shape.values()).all(is_set)
-        };
+        let is_choice = |shape: &Shape| shape.to_string() == choice.to_string();
         let choice = shapes
             .iter()
             .copied()
