@@ -229,9 +229,9 @@ where
     F: Fn(usize, D::Item, V) + Sync,
 {
     #[inline(always)]
-    unsafe fn receive(&self, index: usize, value: V, hint: Hint) {
-        // SAFETY: The caller passes each covered index once, with a hint that fits the data.
-        let item = unsafe { Self::item(self.data(), index, hint) };
+    unsafe fn receive(&self, data: &D, index: usize, value: V, hint: Hint) {
+        // SAFETY: The caller passes each covered index once, with a hint that fits `data`.
+        let item = unsafe { Self::item(data, index, hint) };
         self.apply((index, item, value));
     }
 }

@@ -9,7 +9,7 @@ use crate::data::{IntoOperand, Operand, Prefix, Value, ViewMut, ViewRef};
 /// parameters after the index.
 macro_rules! bodies {
     ($(
-        $Source:ident: $name:literal, roles($($role:ident($ty:ty)),*);
+        $Source:ident: $name:literal, roles($($role:ident($ty:ty)),*) $(, only_stores: $stores:literal)?;
         fn $body:ident<$($T:ident $(: $bound:path)?),*> $parameters:tt $(-> $result:ty)? $block:block
     )*) => {$(
         #[cfg_attr(feature = "gpu", crate::kernel(helper))]
@@ -22,6 +22,7 @@ macro_rules! bodies {
             type Reach = Anywhere;
             const NAME: &'static str = $name;
             const HASH: u64 = 0;
+            $(const ONLY_STORES: bool = $stores;)?
             #[cfg(feature = "gpu")]
             const SHADER: Option<fn() -> crate::compiler::Shader> = Some(|| {
                 use crate::compiler::{Role, Shader};
@@ -44,12 +45,12 @@ bodies! {
         (*from).into()
     }
 
-    WriteAfter: "inclusive", roles(Argument(V), Result(Prefix<V>));
+    WriteAfter: "inclusive", roles(Argument(V), Result(Prefix<V>)), only_stores: true;
     fn store_after<V>(_: usize, to: &mut V, prefix: Prefix<V>) {
         *to = prefix.after;
     }
 
-    WriteBefore: "exclusive", roles(Argument(V), Result(Prefix<V>));
+    WriteBefore: "exclusive", roles(Argument(V), Result(Prefix<V>)), only_stores: true;
     fn store_before<V>(_: usize, to: &mut V, prefix: Prefix<V>) {
         *to = prefix.before;
     }

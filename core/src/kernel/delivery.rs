@@ -111,7 +111,7 @@ impl<O: Receives> Destination<O::Value> for O {
         if let Some(total) = total {
             assert!(self.covers(&[1]), "the back end has checked this");
             // SAFETY: The assertion shows that index 0 is covered, and the caller delivers once.
-            unsafe { self.receive(0, total, Hint::GENERAL) };
+            unsafe { self.receive(self.data(), 0, total, Hint::GENERAL) };
         }
     }
 }

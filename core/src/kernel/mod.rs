@@ -142,7 +142,7 @@ pub trait Receives: Kernel<Index = usize> {
     ///
     /// As for [`Operand::item`](crate::data::Operand::item).
     #[doc(hidden)]
-    unsafe fn receive(&self, index: usize, value: Self::Value, hint: Hint);
+    unsafe fn receive(&self, data: &Self::Data, index: usize, value: Self::Value, hint: Hint);
 }
 
 /// What can be asked of a kernel without knowing its types.

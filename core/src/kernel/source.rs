@@ -29,6 +29,8 @@ pub trait Source: Sized {
     const SHADER: Option<fn() -> Shader> = None;
     /// Where the function is written.
     const SITE: Option<Site> = None;
+    /// Whether it is a built-in output, whose one operand is an element that it overwrites.
+    const ONLY_STORES: bool = false;
 
     crate::__loops!(impl);
 

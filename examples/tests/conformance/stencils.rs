@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use granum::Atomic;
 use granum::prelude::*;
-use granum::tool::{Choice, Knob, Offer, Settings, Shape, Tool};
+use granum::tool::{Choice, Knob, Offer, Settings, Tool};
 
 use crate::Outcome;
 
@@ -291,5 +291,18 @@ fn only_outputs_that_are_always_overwritten_can_be_streamed() -> Outcome {
     // The first is too short for that.
     let is_wide = is_x86_feature_detected!("avx2");
     assert_eq!(could, [false, is_wide, false, false, false]);
+    Ok(())
+}
+
+#[test]
+fn a_scan_that_streams_gives_every_prefix() -> Outcome {
+    // The output has 48 MiB, and neither starts nor ends at a cache line.
+    let n = (3 << 19) + 9;
+    let from = View::from_fn_on(Backend::Cpu, "from", [n], |[i]| [1, 2, 3, i as u64])?;
+    let mut to = View::<[u64; 4], 1>::new_on(Backend::Cpu, "to", [n])?;
+    let scan = Scan::inclusive(&mut to, &from);
+    parallel_scan("scan", (1..n - 1).on(Backend::Cpu), [Sum; 4], scan)?;
+    let prefix = |i: u64| [i, 2 * i, 3 * i, i * (i + 1) / 2];
+    assert!((0..n - 1).all(|i| to[i] == prefix(i as u64)) && to[n - 1] == [0; 4]);
     Ok(())
 }

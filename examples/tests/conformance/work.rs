@@ -140,7 +140,7 @@ fn of_every_kernel_of_hydro() -> Outcome {
     let all = counts.0.lock().unwrap();
     assert_eq!(
         all.keys()
-            .filter(|it| it.starts_with("hydro") && *it != "hydro::time")
+            .filter(|it| it.starts_with("hydro") && **it != "hydro::time")
             .count(),
         by_hand.len()
     );

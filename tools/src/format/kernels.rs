@@ -183,23 +183,32 @@ impl Profile {
 
     /// One row for each node, in their order.
     pub fn tree(&self) -> Vec<Kernel> {
-        let mut rows: Vec<Kernel> = self.nodes.iter().map(Kernel::from).collect();
+        self.rows().collect()
+    }
+
+    fn rows(&self) -> impl Iterator<Item = Kernel> {
+        let own = |node: &Node| timed(node.on_device.as_ref()).map(DeviceTimes::total_ns);
+        let mut device_ns = Vec::from_iter(self.nodes.iter().map(own));
         for (index, node) in self.nodes.iter().enumerate().rev() {
             if let Some(parent) = node.parent {
-                let inside = rows[index].device_ns;
-                merge_option(&mut rows[parent].device_ns, &inside, add);
+                let inside = device_ns[index];
+                merge_option(&mut device_ns[parent], &inside, add);
             }
         }
-        rows
+        (self.nodes.iter().zip(device_ns)).map(|(node, device_ns)| Kernel {
+            device_ns,
+            ..node.into()
+        })
     }
 
     fn flatten(&self, wanted: fn(Kind) -> bool) -> Vec<Kernel> {
         fn key(node: &Node) -> (&str, Kind, &str) {
             (&node.label, node.kind, &node.device)
         }
-        let mut rows = Vec::<Kernel>::new();
+        let most = self.nodes.iter().filter(|node| wanted(node.kind)).count();
+        let mut rows = Vec::<Kernel>::with_capacity(most);
         let mut places = HashMap::new();
-        for ((index, node), mut row) in self.nodes.iter().enumerate().zip(self.tree()) {
+        for ((index, node), mut row) in self.nodes.iter().enumerate().zip(self.rows()) {
             if !wanted(node.kind) || node.is_heading() {
                 continue;
             }
@@ -226,7 +235,7 @@ impl Profile {
         for row in &mut rows {
             row.bound = Limits::bound(&self.limits, row);
         }
-        rows.sort_by_key(|row| std::cmp::Reverse(row.weight_ns()));
+        rows.sort_by_cached_key(|row| std::cmp::Reverse(row.weight_ns()));
         rows
     }
 }

@@ -10,16 +10,17 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::simd;
+use super::version::STREAMED_BYTES;
 use crate::backend::Schedule;
-use crate::data::{Hint, IntoOperand, IntoView, Operand, Prefix, Shared};
-use crate::kernel::{Flag, Receives, Reducer, Restart, Returns, Scan};
+use crate::data::{Argument, Hint, IntoOperand, IntoView, Operand, Prefix, Shared, streaming};
+use crate::kernel::{Erased, Flag, Receives, Reducer, Restart, Returns, Scan, Source};
 use crate::space::Interval;
 
 /// The buffer for each thread, which should stay in cache. A smaller one means more waves.
 const BYTES_FOR_THREAD: usize = 512 << 10;
 const LONGEST_LEAF: usize = 2048;
 /// The items that are written before as many are read.
-const STRIP: usize = 64;
+const STRIP: usize = streaming::STRIP;
 
 /// How many items ahead memory is prefetched, so that it arrives while the joins run.
 const AHEAD: usize = 384;
@@ -124,10 +125,12 @@ where
     /// # Safety
     ///
     /// The buffer must hold the running values of `old`. The kernels must cover both ranges and
-    /// agree with `hint`, and no index may come twice as `old` or twice as `new`.
+    /// agree with `hint`, and no index may come twice as `old` or twice as `new`. `outputs` is the
+    /// output's data, or if it `STREAMS`, the buffers of that.
     #[inline(always)]
-    unsafe fn turn_over(
+    unsafe fn turn_over<const STREAMS: bool>(
         &self,
+        outputs: &O::Data,
         buffer: &mut [MaybeUninit<Run<V, F>>],
         carry: Run<V, F>,
         [old, new]: [Range<usize>; 2],
@@ -140,25 +143,37 @@ where
             for step in (offset + AHEAD..offset + AHEAD + STRIP).step_by(8) {
                 // SAFETY: The data is used only through `Operand::prefetch`, which takes any index.
                 unsafe {
-                    (self.scan.output.data()).prefetch(old.start.wrapping_add(step));
+                    if !STREAMS {
+                        outputs.prefetch(old.start.wrapping_add(step));
+                    }
                     (self.scan.contribution.data()).prefetch(new.start.wrapping_add(step));
                 }
             }
             let held = old.len().saturating_sub(offset).min(strip.len());
+            let first = old.start + offset;
+            let for_output = if STREAMS {
+                hint.buffered(&[first])
+            } else {
+                hint
+            };
             for (step, run) in strip[..held].iter().enumerate() {
                 // SAFETY: The first `old.len()` slots hold running values, and `held` stops there.
                 let run = self.join(carry, unsafe { run.assume_init() });
                 if run.restarts_last.is_set() {
                     before = self.initial;
                 }
-                let (index, after) = (old.start + offset + step, run.value);
+                let (index, after) = (first + step, run.value);
                 // SAFETY: The output covers `old`, and each index of that is received once.
                 unsafe {
                     self.scan
                         .output
-                        .receive(index, Prefix { before, after }, hint)
+                        .receive(outputs, index, Prefix { before, after }, for_output)
                 };
                 before = after;
+            }
+            if STREAMS && held > 0 {
+                // SAFETY: The buffers hold those outputs, and the caller fences.
+                unsafe { outputs.flush(self.scan.output.data(), first, held) };
             }
             let fresh = new.len().saturating_sub(offset).min(strip.len());
             for (step, run) in strip[..fresh].iter_mut().enumerate() {
@@ -170,6 +185,43 @@ where
             offset += STRIP;
         }
         total
+    }
+
+    /// As [`Self::turn_over`], for the output's own data.
+    #[inline(always)]
+    unsafe fn turn(
+        &self,
+        streams: bool,
+        buffer: &mut [MaybeUninit<Run<V, F>>],
+        carry: Run<V, F>,
+        [old, new]: [Range<usize>; 2],
+        hint: Hint,
+    ) -> Run<V, F> {
+        // SAFETY: The caller keeps the promises of `turn_over`. A built-in output overwrites its
+        // element, which is a value, and a dense hint is only for processors that can stream.
+        unsafe {
+            let data = self.scan.output.data();
+            if const { O::Source::ONLY_STORES } && hint.dense && streams && !old.is_empty() {
+                let _fence = streaming::Fence;
+                return data.with_buffers(
+                    old.start,
+                    #[inline(always)]
+                    |buffers| self.turn_over::<true>(buffers, buffer, carry, [old, new], hint),
+                );
+            }
+            self.turn_over::<false>(data, buffer, carry, [old, new], hint)
+        }
+    }
+
+    /// Whether the output is large, and is not where the input has just been read into the cache.
+    fn suits_streaming(&self, items: usize) -> bool {
+        let start = |kernel: &dyn Erased| match kernel.arguments().first() {
+            Some(Argument::View { layout, .. }) => Some(layout.first),
+            _ => None,
+        };
+        simd::CAN_STREAM
+            && items.saturating_mul(size_of::<V>()) >= STREAMED_BYTES
+            && start(&self.scan.output) != start(&self.scan.contribution)
     }
 
     #[inline]
@@ -200,6 +252,8 @@ where
         let dense = scan.contribution.is_dense(false)
             && scan.output.is_dense(false)
             && (scan.restart.kernel()).is_none_or(|kernel| kernel.is_dense(false));
+
+        let streams = self.suits_streaming(items);
 
         let runs_for_thread = (BYTES_FOR_THREAD / size_of::<Run<V, K::Flag>>().max(1)).max(1);
         let leaf_len = items.div_ceil(64).next_power_of_two();
@@ -234,7 +288,8 @@ where
                             unsafe {
                                 let (link, mut buffer) = slots.get().item(place, Hint::GENERAL);
                                 let buffer = buffer.as_mut_slice().expect("a chunk has no gaps");
-                                *link = stages.turn_over(buffer, *link, [old, indices(new)], hint);
+                                *link =
+                                    stages.turn(streams, buffer, *link, [old, indices(new)], hint);
                             }
                         }
                     },

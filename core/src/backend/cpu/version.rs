@@ -14,7 +14,10 @@ const FEWEST_ITEMS: usize = 256;
 
 /// Outputs are streamed by default if each has this many bytes. A smaller one may well be read from
 /// the cache by the next kernel, whatever size the system gives for that.
-const STREAMED_BYTES: usize = 32 << 20;
+pub(super) const STREAMED_BYTES: usize = 48 << 20;
+
+/// Its rows must have this many too, since the lines at their ends are not whole.
+const STREAMED_ROW_BYTES: usize = 8 << 10;
 
 /// Whether the CPU would stream the outputs of `dispatch`, if no tuner chose.
 pub(crate) fn streams_by_default(dispatch: &Dispatch<'_>) -> bool {
@@ -96,11 +99,17 @@ impl Versions {
         let overwritten =
             output_bytes.filter(|_| stencil.only_writes && dispatch.reducer.is_none());
         let streamed = overwritten.filter(|_| simd::CAN_STREAM);
+        let extents = dispatch.geometry.extents();
+        let row = extents[if column_major { 0 } else { extents.len() - 1 }];
+        let is_large = |bytes: usize| {
+            items.saturating_mul(bytes) >= STREAMED_BYTES
+                && row.saturating_mul(bytes) >= STREAMED_ROW_BYTES
+        };
         Some(Self {
             default: Version {
                 window: Some(stencil.window),
                 overlaps: overwritten.is_some() && stencil.is_light,
-                streams: streamed.is_some_and(|it| items.saturating_mul(it) >= STREAMED_BYTES),
+                streams: streamed.is_some_and(is_large),
                 // On the processors that were measured, 512 bits gain nothing on the whole.
                 is_widest: false,
             },

@@ -11,7 +11,7 @@ fn sweep(tile: Tile, local: u32) {
     if ITEMS > 1u && ITEMS * THREADS == TILE_ITEMS && is_whole(tile) {
         // With no branch between the items, the loads of several are in flight at once.
         for (var item = 0u; item < ITEMS; item++) {
-            visit(index_in(tile, position(local, item)));
+            visit(index_in_whole(tile, local, item));
         }
     } else {
         for (var item = 0u; item < ITEMS; item++) {

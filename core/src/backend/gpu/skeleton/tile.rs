@@ -51,14 +51,32 @@ pub(super) fn text(tiling: &Tiling, in_order: bool) -> String {
     let inside = each(" & ", &|axis| {
         format!("({} < tile.left_{axis})", offset(axis))
     });
-    let index = each(", ", &|place| {
-        let axis = if column_major {
-            place
-        } else {
-            rank - 1 - place
+    let index_by = |offset: &dyn Fn(usize) -> String| {
+        each(", ", &|place| {
+            let axis = if column_major {
+                place
+            } else {
+                rank - 1 - place
+            };
+            format!("tile.first_{axis} + {}", offset(axis))
+        })
+    };
+    let index = index_by(&offset);
+    // Where the threads fill whole layers of the tile, each takes neighbouring layers. A stencil
+    // then loads once what they share, and a transpose uses all of each sector.
+    let layer = tile[..rank - 1].iter().product::<u32>();
+    let own = if !in_order && rank > 1 && tiling.threads.is_multiple_of(layer) {
+        let offset = |axis| {
+            if axis + 1 < rank {
+                offset(axis)
+            } else {
+                format!("at / {layer}u * ITEMS + item")
+            }
         };
-        format!("tile.first_{axis} + {}", offset(axis))
-    });
+        format!("Index({})", index_by(&offset))
+    } else {
+        "index_in(tile, position(at, item))".to_owned()
+    };
     format!(
         "{constants}const IN_ORDER = {in_order};
 struct Tile {{ {fields} }}
@@ -66,6 +84,7 @@ fn tile_at(id: vec3<u32>) -> Tile {{\n{numbers}    return Tile({values});\n}}
 fn is_whole(tile: Tile) -> bool {{ return {whole}; }}
 fn is_inside(tile: Tile, at: u32) -> bool {{ return {inside}; }}
 fn index_in(tile: Tile, at: u32) -> Index {{ return Index({index}); }}
+fn index_in_whole(tile: Tile, at: u32, item: u32) -> Index {{ return {own}; }}
 ",
         constants = constants(tiling),
         numbers = tile_numbers(tiling),

@@ -23,7 +23,7 @@ type Suite = fn(&mut Arena) -> Result<()>;
 pub(crate) fn run(args: Args) -> Result<Figures> {
     let mut arena = Arena::new(args)?;
     let suites: [(&str, Suite); _] = [
-        ("small", |arena| short::add(arena, "small", 1 << 10, 2000)),
+        ("small", |arena| short::add(arena, "small", 1 << 10, 50_000)),
         ("medium", |arena| short::add(arena, "medium", 1 << 16, 1000)),
         ("short", short::edge_cases),
         ("triad", triad),
