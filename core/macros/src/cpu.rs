@@ -1,7 +1,7 @@
 //! The changes to a body that only help the CPU's optimiser.
 
 use proc_macro2::Span;
-use quote::quote;
+use quote::{format_ident, quote};
 use syn::parse::Parser;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
@@ -78,7 +78,7 @@ fn team(input: &FnArg) -> Option<&Ident> {
 fn keep_in_registers(team: &Ident, block: &mut Block) {
     let mut rename = Rename {
         team,
-        copy: Ident::new("team", Span::mixed_site()),
+        copy: format_ident!("own_{}", team, span = Span::mixed_site()),
         closures: 0,
         is_captured: false,
         is_hidden: false,

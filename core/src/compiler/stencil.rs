@@ -66,9 +66,12 @@ fn parameter(role: Role, of: Operands, positions: &mut impl Iterator<Item = u32>
         Role::Index(_) => along(0),
         Role::Team(_) => return None,
         Role::Fold(_) | Role::Result(_) => Item::Other,
-        Role::Argument(_) => match 1 << positions.next()? {
+        Role::Argument(ty) => match 1 << positions.next()? {
             bit if of.views & bit != 0 => Item::View,
-            bit if of.outputs & bit != 0 => Item::Output(bit),
+            bit if of.outputs & bit != 0 => Item::Output {
+                bit,
+                is_struct: matches!(ty, Type::Struct { .. }),
+            },
             _ => Item::Other,
         },
         Role::Fields(fields) => {
@@ -89,8 +92,12 @@ enum Item {
     /// A range whose items are within these bounds.
     Range([i64; 2]),
     View,
-    /// The output with this bit.
-    Output(u64),
+    /// The output with this bit. A struct may have `DerefMut`, by which a reference to it becomes one
+    /// to a field without a word, so it is followed only under the name that the kernel gave it.
+    Output {
+        bit: u64,
+        is_struct: bool,
+    },
     List(Rc<[Item]>),
     Fields(Rc<[(&'static str, Item)]>),
     Closure(&'static [Pattern], &'static Expr, Rc<Scope>),
@@ -155,6 +162,8 @@ impl Walk {
     fn expr(&mut self, expr: &'static Expr) -> Option<Item> {
         (self.steps < FUEL && self.depth < DEEPEST).then_some(())?;
         (self.steps, self.depth) = (self.steps + 1, self.depth + 1);
+        // Most ranges are looped over.
+        self.is_heavy |= matches!(expr, Expr::Range { .. });
         let item = self.value(expr);
         self.depth -= 1;
         item
@@ -305,7 +314,7 @@ impl Walk {
     fn escape(&mut self, item: Item) -> Option<Item> {
         match item {
             Item::View => return None,
-            Item::Output(bit) => self.read |= bit & !self.overwritten,
+            Item::Output { bit, .. } => self.read |= bit & !self.overwritten,
             Item::Closure(parameters, ..) => {
                 let arguments = vec![Item::Other; parameters.len()];
                 let result = self.perhaps(|walk| walk.invoke(item, arguments))?;
@@ -319,16 +328,16 @@ impl Walk {
     /// What is behind `item`, if that is a reference. This reads an output.
     fn referent(&mut self, item: Item) -> Option<Item> {
         match item {
-            Item::Output(_) => self.escape(item),
+            Item::Output { .. } => self.escape(item),
             other => Some(other),
         }
     }
 
     /// What is still known of `item` once it can change: only which outputs it holds.
     fn forget(&mut self, item: Item) -> Option<Item> {
-        let is_output = |part: &Item| matches!(part, Item::Output(_));
+        let is_output = |part: &Item| matches!(part, Item::Output { .. });
         match item {
-            Item::Output(_) => Some(item),
+            Item::Output { .. } => Some(item),
             Item::Fields(_) if item.parts().iter().all(is_output) => Some(item),
             _ => self.escape(item),
         }
@@ -382,7 +391,13 @@ impl Walk {
         }
         match *pattern {
             Pattern::Name { name, mutable } | Pattern::Borrowed { name, mutable } => {
-                let item = if mutable { self.forget(item)? } else { item };
+                let item = match item {
+                    Item::Output {
+                        is_struct: true, ..
+                    } if self.depth > 0 => self.escape(item)?,
+                    _ if mutable => self.forget(item)?,
+                    _ => item,
+                };
                 self.scope.locals.push((name, item));
             }
             Pattern::Deref(inner) => return self.bind(inner, item),
@@ -405,11 +420,21 @@ impl Walk {
         Some(Item::Other)
     }
 
+    /// Whether `expr` is a variable, or a field of a struct of views.
+    fn is_named(&mut self, expr: &'static Expr) -> bool {
+        match *expr {
+            Expr::Field(of, _) => matches!(self.expr(of), Some(Item::Fields(_))),
+            _ => matches!(expr, Expr::Local(_) | Expr::Shadowed(..)),
+        }
+    }
+
     fn assign(&mut self, target: &'static Expr) -> Option<Item> {
         match *target {
             Expr::Tuple(parts) => parts.iter().try_fold(Item::Other, |_, it| self.assign(it)),
             Expr::Deref(reference) => match self.expr(reference)? {
-                Item::Output(bit) if self.conditions == 0 => {
+                Item::Output { bit, is_struct }
+                    if self.conditions == 0 && (!is_struct || self.is_named(reference)) =>
+                {
                     self.overwritten |= bit;
                     Some(Item::Other)
                 }

@@ -82,6 +82,7 @@ pub struct Origin {
     pub(crate) is_portable: bool,
     pub(crate) shader: Option<fn() -> Shader>,
     pub(crate) site: Option<Site>,
+    pub(crate) only_stores: bool,
     /// The name of the function's type, and a hash of its tokens and the size of its captures.
     pub(super) type_name: fn() -> &'static str,
     pub(super) hash: u64,
@@ -94,6 +95,7 @@ impl Origin {
             is_portable: S::Reach::IS_PORTABLE,
             shader: S::SHADER,
             site: S::SITE,
+            only_stores: S::ONLY_STORES,
             type_name: type_name::<F>,
             hash: S::HASH ^ size_of::<F>() as u64,
         }

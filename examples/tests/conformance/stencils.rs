@@ -35,7 +35,7 @@ impl Tool for Turn {
     }
 
     fn choose(&self, offer: &Offer<'_>) -> Option<Choice> {
-        let (shape, ticket) = (offer.default.with(self.0, self.1), None);
+        let (shape, ticket) = (offer.default.with_knob(self.0, self.1), None);
         self.2.lock().unwrap().push(offer.is_legal(&shape));
         offer.is_legal(&shape).then_some(Choice { shape, ticket })
     }
@@ -304,5 +304,51 @@ fn a_scan_that_streams_gives_every_prefix() -> Outcome {
     parallel_scan("scan", (1..n - 1).on(Backend::Cpu), [Sum; 4], scan)?;
     let prefix = |i: u64| [i, 2 * i, 3 * i, i * (i + 1) / 2];
     assert!((0..n - 1).all(|i| to[i] == prefix(i as u64)) && to[n - 1] == [0; 4]);
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Value)]
+struct Team {
+    rating: u32,
+    tag: u32,
+}
+
+impl std::ops::Deref for Team {
+    type Target = u32;
+
+    fn deref(&self) -> &u32 {
+        &self.rating
+    }
+}
+
+impl std::ops::DerefMut for Team {
+    fn deref_mut(&mut self) -> &mut u32 {
+        &mut self.rating
+    }
+}
+
+#[kernel(helper)]
+fn set(to: &mut u32, value: u32) {
+    *to = value;
+}
+
+#[kernel]
+fn rate(_i: usize, team: &mut Team, home: Team, away: Team) {
+    let sum = || home.rating + away.rating;
+    set(team, home.rating - away.rating + sum());
+}
+
+#[test]
+fn a_field_that_is_reached_by_coercion_is_not_the_whole_element() -> Outcome {
+    let team = |rating, tag| Team { rating, tag };
+    let mut teams = View::from_fn_on(Backend::Cpu, "teams", [5000], |[i]| team(0, i as u32))?;
+    with_knob(Knob::Streaming, 1, || {
+        Ok(parallel_for(
+            "rate",
+            5000,
+            rate(&mut teams, team(5, 0), team(2, 0)),
+        )?)
+    })?;
+    assert!((0..5000).all(|i| teams[i] == team(10, i as u32)));
     Ok(())
 }

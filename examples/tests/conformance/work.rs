@@ -15,7 +15,9 @@ on_every_backend!(of_the_usual_kernels, of_loops_and_branches);
 
 /// The last bytes and operations of each label, and its anatomy.
 #[derive(Clone, Default)]
-struct Counts(Arc<Mutex<HashMap<&'static str, ([u64; 2], Anatomy)>>>);
+struct Counts(Arc<Mutex<HashMap<&'static str, Count>>>);
+
+type Count = ([u64; 2], Anatomy);
 
 impl Tool for Counts {
     fn settings(&self) -> Settings {

@@ -40,7 +40,9 @@ pub struct Anatomy {
     /// Whether most of its operations are on `f32`.
     pub is_single_precision: bool,
     /// Whether a CPU writes its outputs without reading them first, unless a tuner says otherwise.
-    pub is_streamed: bool,
+    pub bypasses_cache: bool,
+    /// Whether its innermost loop runs along the first axis.
+    pub is_column_major: bool,
     /// A function such as `exp` that it calls.
     pub function: Option<&'static str>,
     /// Where its `#[kernel]` function is written.
@@ -57,7 +59,7 @@ pub struct Anatomy {
 pub struct Stream {
     /// The view's label, which is empty for borrowed memory.
     pub label: String,
-    /// A number that is the same for all parts of the view. Never dereference it.
+    /// A number that is the same for all parts of a `View`, or else the address of the first element.
     pub address: u64,
     /// The bytes that are read, each counted once.
     pub read: u64,

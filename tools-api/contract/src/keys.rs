@@ -13,5 +13,5 @@ pub const CHAINED: &str = "granum.chained";
 /// The program's exit status, if it is known and is not 0.
 pub const EXIT: &str = "granum.exit";
 
-/// No key, but the reason of the fence in which the runtime measures a device's limits.
+/// The reason of the fence in which the runtime measures a device's limits.
 pub const MEASURING: &str = "granum: measuring the device's limits";

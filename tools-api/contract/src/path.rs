@@ -181,6 +181,7 @@ impl Path {
 
     /// Gives the path its [`site`](Self::site), unless it has one.
     #[inline]
+    #[doc(hidden)]
     pub fn note_site(self, site: impl Into<Site>) {
         self.0.site.get_or_init(|| site.into());
     }

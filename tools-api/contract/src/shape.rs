@@ -17,7 +17,7 @@ pub struct Shape {
 /// ```
 /// use granum_contract::{Knob, Shape};
 ///
-/// let shape = Shape::chunk(64).with(Knob::Streaming, 1);
+/// let shape = Shape::chunk(64).with_knob(Knob::Streaming, 1);
 /// assert_eq!((shape.knob(Knob::Streaming), shape.knob(Knob::VectorBits)), (Some(1), None));
 /// assert_eq!(shape.to_string(), "chunk 64, streaming 1");
 /// ```
@@ -126,7 +126,7 @@ impl Shape {
 
     /// The same shape, with `knob` set to `value`.
     #[must_use]
-    pub fn with(mut self, knob: Knob, value: u16) -> Self {
+    pub fn with_knob(mut self, knob: Knob, value: u16) -> Self {
         self.knobs[knob as usize] = value.saturating_add(1);
         self
     }

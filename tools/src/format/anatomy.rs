@@ -46,7 +46,10 @@ pub struct Anatomy {
     pub is_single_precision: bool,
     /// Whether a CPU writes its outputs without reading them first.
     #[serde(skip_serializing_if = "is_default")]
-    pub is_streamed: bool,
+    pub bypasses_cache: bool,
+    /// Whether its innermost loop runs along the first axis.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_column_major: bool,
     /// A function such as `exp` that it calls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
@@ -110,7 +113,8 @@ impl Anatomy {
             streams: anatomy.streams.iter().map(stream).collect(),
             is_complete: anatomy.is_complete,
             is_single_precision: anatomy.is_single_precision,
-            is_streamed: anatomy.is_streamed,
+            bypasses_cache: anatomy.bypasses_cache,
+            is_column_major: anatomy.is_column_major,
             function: anatomy.function.map(str::to_owned),
             definition: anatomy.definition.map(Site::from),
             inner_extent: anatomy.inner_extent,

@@ -56,7 +56,7 @@ impl Level {
         };
         match mix {
             Some((..0.05, _)) => read,
-            Some((_, inflation)) => (update / inflation).min(triad.max(update)),
+            Some((_, inflation)) => update / inflation,
             None => read.min(triad).min(update * 0.75),
         }
     }
@@ -125,7 +125,7 @@ impl Limits {
             let plain = (anatomy.footprint() as f64 + written) / named;
             (
                 written / named,
-                if anatomy.is_streamed { 1.0 } else { plain },
+                if anatomy.bypasses_cache { 1.0 } else { plain },
             )
         });
         let holds = |level: &Level| level.bytes.is_none_or(|bytes| reuse <= bytes);

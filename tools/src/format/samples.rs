@@ -201,6 +201,7 @@ impl Instructions {
 }
 
 /// The samples of some places, added up in the ways that a report shows them.
+#[doc(hidden)]
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Breakdown {

@@ -1,6 +1,6 @@
 //! Runs the measuring loops on several threads at once, at the size of each cache.
 
-use std::sync::Barrier;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -14,6 +14,9 @@ use crate::format::{Hardware, Level, Limits};
 /// How long a loop is repeated for one reading, and how many readings give the best.
 const READING: Duration = Duration::from_millis(3);
 const READINGS: usize = 4;
+
+/// Memory is taken in pieces, so that all threads stop together however their speeds differ.
+const PIECE_BYTES: usize = 1536 << 10;
 
 /// The bytes that stand for memory are four times those of the last cache, within these bounds.
 const MEMORY_BYTES: [usize; 2] = [384 << 20, 768 << 20];
@@ -123,16 +126,29 @@ impl Team {
 
     /// The best reading of all threads together on `bytes` in all, in GB/s or GFLOP/s.
     fn rate(&self, work: Loop, bytes: usize) -> f64 {
-        let (barrier, share) = (Barrier::new(self.0.len()), bytes / self.0.len());
+        let (arrived, share) = (AtomicUsize::new(0), bytes / self.0.len());
+        let (piece, length) = match work {
+            Loop::Touch => (share, Duration::ZERO),
+            _ if bytes >= MEMORY_BYTES[0] => (PIECE_BYTES, 3 * READING),
+            _ => (share, READING),
+        };
         let read = |block: &Mutex<MmapMut>| {
-            let data = &mut block.lock()[..share];
-            let reading = |_| {
-                barrier.wait();
-                let (start, mut done) = (Instant::now(), 0.0);
-                while start.elapsed() < READING {
-                    done += work.run(data);
+            let (data, piece, mut at) = (&mut block.lock()[..share], piece.min(share), 0);
+            let reading = |number: usize| {
+                // A thread that had slept here would start late.
+                arrived.fetch_add(1, Relaxed);
+                while arrived.load(Relaxed) < (number + 1) * self.0.len() {
+                    thread::yield_now();
                 }
-                (start, Instant::now(), done)
+                let (start, mut done) = (Instant::now(), 0.0);
+                loop {
+                    at = if at + piece > share { 0 } else { at };
+                    done += work.run(&mut data[at..at + piece]);
+                    at += piece;
+                    if start.elapsed() >= length {
+                        return (start, Instant::now(), done);
+                    }
+                }
             };
             Vec::from_iter((0..if work == Loop::Touch { 1 } else { READINGS }).map(reading))
         };

@@ -24,7 +24,7 @@ impl Shapes<'_> {
         let shape = Shape::new(self.0.default.kind(), &values[..sizes.len()]);
         let mut set = Knob::ALL.iter().zip(knobs).filter(|it| *it.1 != UNSET);
         set.try_fold(shape, |shape, (&knob, &value)| {
-            Some(shape.with(knob, u16::try_from(value as i64).ok()?))
+            Some(shape.with_knob(knob, u16::try_from(value as i64).ok()?))
         })
     }
 }

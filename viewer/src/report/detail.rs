@@ -15,6 +15,9 @@ use super::{Report, Row, ratio, text};
 /// The most functions, lines, views or stacks in one list.
 const LISTED: usize = 5;
 
+/// The most views that are listed.
+const MOST_VIEWS: usize = 12;
+
 impl Report {
     /// Writes each row whose label or name is `wanted`, or else the one whose label contains that.
     pub(crate) fn write_kernel(&self, wanted: &str, mut out: impl Write) -> anyhow::Result<()> {
@@ -118,7 +121,17 @@ fn facts(row: &Row) -> String {
             "function",
             anatomy.and_then(|it| Some(it.definition.as_ref()?.to_string())),
         ),
-        ("extents", anatomy.map(|it| it.extents.iter().join(" × "))),
+        (
+            "extents",
+            anatomy.map(|it| {
+                it.extents.iter().join(" × ")
+                    + if it.is_column_major {
+                        ", column-major"
+                    } else {
+                        ""
+                    }
+            }),
+        ),
         (
             "time",
             Some(format!(
@@ -188,10 +201,13 @@ fn facts(row: &Row) -> String {
 
 fn view_table(anatomy: &Anatomy) -> String {
     let mut table = Table::new(&["view", "access"], &["read", "written"]);
-    let streams = anatomy
-        .streams
-        .iter()
-        .sorted_by_key(|it| (it.stride.is_none(), !it.read.max(it.written)));
+    let streams = anatomy.streams.iter().sorted_by_key(|it| {
+        (
+            it.stride.is_none(),
+            it.written == 0,
+            !it.read.max(it.written),
+        )
+    });
     let amount = |amount| {
         if amount > 0 {
             bytes(amount)
@@ -199,7 +215,7 @@ fn view_table(anatomy: &Anatomy) -> String {
             String::new()
         }
     };
-    for stream in streams.take(LISTED) {
+    for stream in streams.take(MOST_VIEWS) {
         let gathered = stream.is_gathered.then(|| "gathered".to_owned());
         let access = gathered.or(stream.stride.map(|it| format!("{} apart", bytes(it))));
         let label = if stream.label.is_empty() {
@@ -214,7 +230,7 @@ fn view_table(anatomy: &Anatomy) -> String {
             &amount(stream.written),
         ]);
     }
-    match anatomy.streams.len().saturating_sub(LISTED) {
+    match anatomy.streams.len().saturating_sub(MOST_VIEWS) {
         0 => table.to_string(),
         more => format!("{table}and {more} more\n"),
     }

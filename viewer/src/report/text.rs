@@ -113,7 +113,12 @@ impl Report {
         let rows = self.kernels.iter().chain(&self.regions);
         let rows = rows.filter_map(|row| Some((&*row.name, &row.samples.as_ref()?.all)));
         let rows = rows.chain(unlabelled.map(|samples| (UNLABELLED, samples)));
-        let mut table = sample_table(&rows.filter(|it| !it.1.states.is_empty()).collect_vec());
+        let weight = |row: &Breakdown| {
+            row.ns(State::Working)
+                .saturating_add(row.ns(State::Blocked))
+        };
+        let rows = rows.filter(|it| weight(it.1) > 0 || it.1.ns(State::Spinning) > 0);
+        let mut table = sample_table(&rows.sorted_by_key(|it| !weight(it.1)).collect_vec());
         if !sampling.has_lines && sampling.working_ns > 0 {
             table += &format!("{NO_LINES}\n");
         }

@@ -10,10 +10,10 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::simd;
-use super::version::STREAMED_BYTES;
+use super::version::scan_streams;
 use crate::backend::Schedule;
-use crate::data::{Argument, Hint, IntoOperand, IntoView, Operand, Prefix, Shared, streaming};
-use crate::kernel::{Erased, Flag, Receives, Reducer, Restart, Returns, Scan, Source};
+use crate::data::{Hint, IntoOperand, IntoView, Operand, Prefix, Shared, streaming};
+use crate::kernel::{Flag, Receives, Reducer, Restart, Returns, Scan, Source};
 use crate::space::Interval;
 
 /// The buffer for each thread, which should stay in cache. A smaller one means more waves.
@@ -213,17 +213,6 @@ where
         }
     }
 
-    /// Whether the output is large, and is not where the input has just been read into the cache.
-    fn suits_streaming(&self, items: usize) -> bool {
-        let start = |kernel: &dyn Erased| match kernel.arguments().first() {
-            Some(Argument::View { layout, .. }) => Some(layout.first),
-            _ => None,
-        };
-        simd::CAN_STREAM
-            && items.saturating_mul(size_of::<V>()) >= STREAMED_BYTES
-            && start(&self.scan.output) != start(&self.scan.contribution)
-    }
-
     #[inline]
     pub(crate) fn new(scan: Scan<V, C, O, K>, reducer: R, range: Interval) -> Self {
         Self {
@@ -253,7 +242,7 @@ where
             && scan.output.is_dense(false)
             && (scan.restart.kernel()).is_none_or(|kernel| kernel.is_dense(false));
 
-        let streams = self.suits_streaming(items);
+        let streams = scan_streams(&scan.contribution, &scan.output, items);
 
         let runs_for_thread = (BYTES_FOR_THREAD / size_of::<Run<V, K::Flag>>().max(1)).max(1);
         let leaf_len = items.div_ceil(64).next_power_of_two();

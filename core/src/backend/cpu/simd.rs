@@ -62,6 +62,16 @@ pub(super) fn has_widest_vectors() -> bool {
     }
 }
 
+/// Whether AVX-512 is worth its use by default. The processors from before VBMI2 slow their clocks
+/// for it.
+#[inline]
+pub(super) fn prefers_widest_vectors() -> bool {
+    cfg_select! {
+        target_arch = "x86_64" => is_x86_feature_detected!("avx512vbmi2") && has_widest_vectors(),
+        _ => false,
+    }
+}
+
 /// The hint of the loop for dense data, or of the other.
 #[inline(always)]
 pub(super) fn hint<P: Partition>(dense: bool) -> Hint {

@@ -5,7 +5,8 @@ use granum_tools_api::{Knob, Shape};
 use super::simd;
 use crate::backend::stencil::Fitted;
 use crate::backend::{Dispatch, Version};
-use crate::data::Home;
+use crate::data::{Argument, Home};
+use crate::kernel::Erased;
 use crate::space::Form;
 
 /// A dispatch of fewer items than this is over before a version could be chosen. So is a plain
@@ -14,16 +15,39 @@ const FEWEST_ITEMS: usize = 256;
 
 /// Outputs are streamed by default if each has this many bytes. A smaller one may well be read from
 /// the cache by the next kernel, whatever size the system gives for that.
-pub(super) const STREAMED_BYTES: usize = 48 << 20;
+const STREAMED_BYTES: usize = 48 << 20;
 
 /// Its rows must have this many too, since the lines at their ends are not whole.
 const STREAMED_ROW_BYTES: usize = 8 << 10;
 
+/// A shorter row would spend much of its time after the last of the widest vectors.
+const WIDEST_ROW: usize = 64;
+
 /// Whether the CPU would stream the outputs of `dispatch`, if no tuner chose.
 pub(crate) fn streams_by_default(dispatch: &Dispatch<'_>) -> bool {
-    let versions = Versions::of(dispatch, dispatch.geometry.items.unwrap_or(0));
-    versions.is_some_and(|it| it.default.streams)
-        && !matches!(dispatch.kernel.home(), Home::Device(_))
+    let items = dispatch.geometry.items.unwrap_or(0);
+    let streams = match dispatch.output {
+        Some(output) => scan_streams(dispatch.kernel, output, items),
+        None => Versions::of(dispatch, items).is_some_and(|it| it.default.streams),
+    };
+    streams && !matches!(dispatch.kernel.home(), Home::Device(_))
+}
+
+/// Whether a scan's `output` is built in and large, and is not where its `input` has just been read
+/// into the cache.
+pub(super) fn scan_streams(input: &dyn Erased, output: &dyn Erased, items: usize) -> bool {
+    let first_view = |kernel: &dyn Erased| match kernel.arguments().first() {
+        Some(Argument::View { layout, .. }) => Some((layout.first, layout.element_bytes)),
+        _ => None,
+    };
+    let suits = |(first, bytes): (_, usize)| {
+        items.saturating_mul(bytes) >= STREAMED_BYTES
+            && first_view(input).is_none_or(|it| it.0 != first)
+    };
+    simd::CAN_STREAM
+        && output.origin().only_stores
+        && items >= FEWEST_ITEMS
+        && first_view(output).is_some_and(suits)
 }
 
 /// The versions that a stencil's dispatch can run in.
@@ -58,7 +82,7 @@ impl Versions {
         let is_widest = match shape.knob(Knob::VectorBits) {
             None => self.default.is_widest,
             Some(256) => false,
-            Some(512) if simd::has_widest_vectors() => true,
+            Some(512) if simd::has_widest_vectors() && !streams => true,
             Some(_) => return None,
         };
         Some(Version {
@@ -73,9 +97,9 @@ impl Versions {
         let Version {
             streams, is_widest, ..
         } = self.default;
-        let turned = shape.with(Knob::Streaming, (!streams).into());
+        let turned = shape.with_knob(Knob::Streaming, (!streams).into());
         let plain = if streams { turned } else { shape };
-        let other_width = plain.with(Knob::VectorBits, if is_widest { 256 } else { 512 });
+        let other_width = plain.with_knob(Knob::VectorBits, if is_widest { 256 } else { 512 });
         let other_width = simd::has_widest_vectors().then_some(other_width);
         self.can_stream
             .then_some(turned)
@@ -110,8 +134,7 @@ impl Versions {
                 window: Some(stencil.window),
                 overlaps: overwritten.is_some() && stencil.is_light,
                 streams: streamed.is_some_and(is_large),
-                // On the processors that were measured, 512 bits gain nothing on the whole.
-                is_widest: false,
+                is_widest: row >= WIDEST_ROW && simd::prefers_widest_vectors(),
             },
             can_stream: streamed.is_some(),
         })

@@ -150,6 +150,8 @@ pub(super) struct Demand {
     /// The threads, and the items for each, that suit a large range.
     pub(super) threads: u32,
     pub(super) items: u32,
+    /// Whether the kernel reads only near its index, so that no access runs across a tile's rows.
+    pub(super) is_stencil: bool,
     /// Tiles must follow one another in the order of the indices.
     pub(super) in_order: bool,
     /// Workgroup memory for each row of `lanes` threads, for each thread, and for each item.
@@ -304,7 +306,9 @@ impl Tiler<'_> {
     /// A workgroup of `threads` that is wide enough for its loads to coalesce.
     fn workgroup(&self, threads: u32, items: u32) -> Shape {
         let bounds = &self.bounds;
-        let widest = if self.demand.in_order {
+        let is_wide =
+            self.demand.is_stencil && bounds.rank == 2 && bounds.extents[0] >= 8 * THREADS;
+        let widest = if self.demand.in_order || is_wide {
             threads
         } else {
             threads.min(64)

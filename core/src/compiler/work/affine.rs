@@ -1,6 +1,6 @@
 //! Integers as affine forms of symbols, and what is known of those symbols.
 
-use std::ops::{Add, Neg, Sub};
+use std::ops::{Add, BitOr, Neg, Sub};
 
 /// A test is taken to hold if it does for at least this part of the iterations.
 const NEARLY_ALL: f64 = 0.85;
@@ -81,7 +81,7 @@ impl Add for Affine {
             }
         }
         self.constant = self.constant.saturating_add(other.constant);
-        self.uses |= other.uses;
+        self.uses = self.uses.bitor(other.uses);
         self.scaled(1)
     }
 }

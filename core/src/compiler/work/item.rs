@@ -85,8 +85,10 @@ pub(super) enum Element {
 #[derive(Clone)]
 pub(super) struct Sequence {
     pub(super) len: Integer,
-    pub(super) item: Rc<dyn Fn(&mut Walker, Integer) -> Result<Item>>,
+    pub(super) item: Rc<ItemAt>,
 }
+
+type ItemAt = dyn Fn(&mut Walker, Integer) -> Result<Item>;
 
 impl fmt::Debug for Sequence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -131,17 +131,19 @@ fn values(dispatch: &Dispatch<'_>, estimates: &[Estimate]) -> Vec<u32> {
 #[inline(never)]
 fn anatomy(dispatch: &Dispatch<'_>, estimates: &[Estimate]) -> Anatomy {
     let (mut anatomy, geometry) = (Anatomy::default(), &dispatch.geometry);
-    anatomy.streams = streams(dispatch, estimates).unwrap_or_default();
-    anatomy.is_complete = estimates.iter().all(|estimate| estimate.is_complete);
+    let streams = streams(dispatch, estimates);
+    anatomy.is_complete = streams.is_some() && estimates.iter().all(|it| it.is_complete);
+    anatomy.streams = streams.unwrap_or_default();
     let [single, double] = operations(estimates);
     anatomy.is_single_precision = single > double;
-    anatomy.is_streamed = cpu::streams_by_default(dispatch);
+    anatomy.bypasses_cache = cpu::streams_by_default(dispatch);
     anatomy.function = estimates.iter().find_map(|estimate| estimate.function);
     anatomy.definition = dispatch.kernel.origin().site;
     let (extents, fixed) = (geometry.extents(), geometry.fixed());
     (anatomy.inner_extent, anatomy.fixed_run) = match geometry.form {
         Form::Range => (Some(extents[0]), dispatch.claiming.chunk),
         Form::Tiles { column_major, .. } => {
+            anatomy.is_column_major = column_major;
             let inner = if column_major { 0 } else { extents.len() - 1 };
             (
                 Some(extents[inner]),

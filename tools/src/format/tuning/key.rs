@@ -120,7 +120,7 @@ impl Setting {
                 (!values.is_empty() && values.len() == blank.len())
                     .then(|| Shape::new(kind, &values))
             })?;
-        Some((knobs.into_iter()).fold(shape, |shape, (knob, value)| shape.with(knob, value)))
+        Some((knobs.into_iter()).fold(shape, |shape, (knob, value)| shape.with_knob(knob, value)))
     }
 }
 

@@ -153,7 +153,7 @@ fn readable(symbol: &str) -> String {
     };
     let (mut short, mut depth, mut last) = (String::new(), 0_usize, ' ');
     for c in name.chars() {
-        let opens = c == '<' && (depth > 0 || last.is_alphanumeric() && !short.ends_with("operator"));
+        let opens = c == '<' && (depth > 0 || (last.is_alphanumeric() || last == '}') && !short.ends_with("operator"));
         depth += usize::from(opens);
         short.extend((depth == 0).then_some(c));
         depth -= usize::from(c == '>' && last != '-' && depth > 0);

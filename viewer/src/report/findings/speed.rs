@@ -158,7 +158,7 @@ impl Run<'_> {
         let part = (0.75 * mix.scalar).min(1.0 - row.bound.as_ref().map_or(0.0, |it| it.share));
         let share = self
             .stake(row, part)
-            .filter(|_| scalar_share >= 0.7 && mix.scalar >= 0.4 && !waits)?;
+            .filter(|_| scalar_share >= 0.55 && mix.scalar >= 0.4 && !waits)?;
 
         let function = anatomy.and_then(|anatomy| anatomy.function.as_ref());
         let (hot, _) = longest(&mix.samples.functions).next()?;
@@ -169,8 +169,9 @@ impl Run<'_> {
         let cause = match mix.obstacle {
             Some(Obstacle::Unoptimised) => "The program is not optimised: build it with `--release`".to_owned(),
             Some(Obstacle::Call) => format!(
-                "Each item makes a call, to {}. Inline a function of your own. For one of a library, \
-                 compute it outside the loop, or use a polynomial",
+                "Each item makes a call, to {}, and a call takes one value at a time. Write the \
+                 formula with arithmetic and `sqrt`, or compute it outside the loop. If the function \
+                 is your own, mark it `#[inline]`",
                 function.map(String::as_str).or(callee).unwrap_or("a function")
             ),
             _ if is_general => "A view's stride is not 1 along the innermost index. Make that the view's last axis".to_owned(),
@@ -313,22 +314,27 @@ fn cause_in_operands(row: &Row, anatomy: &Anatomy, mix: Option<Mix<'_>>) -> Opti
         .iter()
         .filter(is_large)
         .find(|it| it.stride.is_some())?;
-    let cure = if on_cpu {
-        "the innermost loop"
-    } else {
-        "the last index"
+    let mut large = anatomy.streams.iter().filter(is_large);
+    let cure = match (
+        large.all(|it| it.stride.is_some()) && anatomy.extents.len() > 1,
+        anatomy.is_column_major,
+    ) {
+        (true, true) => {
+            format!("Its range is column-major, and its data is not. Remove `.column_major()`{at}.")
+        }
+        (true, false) => format!(
+            "All its data is strided. Add `.column_major()` to its range{at}, or swap the axes of its views."
+        ),
+        (false, _) => format!(
+            "Swap the indices or the view's axes{}, so that neighbouring iterations walk memory in \
+             order. If it must transpose, run it with the `tune` tool, which finds a tile.",
+            at_line(row)
+        ),
     };
-    mix.is_none_or(|mix| mix.memory >= 0.3).then(|| {
-        let stride = bytes(strided.stride.unwrap_or(0));
-        (
-            format!("Its access to {} is strided: neighbouring iterations are {stride} apart", name_of(strided)),
-            format!(
-                "Swap the indices or the view's axes{}, so that {cure} walks memory in order. If it must \
-                 transpose, run it with the `tune` tool, which finds a tile.",
-                at_line(row)
-            ),
-        )
-    })
+    let (name, stride) = (name_of(strided), bytes(strided.stride.unwrap_or(0)));
+    let known =
+        format!("Its access to {name} is strided: neighbouring iterations are {stride} apart");
+    (mix.is_none_or(|mix| mix.memory >= 0.3)).then_some((known, cure))
 }
 
 fn cause_in_code(row: &Row, mix: Mix<'_>, is_far: bool) -> Option<Cause> {
@@ -347,7 +353,7 @@ fn cause_in_code(row: &Row, mix: Mix<'_>, is_far: bool) -> Option<Cause> {
             format!("{waits}, in atomic updates"),
             format!("Add up in each job or in a reduction, and update the atomic{at} once."),
         ),
-        Obstacle::Gather if is_far && mix.scalar < 0.4 || is_far && mix.memory >= 0.75 => (
+        Obstacle::Gather if is_far && (mix.scalar < 0.4 || mix.memory >= 0.75) => (
             format!("{waits}, at indices that it reads from memory"),
             format!("Order the data{at} so that neighbouring items use neighbouring elements."),
         ),

@@ -139,7 +139,10 @@ impl Run<'_> {
                 "Split the work into more and smaller items, as by making an inner loop the parallel one",
             ),
             () if is_pattern && workers < 0.8 * threads => (
-                format!("Its {items:.0} items reach {workers:.1} of them"),
+                format!(
+                    "Its {} items are cut into so few pieces that only {workers:.1} got one",
+                    count(items as u64)
+                ),
                 "Make its `chunk` or its `tile` smaller, or leave that to Granum",
             ),
             () if !is_pattern && (workers < 0.8 * threads || jobs < 1.5 * threads) => (

@@ -175,7 +175,11 @@ impl Run<'_> {
         // It may run while no label is open, or on other threads beside one.
         let beside_ns = (self.wall_ns as f64 * ratio(working_ns, sampling.working_ns)) as u64;
         let alone_ns = sampling.unlabelled_wall_ns;
-        let share = self.share_above(LARGE, working_ns.min(alone_ns.max(beside_ns)))?;
+        let ns = working_ns.min(alone_ns.max(beside_ns));
+        // Most programs have some set-up. Code between kernels matters sooner.
+        let later_ns = ns.saturating_sub(self.walls.first_ns);
+        let is_between = later_ns >= 250_000_000 && ratio(later_ns, self.wall_ns) >= LARGE / 2.0;
+        let share = self.share_above(if is_between { NOTABLE } else { LARGE }, ns)?;
         let (function, _) = longest(&samples.functions).next()?;
         let line = longest(&samples.lines)
             .next()

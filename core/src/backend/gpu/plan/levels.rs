@@ -25,6 +25,7 @@ pub(super) fn demand(gpu: Gpu, bytes: u64, scans: bool) -> Demand {
     Demand {
         threads,
         items,
+        is_stencil: false,
         in_order: false,
         row_bytes: bytes,
         lanes: context.lanes(),

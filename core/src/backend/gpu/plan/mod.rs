@@ -57,9 +57,10 @@ impl<'a> GpuPlan<'a> {
         let output = dispatch.output.map(describe).transpose()?;
         let then = Described::receiver(dispatch)?;
         let then = then.as_ref().map(Described::part);
+        let body_part = body.body(dispatch);
         let parts = [
             ("reducer", reducer.as_ref().map(Part::Reducer)),
-            ("body", Some(body.body(dispatch))),
+            ("body", Some(body_part)),
             ("restart", restart.as_ref().map(Described::part)),
             ("output", output.as_ref().map(Described::part)),
         ];
@@ -69,6 +70,7 @@ impl<'a> GpuPlan<'a> {
                 Demand {
                     threads: THREADS,
                     items: body.items_each(),
+                    is_stencil: matches!(body_part, Part::Stencil(..)),
                     ..Demand::default()
                 },
                 Pattern::For,

@@ -10,9 +10,7 @@ fn position(local: u32, item: u32) -> u32 {
 fn sweep(tile: Tile, local: u32) {
     if ITEMS > 1u && ITEMS * THREADS == TILE_ITEMS && is_whole(tile) {
         // With no branch between the items, the loads of several are in flight at once.
-        for (var item = 0u; item < ITEMS; item++) {
-            visit(index_in_whole(tile, local, item));
-        }
+        sweep_whole(tile, local);
     } else {
         for (var item = 0u; item < ITEMS; item++) {
             let at = position(local, item);

@@ -2,7 +2,12 @@
 //!
 //! A tile's lengths are constants, so the divisions by them cost a shift or a multiplication.
 
+use std::fmt::Display;
+
 use crate::backend::gpu::tiling::Tiling;
+
+/// The most items of a thread that are written out one by one.
+const MOST_UNROLLED: u64 = 8;
 
 /// `THREADS`, `ITEMS`, `TILE_ITEMS` and the type `Index`.
 pub(super) fn constants(tiling: &Tiling) -> String {
@@ -77,6 +82,17 @@ pub(super) fn text(tiling: &Tiling, in_order: bool) -> String {
     } else {
         "index_in(tile, position(at, item))".to_owned()
     };
+    // A driver unrolls only a short loop, and overlaps only the loads of what it has unrolled.
+    let visit = |item: &dyn Display| format!("    visit(index_in_whole(tile, at, {item}));\n");
+    let visits = match tiling.items_each() {
+        items @ ..=MOST_UNROLLED => {
+            String::from_iter((0..items).map(|item| visit(&format!("{item}u"))))
+        }
+        _ => format!(
+            "    for (var item = 0u; item < ITEMS; item++) {{\n    {}    }}\n",
+            visit(&"item")
+        ),
+    };
     format!(
         "{constants}const IN_ORDER = {in_order};
 struct Tile {{ {fields} }}
@@ -85,6 +101,7 @@ fn is_whole(tile: Tile) -> bool {{ return {whole}; }}
 fn is_inside(tile: Tile, at: u32) -> bool {{ return {inside}; }}
 fn index_in(tile: Tile, at: u32) -> Index {{ return Index({index}); }}
 fn index_in_whole(tile: Tile, at: u32, item: u32) -> Index {{ return {own}; }}
+fn sweep_whole(tile: Tile, at: u32) {{\n{visits}}}
 ",
         constants = constants(tiling),
         numbers = tile_numbers(tiling),
