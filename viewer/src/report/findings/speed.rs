@@ -162,9 +162,10 @@ impl Run<'_> {
 
         let function = anatomy.and_then(|anatomy| anatomy.function.as_ref());
         let (hot, _) = longest(&mix.samples.functions).next()?;
-        let mut callees =
-            longest(&mix.samples.functions).filter_map(|it| it.0.rsplit(" > ").next());
-        let callee = callees.find(|name| !name.ends_with("_loop") && !name.contains("rayon"));
+        let innermost = longest(&mix.samples.functions).filter_map(|it| it.0.rsplit(" > ").next());
+        let callees = innermost.filter(|name| !name.ends_with("_loop") && !name.contains("rayon"));
+        // Code with no symbol has its library's name in brackets, which says less than any other.
+        let callee = callees.min_by_key(|name| name.starts_with('('));
         let is_general = hot.ends_with("general_loop") && anatomy.is_some();
         let cause = match mix.obstacle {
             Some(Obstacle::Unoptimised) => "The program is not optimised: build it with `--release`".to_owned(),
