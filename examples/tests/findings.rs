@@ -30,7 +30,7 @@ const CASES: [(&str, &str, &str, &str); 9] = [
         "scalar_loop",
         "depends on a float",
     ),
-    ("lock", "closure rayon", "waiting_workers", "Mutex::lock"),
+    ("lock", "closure rayon", "waiting_workers", "lock_contended"),
     (
         "few-items",
         "closure kernel rayon",

@@ -246,6 +246,11 @@ impl Breakdown {
                 [caller, callee, ..] if own.is_some() => {
                     format!("{} > {}", caller.function, callee.function)
                 }
+                // The program's code was inlined into the runtime's loop. A wait ends in a system
+                // call, which says less than the function that made it.
+                [_, callee, .., running] if state == State::Blocked => {
+                    format!("{} > {}", callee.function, running.function)
+                }
                 [.., running] => running.function.clone(),
             };
             match (state, site) {
