@@ -168,7 +168,8 @@ fn outline<'a>(calls: &[&'a Call]) -> Vec<&'a Frame> {
             // A kernel's loop with no line tables is as near to the program's code as a frame gets.
             let is_library = |call: &&&Call| matches!(call.function().1, Owner::System | Owner::Lock);
             let libraries = calls[..outside].iter().take_while(is_library).count();
-            let callee = calls[libraries.max(1) - 1];
+            let lock = calls[..libraries].iter().rfind(|call| call.function().1 == Owner::Lock);
+            let callee = *lock.unwrap_or(&calls[libraries.max(1) - 1]);
             let last = calls[libraries.min(outside - 1)];
             Vec::from_iter([running, &callee, &last].map(|call| &call.function().0))
         }
